@@ -1,0 +1,3 @@
+import numpy as np
+
+def sample_table_counts(customers: np.ndarray, mass: np.ndarray, rng: np.random.Generator) -> np.ndarray: ...

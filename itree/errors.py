@@ -1,0 +1,23 @@
+"""The one exception that users are meant to see, and checks of settings that raise it."""
+
+import math
+from collections.abc import Collection
+from numbers import Integral, Real
+
+
+class InputError(ValueError):
+    """A fault in the user's files or settings. The message is one line that names the cause and the remedy."""
+
+
+def check_choice(name: str, value: object, choices: Collection[object]) -> None:
+    if value not in choices:
+        raise InputError(f"{name} is {value!r}; choose one of {', '.join(map(str, choices))}")
+
+
+def check_number(name: str, value: object, low: float, high: float = math.inf, *, whole: bool = False) -> None:
+    """Accept None (unset) or a number from `low` to `high`."""
+    if value is None:
+        return
+    if not isinstance(value, Integral if whole else Real) or not low <= float(value) <= high:
+        bounds = f"of at least {low:,}" if high == math.inf else f"from {low:,} to {high:,}"
+        raise InputError(f"{name} is {value!r}; give a {'whole ' if whole else ''}number {bounds}")

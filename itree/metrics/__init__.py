@@ -1,0 +1,1 @@
+"""Scores. They read plain arrays and know no engine."""

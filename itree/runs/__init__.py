@@ -1,0 +1,1 @@
+"""What every engine shares: the run folder, the training loop and command-line conventions."""

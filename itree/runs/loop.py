@@ -1,0 +1,81 @@
+"""The training loop of every engine: steps, checkpoints, progress and Ctrl-C."""
+
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+
+from itree.runs.folder import Checkpoint, TraceRow, write_checkpoint
+
+CHECKPOINT_SECONDS = 5.0
+# Slow disks and large states space the checkpoints out, so that they take at most this share of the time.
+_CHECKPOINT_SHARE = 0.03
+
+
+class Chain(Protocol):
+    """One run of an engine, which the loop advances."""
+
+    unit: str  # "sweep" or "epoch"
+
+    def step(self, done: int) -> TraceRow:
+        """Take the step that follows `done` earlier ones, and return its diagnostics."""
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        """The whole state, random generator included."""
+
+
+def run_chain(chain: Chain, trace: list[TraceRow], total: int, folder: Path | None, progress: bool) -> None:
+    """Step until `trace` has `total` rows. Ctrl-C ends the step in hand, saves, and raises KeyboardInterrupt."""
+    bar = Progress(
+        TextColumn(chain.unit),
+        MofNCompleteColumn(),
+        BarColumn(),
+        TextColumn("{task.description}"),
+        TimeRemainingColumn(),
+        TextColumn("left"),
+        console=Console(stderr=True),
+        disable=not progress,
+    )
+    next_checkpoint = time.perf_counter() + CHECKPOINT_SECONDS
+    with bar, _deferred_interrupt() as interrupted:
+        task = bar.add_task("starting", total=total, completed=len(trace))
+        while len(trace) < total:
+            start = time.perf_counter()
+            diagnostics = chain.step(len(trace))
+            now = time.perf_counter()
+            trace.append({chain.unit: len(trace) + 1, "seconds": round(now - start, 6), **diagnostics})
+            sizes = [f"{diagnostics[name]:,} {name}" for name in ("classes", "topics") if name in diagnostics]
+            bar.update(task, completed=len(trace), description=" ".join(sizes))
+            stop = interrupted.is_set()
+            if folder and (now >= next_checkpoint or len(trace) == total or stop):
+                write_checkpoint(folder, Checkpoint(chain.arrays(), trace))
+                cost = time.perf_counter() - now
+                next_checkpoint = now + max(CHECKPOINT_SECONDS, cost / _CHECKPOINT_SHARE)
+            if stop:
+                raise KeyboardInterrupt
+
+
+@contextmanager
+def _deferred_interrupt() -> Iterator[threading.Event]:
+    """Note the first Ctrl-C instead of raising it in the middle of a step. A second one raises at once."""
+    interrupted = threading.Event()
+    if threading.current_thread() is not threading.main_thread():
+        yield interrupted
+        return
+
+    def note(*_: object) -> None:
+        interrupted.set()
+        signal.signal(signal.SIGINT, previous)
+
+    previous = signal.signal(signal.SIGINT, note)
+    try:
+        yield interrupted
+    finally:
+        signal.signal(signal.SIGINT, previous)

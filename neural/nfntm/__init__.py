@@ -1,0 +1,1 @@
+"""Nonparametric forest-structured neural topic model."""

@@ -1,0 +1,67 @@
+"""How kernels are compiled and cached."""
+
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+from llvmlite import ir
+from numba.extending import intrinsic
+from platformdirs import user_cache_path
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Sums may be reordered into vector lanes; infinities and NaN keep their meaning.
+_OPTIONS = {"fastmath": {"reassoc", "contract", "arcp", "nsz"}, "error_model": "numpy"}
+# How many items ahead a loop asks for memory that it will reach out of order.
+LOOK_AHEAD = 8
+# Numba makes a float of a sum of signed and unsigned 64-bit integers; this cast keeps such a sum whole.
+signed: Callable[[Any], int] = numba.int64
+
+
+def _cache_folder() -> str:
+    """A folder for this version of the kernels. Numba alone misses a change to a helper in another file."""
+    sources = (path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
+    digest = hashlib.sha256(b"".join(source for source in sources if b"itree_samplers.jit" in source))
+    return str(Path(numba.config.CACHE_DIR or user_cache_path("infinite-tree")) / digest.hexdigest()[:16])
+
+
+_CACHE_FOLDER = _cache_folder()
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls, and keep it on disk."""
+    # The cache is located when the function is decorated, so other users of Numba keep their own setting.
+    theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _CACHE_FOLDER
+    try:
+        return numba.njit(cache=True, **_OPTIONS)(function)
+    finally:
+        numba.config.CACHE_DIR = theirs
+
+
+def allocating(function: Function) -> Function:
+    """Compile a helper that makes arrays."""
+    return numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+
+
+def inner(function: Function) -> Function:
+    """Compile a helper of the inner loop. It makes no arrays, which spares it all reference counting."""
+    return numba.njit(_nrt=False, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(
+        function
+    )
+
+
+@intrinsic
+def prefetch(_: Any, vector: Any, index: Any) -> Any:
+    """`prefetch(vector, index)` starts loading that element into the cache, and changes nothing."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = context.make_array(vector)(context, builder, arguments[0]).data
+        address = builder.gep(data, [context.cast(builder, arguments[1], index, numba.intp)])
+        pointer, flag = ir.IntType(8).as_pointer(), ir.IntType(32)
+        function_type = ir.FunctionType(ir.VoidType(), [pointer, flag, flag, flag])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [pointer], function_type)
+        builder.call(function, [builder.bitcast(address, pointer), flag(0), flag(3), flag(1)])
+
+    return numba.void(vector, index), emit

@@ -1,0 +1,1 @@
+"""The Infinite Tree: word classes from dependency trees."""

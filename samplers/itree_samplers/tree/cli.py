@@ -1,0 +1,67 @@
+"""`itree-sample`. The sampler is imported only once there is work, which keeps `--help` quick."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from itree.runs.options import CONTEXT, PATH, Command, encoding_option, training_options
+from itree_samplers.tree.settings import CHILDREN
+
+if TYPE_CHECKING:
+    from itree_samplers import InfiniteTree
+
+CLASSES_PRINTED = 120
+WORDS_PRINTED = 8
+
+
+@click.command("itree-sample", cls=Command, context_settings=CONTEXT)
+@click.argument("treebanks", type=PATH, nargs=-1, required=True, metavar="TREEBANK...")
+@training_options
+@click.option("--children", type=click.Choice(CHILDREN), default="markov", help="How a word's children are drawn.")
+@click.option("--split-tags", type=click.Choice(["upos", "xpos"], False), help="Learn subclasses of these tags.")
+@click.option("--classes", type=int, metavar="K", help="Fix the number of classes, or of subclasses a tag.")
+@click.option("--sequence", is_flag=True, help="Read each sentence as a chain (the HDP-HMM). Needs no trees.")
+@click.option("--rho", type=float, help="Dirichlet smoothing of each class's words.  [default: by preset]")
+@click.option("--alpha", type=float, help="Concentration of each context.  [default: resampled]")
+@click.option("--gamma", type=float, help="Concentration of β; higher gives more classes.  [default: resampled]")
+@click.option("--zeta", type=float, help="Concentration of simultaneous children's lists.  [default: resampled]")
+@click.option("--sweeps", type=int, metavar="N", help="Sweeps in all.  [default: by preset]")
+@click.option("--skip-invalid", is_flag=True, help="Leave sentences that are no trees unlabelled.")
+@encoding_option
+@click.version_option(package_name="infinite-tree")
+def main(
+    treebanks: tuple[Path, ...], run: Path, encoding: str, resume: bool, overwrite: bool, quiet: bool, **options: Any
+) -> None:
+    """Learn word classes from dependency trees.
+
+    A TREEBANK is a CoNLL-U, CoNLL-X or Malt-TAB file, gzipped or not, or a folder of them. With --sequence it may
+    also be tokenised text, a sentence a line.
+    """
+    from itree import read_treebank
+    from itree_samplers import InfiniteTree
+
+    treebank = read_treebank(treebanks, encoding=encoding)
+    model = InfiniteTree(**options).fit(treebank, run=run, resume=resume, overwrite=overwrite, progress=not quiet)
+    if skipped := model.metrics_["skipped_sentences"]:
+        click.echo(f"Skipped {skipped:,} sentences that are no trees; their words have no class.", err=True)
+    if not quiet:
+        _print_summary(model, run)
+
+
+def _print_summary(model: "InfiniteTree", run: Path) -> None:
+    largest = {each.label for each in sorted(model.classes_, key=lambda each: -each.size)[:CLASSES_PRINTED]}
+    width = max(len("class"), *map(len, largest))
+    click.echo(f"{'class':>{width}} {'size':>7}  commonest words")
+    for each in model.classes_:
+        if each.label in largest:
+            words = "  ".join(word for word, _ in each.words[:WORDS_PRINTED])
+            click.echo(f"{each.label:>{width}} {each.size:>7,}  {words}")
+    if len(model.classes_) > len(largest):
+        click.echo(f"... and {len(model.classes_) - len(largest):,} smaller classes, listed in classes.csv")
+    metrics = model.metrics_
+    click.echo(f"\n{metrics['classes']:,} classes for {metrics['words']:,} words, written to {run}")
+    for column in ("upos", "xpos"):
+        if scores := metrics.get(column):
+            accuracy, v_measure = scores["many_to_one"], scores["v_measure"]
+            click.echo(f"Against {column.upper()}: many-to-one {accuracy:.1f}, V-measure {v_measure:.1f}")

@@ -1,0 +1,67 @@
+"""Words given classes: p(w | k) = (n_kw + ρ) / (n_k + Vρ).
+
+Nodes come in order of word type, so n_kw is one vector, for the type in hand. No word-by-class table exists.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from itree_samplers.jit import allocating, inner, kernel
+from itree_samplers.tree.events import Events
+
+
+class Emissions(NamedTuple):
+    size: np.ndarray  # (slots,) n_k
+    of_word: np.ndarray  # (slots,) n_kw for the word in hand
+    span: np.ndarray  # the nodes of the word in hand: first, and one past the last
+    rho: float
+    smoothing: float  # Vρ
+
+
+@allocating
+def new_emissions(events: Events, z: np.ndarray, slot_count: int, rho: float) -> Emissions:
+    size = np.zeros(slot_count, np.int32)
+    for node in range(len(events.word)):
+        size[z[node]] += 1
+    return Emissions(size, np.zeros(slot_count, np.int32), np.zeros(2, np.int64), rho, events.vocabulary_size * rho)
+
+
+@inner
+def turn_to(emissions: Emissions, events: Events, z: np.ndarray, node: int) -> None:
+    """Make the word of `node` the one in hand. Nodes are visited in ascending order."""
+    span = emissions.span
+    if node < span[1]:
+        return
+    for other in range(span[0], span[1]):
+        emissions.of_word[z[other]] = 0
+    first = last = node
+    while first > 0 and events.word[first - 1] == events.word[node]:
+        first -= 1
+    while last < len(events.word) and events.word[last] == events.word[node]:
+        emissions.of_word[z[last]] += 1
+        last += 1
+    for other in range(first, node):
+        emissions.of_word[z[other]] += 1
+    span[0], span[1] = first, last
+
+
+@inner
+def count_word(emissions: Emissions, slot: int, change: int) -> None:
+    emissions.size[slot] += change
+    emissions.of_word[slot] += change
+
+
+@kernel
+def emission_counts(events: Events, z: np.ndarray, class_count: int) -> tuple[np.ndarray, np.ndarray]:
+    """How many (word, class) pairs occur once, twice and so on; and the classes' sizes."""
+    emissions = new_emissions(events, z, class_count, 0.0)
+    histogram = np.zeros(len(z), np.int32)
+    largest = 0
+    for node in range(len(events.word)):
+        turn_to(emissions, events, z, node)
+        count = emissions.of_word[z[node]]
+        histogram[count] += 1
+        largest = max(largest, count)
+        emissions.of_word[z[node]] = 0
+    return histogram[1 : largest + 1], emissions.size

@@ -1,0 +1,152 @@
+"""The direct-assignment sampler as `init` and `step`: classes, then table counts, concentrations and β."""
+
+from dataclasses import replace
+from itertools import pairwise
+from math import isqrt
+from typing import NamedTuple
+
+import numpy as np
+
+from itree._tables import sample_table_counts
+from itree_samplers.hdp import sample_concentration, sample_stick
+from itree_samplers.tree.events import Events
+from itree_samplers.tree.independent import sweep_independent
+from itree_samplers.tree.markov import sweep_markov
+from itree_samplers.tree.pairs import new_pairs
+from itree_samplers.tree.settings import Settings
+from itree_samplers.tree.simultaneous import sweep_simultaneous
+from itree_samplers.tree.slots import Slots, lay_out, taken
+from itree_samplers.tree.state import Counts, State
+
+INITIAL_CONCENTRATION = 10.0
+INITIAL_SUBCLASSES = 4
+
+
+class Sweep(NamedTuple):
+    """What a step computed on its way, for diagnostics."""
+
+    counts: Counts
+    tables: np.ndarray  # m_·k
+
+
+def init(events: Events, settings: Settings, rng: np.random.Generator) -> State:
+    """Put each word type in a random class, under a uniform β. The infinite tree starts with √V classes."""
+    per_tag = settings.classes or (INITIAL_SUBCLASSES if settings.split_tags else isqrt(events.vocabulary_size))
+    class_of_word = rng.integers(per_tag, size=events.vocabulary_size)
+    z = np.append(1 + events.tag * per_tag + class_of_word[events.word], 0).astype(np.uint32)
+    share = 0.5 / (events.tag_count * (per_tag + (settings.classes is None)))
+    lists = len(events.list_start) - 1 if settings.family == "simultaneous" else 0
+    return State(
+        z=z,
+        class_tag=np.append(-1, np.repeat(np.arange(events.tag_count), per_tag)),
+        beta=np.append(0.5, np.full(events.tag_count * per_tag, share)),
+        unused=np.full(events.tag_count, 0.0 if settings.classes else share),
+        table=np.arange(lists, dtype=np.int32),
+        alpha=float(settings.alpha or INITIAL_CONCENTRATION),
+        gamma=float(settings.gamma or INITIAL_CONCENTRATION),
+        zeta=float(settings.zeta or INITIAL_CONCENTRATION),
+    )
+
+
+def step(events: Events, state: State, settings: Settings, rng: np.random.Generator) -> tuple[State, Sweep]:
+    state, counts = sample_classes(events, state, settings, rng)
+    if settings.classes is None:
+        state, counts = _drop_empty_classes(state, counts)
+    cell_tables = sample_table_counts(counts.cell, state.alpha * state.beta[counts.outcome], rng)
+    tables = np.bincount(counts.outcome, cell_tables, len(state.beta))
+    state = _sample_concentrations(events, state, settings, counts, tables, rng)
+    return _sample_beta(state, settings, tables, rng), Sweep(counts, tables)
+
+
+def sample_classes(events: Events, state: State, settings: Settings, rng: np.random.Generator) -> tuple[State, Counts]:
+    """One pass over the nodes. It takes one native call, and another each time births fill the tables."""
+    node, capacity = 0, len(events.head) + 1024
+    while True:
+        slots, slot = lay_out(state.class_tag, state.beta, state.unused, state.alpha, state.gamma, not settings.classes)
+        state = replace(state, z=slot[state.z], table=state.table.copy())
+        reached, counts, _ = run_kernel(events, state, settings, slots, range(node, len(events.word)), capacity, rng)
+        kept = taken(slots)
+        number = np.zeros(len(slots.mass), np.uint32)
+        number[kept] = np.arange(len(kept))
+        state = replace(
+            state,
+            z=number[state.z],
+            class_tag=slots.tag[kept],
+            beta=slots.mass[kept] / state.alpha,
+            unused=slots.mass[slots.free] / state.alpha if slots.infinite else state.unused,
+        )
+        if reached == len(events.word):
+            return state, counts._replace(outcome=number[counts.outcome])
+        if reached == node:
+            capacity *= 2
+        node = reached
+
+
+def run_kernel(
+    events: Events,
+    state: State,
+    settings: Settings,
+    slots: Slots,
+    nodes: range,
+    capacity: int,
+    rng: np.random.Generator,
+) -> tuple[int, Counts, np.ndarray]:
+    """Redraw `nodes` in place, for a state whose classes are slots.
+
+    Returns the node reached, the counts, and the weights that the last node was drawn from.
+    """
+    weights = np.zeros(len(slots.mass))
+    common = (float(settings.rho), nodes.start, nodes.stop, weights, rng)
+    if settings.family == "markov":
+        reached, counts = sweep_markov(events, state.z, slots, capacity, *common)
+    elif settings.family == "independent":
+        reached, counts = sweep_independent(events, state.z, slots, new_pairs(len(weights)), *common)
+    else:
+        pairs = new_pairs(len(weights))
+        reached, counts = sweep_simultaneous(events, state.z, slots, pairs, state.table, state.zeta, *common)
+    return reached, counts, weights
+
+
+def _drop_empty_classes(state: State, counts: Counts) -> tuple[State, Counts]:
+    alive = np.bincount(counts.outcome, minlength=len(state.beta)) > 0
+    number = (alive.cumsum() - 1).astype(np.uint32)
+    unused = state.unused + np.bincount(state.class_tag[~alive], state.beta[~alive], len(state.unused))
+    state = replace(state, z=number[state.z], class_tag=state.class_tag[alive], beta=state.beta[alive], unused=unused)
+    return state, counts._replace(outcome=number[counts.outcome])
+
+
+def list_customers(events: Events, state: State) -> np.ndarray:
+    """How many lists each restaurant of simultaneous children has: two restaurants a class, and the root's."""
+    sizes = np.bincount(state.z[:-1])
+    sizes = sizes[sizes > 0]
+    return np.concatenate([sizes, sizes, [len(state.table) - 2 * len(events.word)]])
+
+
+def _sample_concentrations(
+    events: Events, state: State, settings: Settings, counts: Counts, tables: np.ndarray, rng: np.random.Generator
+) -> State:
+    """Update those that were not given. That of γ integrates β out, so β must be drawn next."""
+    alpha, gamma, zeta = state.alpha, state.gamma, state.zeta
+    if settings.alpha is None:
+        alpha = sample_concentration(alpha, counts.context, int(tables.sum()), rng)
+    if settings.gamma is None and settings.classes is None:
+        gamma = sample_concentration(gamma, np.bincount(state.class_tag[1:], tables[1:]), len(tables) - 1, rng)
+    if settings.zeta is None and settings.family == "simultaneous":
+        opened = int(np.count_nonzero(np.bincount(state.table)))
+        zeta = sample_concentration(zeta, list_customers(events, state), opened, rng)
+    return replace(state, alpha=alpha, gamma=gamma, zeta=zeta)
+
+
+def _sample_beta(state: State, settings: Settings, tables: np.ndarray, rng: np.random.Generator) -> State:
+    """The stop and the tags share the mass by a flat Dirichlet; each tag's stick divides its share among classes."""
+    tags = len(state.unused)
+    shares = rng.dirichlet(1 + np.bincount(state.class_tag + 1, tables, tags + 1))
+    beta, unused = shares[state.class_tag + 1], np.zeros(tags)
+    if settings.classes:
+        beta[1:] /= settings.classes
+    else:
+        for tag, (low, high) in enumerate(pairwise(np.searchsorted(state.class_tag, np.arange(tags + 1)))):
+            stick = sample_stick(tables[low:high], state.gamma, rng)
+            beta[low:high] *= stick[:-1]
+            unused[tag] = shares[tag + 1] * stick[-1]
+    return replace(state, beta=beta, unused=unused)

@@ -1,0 +1,73 @@
+"""Classes as people read them: labels, sizes, commonest words and gold tags."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from itree.data.files import write_csv
+from itree.data.treebank import Treebank
+from itree_samplers.tree.state import State
+
+COMMONEST_WORDS = 15
+COMMONEST_TAGS = 3
+
+
+@dataclass(frozen=True)
+class WordClass:
+    """`words` holds (word, count) pairs, commonest first; `gold` holds the same for each filled tag column."""
+
+    label: str
+    size: int
+    words: list[tuple[str, int]]
+    gold: dict[str, list[tuple[str, int]]]
+
+
+def class_labels(state: State, tags: list[str]) -> list[str]:
+    """A label for each class number: its rank by size, from 1, after its tag if tags are split."""
+    sizes = np.bincount(state.z, minlength=len(state.beta))
+    labels, ranks = [""] * len(sizes), Counter[int]()
+    for number in 1 + np.argsort(-sizes[1:], kind="stable"):
+        tag = state.class_tag[number]
+        ranks[tag] += 1
+        # A bar would end the MISC item that holds the label.
+        labels[number] = f"{tags[tag].replace('|', '¦')}-{ranks[tag]}" if tags[tag] else str(ranks[tag])
+    return labels
+
+
+def describe_classes(treebank: Treebank, labels: list[str | None]) -> list[WordClass]:
+    members = defaultdict(list)
+    for position, label in enumerate(labels):
+        if label is not None:
+            members[label].append(position)
+    columns = treebank.filled_tag_columns()
+
+    def commonest(values: list[str], label: str) -> list[tuple[str, int]]:
+        return Counter(values[position] for position in members[label]).most_common()
+
+    def tag_and_rank(label: str) -> tuple[str, int]:
+        tag, _, rank = label.rpartition("-")
+        return tag, int(rank)
+
+    return [
+        WordClass(
+            label,
+            len(members[label]),
+            commonest(treebank.words, label),
+            {column: commonest(treebank.tags(column), label) for column in columns},
+        )
+        for label in sorted(members, key=tag_and_rank)
+    ]
+
+
+def write_classes(path: Path, classes: list[WordClass]) -> None:
+    def row(each: WordClass) -> list[object]:
+        words = ", ".join(f"{word} ({count})" for word, count in each.words[:COMMONEST_WORDS])
+        gold = [
+            ", ".join(f"{tag} ({count / each.size:.0%})" for tag, count in tags[:COMMONEST_TAGS])
+            for tags in each.gold.values()
+        ]
+        return [each.label, each.size, len(each.words), words, *gold]
+
+    write_csv(path, ["class", "size", "types", "words", *classes[0].gold], map(row, classes))
