@@ -25,3 +25,4 @@ lint: install
 
 bench: install
 	$(BIN)/python -m benchmarks.tree_speed
+	$(BIN)/python -m benchmarks.nfntm_speed

@@ -1,3 +1,4 @@
+import csv
 import json
 import subprocess
 import sys
@@ -29,6 +30,12 @@ def refusal(command, *arguments):
     assert result.exit_code == 1, result.output
     assert len(result.stderr.splitlines()) == 1, result.stderr
     return result.stderr
+
+
+def outcome(run):
+    """A run's text files, less what depends on the clock."""
+    files = {path.name: path.read_text() for path in run.iterdir() if path.suffix in (".json", ".csv", ".conllu")}
+    return files | {"trace.csv": [row | {"seconds": None} for row in csv.DictReader(files["trace.csv"].splitlines())]}
 
 
 def script(name):

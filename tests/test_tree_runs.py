@@ -11,7 +11,7 @@ import pytest
 from filelock import FileLock
 from sklearn.base import clone
 
-from helpers import DEMO_TREEBANK, reference_scores, refusal, script, succeed
+from helpers import DEMO_TREEBANK, outcome, reference_scores, refusal, script, succeed
 from itree import read_treebank, tagging_scores
 from itree.commands import main as itree
 from itree_samplers import InfiniteTree
@@ -23,13 +23,6 @@ MODELS = [
     ["--children=markov", "--split-tags=xpos"],
     ["--sequence", "--classes=9"],
 ]
-
-
-def outcome(run):
-    """Everything in a run that does not depend on the clock."""
-    with (run / "trace.csv").open() as file:
-        trace = [{**row, "seconds": None} for row in csv.DictReader(file)]
-    return trace, *((run / name).read_text() for name in ("tagged.conllu", "classes.csv", "metrics.json", "run.json"))
 
 
 @pytest.fixture
@@ -56,7 +49,7 @@ def test_resuming_equals_an_unbroken_run(tmp_path, options):
     succeed(sample, *common, "-o", tmp_path / "parts", "--sweeps=9", "--resume")
     succeed(sample, *common, "-o", tmp_path / "other", "--sweeps=9", "--seed=1")
     assert outcome(tmp_path / "whole") == outcome(tmp_path / "parts")
-    assert outcome(tmp_path / "whole")[1] != outcome(tmp_path / "other")[1]
+    assert outcome(tmp_path / "whole")["tagged.conllu"] != outcome(tmp_path / "other")["tagged.conllu"]
 
 
 def test_ctrl_c_saves_and_says_how_to_go_on(tmp_path):
@@ -132,6 +125,7 @@ def test_a_sequence_trains_on_plain_text(tmp_path):
     ("module", "arguments", "absent"),
     [
         ("itree_samplers.tree.cli", ["--help"], {"torch", "numba"}),
+        ("nfntm.cli", ["train", "--help"], {"torch", "numba"}),
         ("itree.commands", ["--help"], {"torch", "numba"}),
         ("itree_samplers.tree.cli", [str(DEMO_TREEBANK), "-o", "run", "--sweeps=1", "--quiet"], {"torch"}),
     ],

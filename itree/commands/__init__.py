@@ -9,4 +9,4 @@ from itree.runs.options import CONTEXT
 @click.group(context_settings=CONTEXT, commands=[evaluate])
 @click.version_option(package_name="infinite-tree")
 def main() -> None:
-    """Score and apply the runs of itree-sample."""
+    """Score and apply the runs of itree-sample and nfntm."""

@@ -2,40 +2,56 @@
 
 import json
 from pathlib import Path
+from typing import Any
 
 import click
 
 from itree.errors import InputError
-from itree.runs.options import PATH, Command, encoding_option
+from itree.runs.options import PATH, Command, corpus_options
 
 
 @click.command("eval", cls=Command)
 @click.argument("result", type=PATH)
 @click.option("--gold", type=click.Choice(["upos", "xpos"]), help="Gold tags.  [default: xpos if filled, else upos]")
-@encoding_option
-def evaluate(result: Path, gold: str | None, encoding: str) -> None:
+@click.option("--reference", type=PATH, metavar="CORPUS", help="Documents to score topics on.")
+@corpus_options
+def evaluate(result: Path, gold: str | None, reference: Path | None, **reading: Any) -> None:
     """Print the scores of RESULT as JSON.
 
-    RESULT is a run folder, or a CoNLL-U file with Class= in MISC.
+    Word classes (a run, or a CoNLL-U file with Class= in MISC) are scored against its gold tags. A topic run is
+    scored on the --reference documents.
     """
-    click.echo(json.dumps(_score_classes(result, gold, encoding), indent=2))
-
-
-def _score_classes(result: Path, gold: str | None, encoding: str) -> dict[str, object]:
-    from itree import read_treebank, tagging_scores
     from itree.runs.folder import TAGGED, read_manifest, result_file
 
-    if result.is_dir():
-        read_manifest(result)
-        result, encoding = result_file(result, TAGGED), "utf-8"
-    treebank = read_treebank(result, encoding=encoding)
+    manifest = read_manifest(result) if result.is_dir() else None
+    if manifest and manifest["engine"] != "itree-sample":
+        if reference is None:
+            raise InputError(f"{result}: topics are scored on documents; name held-out ones with --reference")
+        scores = _score_topics(result, reference, manifest["settings"]["tokenized"], reading)
+    elif manifest:
+        scores = _score_classes(result_file(result, TAGGED), gold, "utf-8")
+    else:
+        scores = _score_classes(result, gold, reading["encoding"])
+    click.echo(json.dumps(scores, indent=2))
+
+
+def _score_topics(run: Path, reference: Path, tokenized: bool, reading: dict[str, Any]) -> dict[str, Any]:
+    from itree import TopicForest, forest_scores, read_corpus
+
+    return forest_scores(TopicForest.load(run), read_corpus(reference, **reading), tokenized=tokenized)
+
+
+def _score_classes(path: Path, gold: str | None, encoding: str) -> dict[str, Any]:
+    from itree import read_treebank, tagging_scores
+
+    treebank = read_treebank(path, encoding=encoding)
     filled = treebank.filled_tag_columns()
     if not filled:
-        raise InputError(f"{result}: no gold tags to score against; fill the UPOS or XPOS column")
+        raise InputError(f"{path}: no gold tags to score against; fill the UPOS or XPOS column")
     if gold and gold not in filled:
-        raise InputError(f"{result}: the {gold.upper()} column is empty; use --gold {filled[0]}")
+        raise InputError(f"{path}: the {gold.upper()} column is empty; use --gold {filled[0]}")
     labels = treebank.misc("Class")
     if not any(labels):
-        raise InputError(f"{result}: no word has Class= in MISC; give a run folder or its {TAGGED}")
+        raise InputError(f"{path}: no word has Class= in MISC; give a run folder or its tagged.conllu")
     gold = gold or filled[-1]
     return {"gold": gold, **tagging_scores(labels, treebank.tags(gold))}

@@ -22,9 +22,12 @@ MANIFEST = "run.json"
 CHECKPOINT = "checkpoint.npz"
 METRICS = "metrics.json"
 TAGGED = "tagged.conllu"
+FOREST, FOREST_ARRAYS = "forest.json", "forest.npz"
+DOC_TOPICS = "doc_topics.csv"
 # Everything that a run may write. Overwriting a run removes these and no file of the user's.
-_RESULTS = (METRICS, TAGGED, "classes.csv")
+_RESULTS = (METRICS, TAGGED, "classes.csv", FOREST, FOREST_ARRAYS, DOC_TOPICS)
 _PROGRESS = (CHECKPOINT, "trace.csv")
+RUN_FILES = (MANIFEST, *_RESULTS, *_PROGRESS)
 # Settings that a resumed run may raise.
 _TOTALS = ("sweeps", "epochs")
 

@@ -12,6 +12,7 @@ import numpy as np
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
+from itree.errors import InputError
 from itree.runs.folder import Checkpoint, TraceRow, write_checkpoint
 
 CHECKPOINT_SECONDS = 5.0
@@ -25,7 +26,10 @@ class Chain(Protocol):
     unit: str  # "sweep" or "epoch"
 
     def step(self, done: int) -> TraceRow:
-        """Take the step that follows `done` earlier ones, and return its diagnostics."""
+        """Take the step that follows `done` earlier ones, and return its diagnostics.
+
+        A step that cannot be taken raises InputError, and leaves the state as it was.
+        """
 
     def arrays(self) -> dict[str, np.ndarray]:
         """The whole state, random generator included."""
@@ -48,7 +52,12 @@ def run_chain(chain: Chain, trace: list[TraceRow], total: int, folder: Path | No
         task = bar.add_task("starting", total=total, completed=len(trace))
         while len(trace) < total:
             start = time.perf_counter()
-            diagnostics = chain.step(len(trace))
+            try:
+                diagnostics = chain.step(len(trace))
+            except InputError:
+                if folder and trace:
+                    write_checkpoint(folder, Checkpoint(chain.arrays(), trace))
+                raise
             now = time.perf_counter()
             trace.append({chain.unit: len(trace) + 1, "seconds": round(now - start, 6), **diagnostics})
             sizes = [f"{diagnostics[name]:,} {name}" for name in ("classes", "topics") if name in diagnostics]

@@ -1,6 +1,6 @@
 """Command-line options and error handling that all commands share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -52,6 +52,41 @@ def options(*decorators: Decorator) -> Decorator:
 
 encoding_option = click.option("--encoding", default="utf-8", metavar="E", help="Encoding of the input.")
 
+corpus_options = options(
+    click.option("--vocabulary", type=PATH, metavar="FILE", help="A word a line: names counts, or fixes texts' words."),
+    click.option("--label-names", type=PATH, metavar="FILE", help="A name a line, for labels that are numbers."),
+    click.option("--text-column", metavar="C", help="A name, or a position from 1.  [default: 'text', or the longest]"),
+    click.option("--label-column", metavar="C", help="Never trained on.  [default: 'label', if there is one]"),
+    click.option("--id-column", metavar="C", help="Names the output's rows.  [default: 'id', if there is one]"),
+    click.option("--quote-char", default='"', metavar="C", help="What quotes a table's cells; '' for nothing."),
+    click.option("--header/--no-header", default=None, help="Whether a table names its columns.  [default: as found]"),
+    encoding_option,
+)
+
+text_options = options(
+    click.option("--language", default="auto", metavar="L", help="Stop words to drop: a code such as de, or none."),
+    click.option("--tokenized", is_flag=True, help="Split texts at spaces only, and keep their case."),
+    click.option("--min-df", type=int, metavar="N", help="Drop words in fewer documents.  [default: 3]"),
+    click.option("--max-df", type=float, metavar="P", help="Drop words in a larger share of them.  [default: 0.5]"),
+    click.option("--max-words", type=int, default=5000, metavar="N", help="Keep at most this many words."),
+)
+
+
+def take_corpus_options(given: dict[str, Any]) -> dict[str, Any]:
+    """Remove the values of `corpus_options` from `given`, and return them as arguments for `read_corpus`."""
+    names = (
+        "vocabulary",
+        "label_names",
+        "text_column",
+        "label_column",
+        "id_column",
+        "quote_char",
+        "header",
+        "encoding",
+    )
+    return {name: given.pop(name) for name in names}
+
+
 training_options = options(
     click.option("-o", "--output", "run", type=PATH, required=True, metavar="RUN", help="Folder to write."),
     click.option(
@@ -65,3 +100,14 @@ training_options = options(
     click.option("--overwrite", is_flag=True, help="Replace the run in RUN."),
     click.option("--quiet", is_flag=True, help="Print no progress and no summary."),
 )
+
+
+def check_output_file(output: Path, run: Path, inputs: Iterable[Path]) -> None:
+    """Before any work, make the output's folder, and refuse a name that would replace the input or part of the run."""
+    from itree.runs.folder import RUN_FILES
+
+    if output.is_dir():
+        raise InputError(f"{output}: a folder; give -o the name of a file")
+    if output.resolve() in {path.resolve() for path in (*inputs, *(run / name for name in RUN_FILES))}:
+        raise InputError(f"{output}: that would replace the input or part of the run; give -o another name")
+    output.parent.mkdir(parents=True, exist_ok=True)

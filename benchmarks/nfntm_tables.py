@@ -1,0 +1,68 @@
+"""Tables 2 to 4 and Figure 6 of Zhang, Zhang and Rao (2022), rerun with `--preset paper` and scored on the test split.
+
+Name the parts to run: `python -m benchmarks.nfntm_tables tables figure6`.
+"""
+
+import sys
+from functools import cache
+
+import torch
+from matplotlib.figure import Figure
+
+from benchmarks.common import data_path, print_header, print_row
+from itree import read_corpus
+from nfntm import NFNTM
+
+REUTERS = ("reuters", "test.feat", "data.vocab")
+NEWS = ("20news-srivastava", "test.feat.gz", "vocab.new")
+# Each row's corpus and settings, then the printed topics, NPMI, TU and CLNPMI.
+PRINTED = [
+    (REUTERS, {}, 76, 0.251, 0.798, 0.125),
+    (NEWS, {}, 61, 0.235, 0.757, 0.152),
+    (NEWS, {"posterior": "gaussian", "max_topics": 50}, 50, 0.223, None, 0.135),
+    (NEWS, {"structure": "random"}, 57, 0.209, None, 0.097),
+    (NEWS, {"structure": "flat"}, 48, 0.203, None, None),
+    (REUTERS, {"posterior": "gaussian", "max_topics": 50}, None, None, None, None),
+    (REUTERS, {"structure": "random"}, None, None, None, None),
+    (REUTERS, {"structure": "flat"}, None, None, None, None),
+]
+CONCENTRATIONS = (5, 10, 20, 30)
+FIGURE = "docs/figures/topics-by-concentration.svg"
+
+
+@cache
+def scores(corpus: tuple[str, str, str], **settings: object) -> dict:
+    name, test_file, vocabulary = corpus
+    folder = data_path(f"corpora/{name}")
+    train, test = (read_corpus(folder / file, vocabulary=folder / vocabulary) for file in ("train.feat.gz", test_file))
+    return NFNTM(preset="paper", random_state=0, **settings).fit(train, test=test).metrics_["test"]
+
+
+def tables() -> None:
+    def shown(value: float | None) -> str:
+        return "–" if value is None else f"{value:.3f}" if isinstance(value, float) else str(value)
+
+    print_header("Corpus", "Settings", "Topics (paper)", "NPMI (paper)", "TU (paper)", "CLNPMI (paper)", "Perplexity")
+    for corpus, settings, *printed in PRINTED:
+        ours = scores(corpus, **settings)
+        names = ("topics", "npmi", "tu", "clnpmi")
+        cells = [f"{shown(ours[name])} ({shown(theirs)})" for name, theirs in zip(names, printed, strict=True)]
+        options = " ".join(f"`--{name.replace('_', '-')} {value}`" for name, value in settings.items())
+        print_row(corpus[0], options or "full model", *cells, f"{ours['perplexity']:.0f}")
+
+
+def figure6() -> None:
+    counts = [(scores(NEWS) if c == 20 else scores(NEWS, concentration=c))["topics"] for c in CONCENTRATIONS]
+    print_header("Concentration", *map(str, CONCENTRATIONS))
+    print_row("Topics", *counts)
+    figure = Figure(figsize=(4, 2.8), layout="constrained")
+    axes = figure.subplots()
+    axes.plot(CONCENTRATIONS, counts, marker="o")
+    axes.set(xlabel="concentration", ylabel="active topics", ylim=(0, None), title="20 Newsgroups")
+    figure.savefig(FIGURE, metadata={"Date": None})
+
+
+if __name__ == "__main__":
+    torch.set_num_threads(1)
+    for part in sys.argv[1:] or ["tables", "figure6"]:
+        {"tables": tables, "figure6": figure6}[part]()

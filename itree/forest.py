@@ -1,0 +1,110 @@
+"""`TopicForest`: what every topic engine returns."""
+
+import json
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from itree.data.files import PathLike, write_json
+from itree.errors import InputError
+from itree.runs.folder import FOREST, FOREST_ARRAYS, read_arrays, reading_run_file, result_file, write_arrays
+
+FORMAT = 1
+STORED_WORDS = 15
+
+
+class TopicForest:
+    """Topics, each with at most one parent. A topic's id is its row in `topic_word`.
+
+    `topic_word` has a word distribution a row, over `vocabulary`. `parents` has an id or None for each topic.
+    `weights` are the topics' shares of the corpus, equal if not given. `background` is one more word distribution,
+    outside the forest.
+    """
+
+    def __init__(
+        self,
+        topic_word: np.ndarray,
+        vocabulary: Sequence[str],
+        parents: Sequence[int | None],
+        *,
+        weights: np.ndarray | None = None,
+        background: np.ndarray | None = None,
+    ) -> None:
+        self.topic_word = np.asarray(topic_word)
+        self.vocabulary = [str(word) for word in vocabulary]
+        self.parents = [None if parent is None else int(parent) for parent in parents]
+        if not self.parents or self.topic_word.shape != (len(self.parents), len(self.vocabulary)):
+            raise InputError("topic_word needs a row for each entry of parents and a column for each word")
+        if not (self.topic_word >= 0).all() or not np.allclose(self.topic_word.sum(1), 1, atol=1e-3):
+            raise InputError("the rows of topic_word are not distributions; divide each by its sum")
+        self.weights = np.full(len(self), 1 / len(self)) if weights is None else np.asarray(weights)
+        self.background = background
+        if len(list(walk(self.parents))) != len(self):
+            raise InputError("parents holds a cycle or an unknown id; give each topic another's row, or None")
+
+    def __len__(self) -> int:
+        return len(self.parents)
+
+    def __repr__(self) -> str:
+        return f"<TopicForest of {len(self)} topics, {self.parents.count(None)} of them roots>"
+
+    def __str__(self) -> str:
+        """The forest drawn with a line a topic."""
+        last_child = {parent: topic for topic, parent in enumerate(self.parents)}
+        indent: dict[int, str] = {}
+        lines = []
+        for topic in walk(self.parents):
+            parent = self.parents[topic]
+            branch, below = ("└─ ", "   ") if last_child[parent] == topic else ("├─ ", "│  ")
+            start, indent[topic] = ("", "") if parent is None else (indent[parent] + branch, indent[parent] + below)
+            lines.append(f"{start}[{topic}] {self.weights[topic]:.1%}  {' '.join(self.top_words(topic, 8))}")
+        return "\n".join(lines)
+
+    def top_words(self, topic: int, count: int = 10) -> list[str]:
+        return [self.vocabulary[word] for word in np.argsort(-self.topic_word[topic], kind="stable")[:count]]
+
+    def levels(self) -> list[int]:
+        """Each topic's depth; a root's is 1."""
+        levels = [1] * len(self)
+        for topic in walk(self.parents):
+            if (parent := self.parents[topic]) is not None:
+                levels[topic] = levels[parent] + 1
+        return levels
+
+    def save(self, folder: PathLike) -> None:
+        """Write forest.json and forest.npz."""
+        Path(folder).mkdir(parents=True, exist_ok=True)
+        arrays = {"topic_word": self.topic_word, "vocabulary": np.array(self.vocabulary), "background": self.background}
+        write_arrays(Path(folder) / FOREST_ARRAYS, {name: array for name, array in arrays.items() if array is not None})
+        topics = [
+            {"id": topic, "parent": parent, "weight": float(weight), "words": self.top_words(topic, STORED_WORDS)}
+            for topic, (parent, weight) in enumerate(zip(self.parents, self.weights, strict=True))
+        ]
+        write_json(Path(folder) / FOREST, {"format": FORMAT, "topics": topics})
+
+    @classmethod
+    def load(cls, folder: PathLike) -> "TopicForest":
+        with reading_run_file(result_file(Path(folder), FOREST)) as path:
+            stored = json.loads(path.read_bytes())
+            if stored["format"] > FORMAT:
+                raise InputError(f"{path}: format {stored['format']} is newer than {FORMAT}; upgrade infinite-tree")
+            row = {None: None} | {topic["id"]: index for index, topic in enumerate(stored["topics"])}
+            parents = [row[topic["parent"]] for topic in stored["topics"]]
+            weights = np.array([topic["weight"] for topic in stored["topics"]])
+        with reading_run_file(result_file(Path(folder), FOREST_ARRAYS)) as path:
+            arrays = read_arrays(path)
+            words = arrays["vocabulary"].tolist()
+            return cls(arrays["topic_word"], words, parents, weights=weights, background=arrays.get("background"))
+
+
+def walk(parents: Sequence[int | None]) -> Iterator[int]:
+    """The topics that have a root, each before its children. Siblings come in order of id."""
+    children: dict[int | None, list[int]] = {}
+    for topic, parent in enumerate(parents):
+        children.setdefault(parent, []).append(topic)
+    waiting = children.get(None, [])[::-1]
+    while waiting:
+        topic = waiting.pop()
+        yield topic
+        waiting += children.get(topic, [])[::-1]

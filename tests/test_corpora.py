@@ -1,0 +1,194 @@
+"""Reading corpora, counting their words, and reading word vectors."""
+
+import csv
+import gzip
+import io
+import json
+import unicodedata
+
+import numpy as np
+import pytest
+import scipy.io
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import sparse
+
+from itree import Corpus, InputError, read_corpus
+from itree.data.text import TextSettings, count_words, training_counts
+from itree.data.vectors import word_vectors
+
+ROWS = [["007", "a", 'One, two; "three"\nand a second line'], ["8", "b", "NA"], ["9", "a", ""], ["10", "", "null"]]
+HEADER = ["id", "label", "text"]
+
+
+def table(rows, **dialect):
+    out = io.StringIO()
+    csv.writer(out, **dialect).writerows(rows)
+    return out.getvalue()
+
+
+def save(tmp_path, name, content):
+    (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+    (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return tmp_path / name
+
+
+def texts(*documents):
+    return Corpus([""] * len(documents), list(documents))
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "options"),
+    [
+        ("c.csv", table([HEADER, *ROWS]), {}),
+        ("c.CSV", "\ufeff" + table([["ID", " Label", "TEXT "], *ROWS], delimiter=";"), {}),
+        ("c.tsv", table([HEADER, [], *ROWS, ["", "", ""]], delimiter="\t", lineterminator="\n"), {}),
+        ("c.csv", table([["Export of May"], [], HEADER, *ROWS]), {}),
+        ("c.csv", table([["Text", "", ""], HEADER, *ROWS]), {}),
+        ("c.csv", "sep=;\n" + table([HEADER, *ROWS], delimiter=";"), {}),
+        ("c.csv", table([["n", "k", "t"], *ROWS]), {"id_column": "N", "label_column": "k", "text_column": 3}),
+        ("c.csv", table(ROWS, quotechar="'"), {"id_column": "1", "label_column": 2, "quote_char": "'"}),
+        ("c.csv.gz", gzip.compress(table([HEADER, *ROWS]).encode("utf-16")), {"encoding": "utf-16"}),
+        ("c.jsonl", "\n\n".join(json.dumps(dict(zip(HEADER, row, strict=True))) for row in ROWS), {}),
+    ],
+    ids=range(10),
+)
+def test_tables_however_they_were_saved(tmp_path, name, content, options):
+    corpus = read_corpus(save(tmp_path, name, content), **options)
+    assert [list(row) for row in zip(corpus.ids, corpus.labels, corpus.texts, strict=True)] == ROWS
+
+
+def test_columns_without_usual_names(tmp_path):
+    long = "a text, with enough words in it to be no name"
+    for rows in ([["Rubrik", "Inhalt"], ["x", long], ["review", long]], [["x", long], ["review", long]]):
+        corpus = read_corpus(save(tmp_path, "c.csv", table(rows)))
+        assert (corpus.ids, corpus.texts, corpus.labels) == (["1", "2"], [long, long], None)
+    assert read_corpus(save(tmp_path, "c.csv", table([["text"], [long], ["x" * 10**6]]))).texts == [long, "x" * 10**6]
+
+
+cells = st.text(st.characters(exclude_categories=["C"], include_characters="\n\t"), max_size=12).map(str.strip)
+
+
+@given(st.lists(cells, min_size=1, max_size=6), st.sampled_from(",;\t"))
+def test_any_text_survives_a_table(tmp_path_factory, documents, separator):
+    content = table([["id", "text"], *enumerate(documents)], delimiter=separator)
+    assert read_corpus(save(tmp_path_factory.mktemp("round"), "c.csv", content)).texts == documents
+
+
+def test_lines_keep_their_numbers(tmp_path):
+    corpus = read_corpus(save(tmp_path, "c.txt", "one\r\n\r\nthree\x0cstill three\n"))
+    assert (corpus.ids, corpus.texts) == (["1", "2", "3"], ["one", "", "three\x0cstill three"])
+    assert read_corpus([tmp_path / "c.txt", save(tmp_path, "d.txt", "four")]).ids[3].endswith("d.txt:1")
+
+
+def test_a_folder_is_labelled_by_its_subfolders(tmp_path):
+    for name in ("b/2.TXT", "a/1.txt", "a/.hidden.txt", "a/picture.png", ".git/config", "README.md"):
+        save(tmp_path, name, name)
+    corpus = read_corpus(tmp_path)
+    assert (corpus.ids, corpus.labels, corpus.texts) == (["a/1.txt", "b/2.TXT"], ["a", "b"], corpus.ids)
+
+
+def test_counts_in_every_format(tmp_path):
+    vocabulary, expected = save(tmp_path, "v", "cat 9\r\ndog 3\r\nemu 1\r\n"), [[2, 0, 1], [0, 0, 0], [0, 5, 0]]
+    sparse.save_npz(tmp_path / "c.npz", sparse.csc_matrix(expected))
+    scipy.io.mmwrite(tmp_path / "c.mtx", sparse.coo_matrix(expected))
+    save(tmp_path, "c.mtx.gz", gzip.compress((tmp_path / "c.mtx").read_bytes()))
+    save(tmp_path, "c.feat", "2 3:1 1:1 1:1\n1 \n1 2:5\n")
+    for name in ("c.npz", "c.mtx", "c.mtx.gz", "c.feat"):
+        corpus = read_corpus(tmp_path / name, vocabulary=vocabulary, label_names=save(tmp_path, "names", "x\ny z\n"))
+        assert (corpus.counts.toarray().tolist(), corpus.vocabulary) == (expected, ["cat", "dog", "emu"])
+    assert corpus.labels == ["y z", "x", "x"]
+    assert count_words(corpus, ["emu", "fox", "cat"], False).toarray()[0].tolist() == [1, 0, 2]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "options", "message"),
+    [
+        ("c.feat", "1:1\n0:2\n", {}, ":2: word id 0"),
+        ("c.feat", "1:1\n3:2\n", {"vocabulary": "a\nb\n"}, ":2: word id 3 is past"),
+        ("c.feat", "1:1\n1:x\n", {}, ":2: '1:x' is no id:count"),
+        ("c.feat", "1:1\n", {"vocabulary": "a\nb\na\n"}, ":3: 'a' is also on line 1"),
+        ("c.npz", "junk", {}, "save_npz"),
+        ("c.mtx", "junk", {}, "mmwrite"),
+        ("c.csv", "id,text\n1,a\n", {"text_column": "body"}, "no single column 'body'.*'id', 'text'"),
+        ("c.csv", 'id,text\n1,"open\n2,b\n', {}, ":2: a quote is not closed"),
+        ("c.csv", "x;a b\ny;'c; d'\nz;e f\n", {}, ":2: 3 cells, not 2.*--quote-char"),
+        ("c.csv", "id,text\n", {}, "no documents"),
+        ("c.jsonl", '{"text": "a"}\n{oops\n', {}, ":2: no JSON object"),
+        ("c.txt", "fine\ncafé".encode("cp1252"), {}, ":2: .*--encoding"),
+        ("c.xlsx", "PK", {}, "save the documents as CSV"),
+    ],
+)
+def test_bad_files_name_line_and_cause(tmp_path, name, content, options, message):
+    if "vocabulary" in options:
+        options = {"vocabulary": save(tmp_path, "v", options["vocabulary"])}
+    with pytest.raises(InputError, match=message):
+        read_corpus(save(tmp_path, name, content), **options)
+
+
+@pytest.mark.parametrize(
+    ("document", "settings", "words", "language"),
+    [
+        ("हिन्दी किताबें पढ़ना", {"language": "none"}, ["किताबें", "पढ़ना", "हिन्दी"], "none"),
+        ("The computer isn't in the Research lab, 42.", {}, ["computer", "lab", "research"], "en"),
+        (unicodedata.normalize("NFD", "Die Bären und der Wald sind hier"), {}, ["bären", "wald"], "de"),
+        ("New_York C++ 北京", {"tokenized": True}, ["C++", "New_York", "北京"], "none"),
+    ],
+)
+def test_tokenising(document, settings, words, language):
+    counts, *found = training_counts(texts(document, document), TextSettings(**settings))
+    assert found == [words, language]
+    assert (counts != count_words(texts(document, document), words, "tokenized" in settings)).nnz == 0
+
+
+def test_frequency_cut_offs():
+    corpus = texts("every rare pair trio", "every pair trio", "every trio", "every")
+    assert training_counts(corpus, TextSettings("none", min_df=2, max_df=0.9))[1] == ["pair", "trio"]
+    assert training_counts(corpus, TextSettings("none", max_words=2))[1] == ["every", "trio"]
+
+
+@pytest.mark.parametrize(
+    ("documents", "message"),
+    [
+        (["alone here today"], "fewer than two"),
+        (["the and", "of 42"], "--min-df"),
+        (["我们今天去北京看长城"] * 3, "--tokenized"),
+    ],
+)
+def test_nothing_to_learn_from(documents, message):
+    with pytest.raises(InputError, match=message):
+        training_counts(texts(*documents), TextSettings())
+
+
+GLOVE = "Cat 1 0 0\nnew york 5 5 5\ndog 0 1 0\nDog 9 9 9\n"
+BINARY = b"2 3\ncat " + np.eye(3, dtype="<f4")[0].tobytes() + b"\ndog " + np.eye(3, dtype="<f4")[1].tobytes()
+
+
+@pytest.mark.parametrize(("name", "content"), [("v.txt", GLOVE), ("v.vec", "4 3\n" + GLOVE), ("v.bin", BINARY)])
+def test_vector_files(tmp_path, name, content):
+    vectors = word_vectors(
+        str(save(tmp_path, name, content)), ["cat", "dog", "emu"], None, 50, np.random.default_rng(0)
+    )
+    np.testing.assert_allclose(vectors[:2], np.array([[1, -1, 0], [-1, 1, 0]]) / np.sqrt(2), atol=1e-6)
+    assert 0 < np.linalg.norm(vectors[2]) < 0.5
+
+
+@pytest.mark.parametrize(("content", "message"), [(GLOVE + "emu 1\n", ":5: not a word and 3"), ("x 1 2\n", "none of")])
+def test_bad_vector_files(tmp_path, content, message):
+    with pytest.raises(InputError, match=message):
+        word_vectors(str(save(tmp_path, "v.txt", content)), ["cat"], None, 50, np.random.default_rng(0))
+
+
+def test_vectors_from_a_sentence_transformers_model():
+    pytest.importorskip("sentence_transformers")
+    name, words = "sentence-transformers/all-MiniLM-L6-v2", ["cat", "kitten", "tax", "budget"]
+    cat, kitten, tax, _ = word_vectors(name, words, None, 50, np.random.default_rng(0))
+    assert cat @ kitten > 0 > cat @ tax
+
+
+def test_real_corpora(data):
+    german = read_corpus(data / "corpora/10kgnad-de/test.csv.gz", quote_char="'", label_column=1)
+    assert (len(german), len(set(german.labels))) == (1028, 9)
+    assert training_counts(german, TextSettings())[2] == "de"
+    bbc = read_corpus(data / "corpora/bbc")
+    assert (len(bbc), len(set(bbc.labels))) == (2225, 5)

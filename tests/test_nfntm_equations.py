@@ -1,0 +1,118 @@
+"""Each of nFNTM's equations against an independent computation, and each hand-derived gradient against autograd."""
+
+from itertools import pairwise
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import sparse
+from torch.distributions import Beta, Normal, kl_divergence
+
+from benchmarks.plain_nfntm import plain_losses
+from itree import TopicForest
+from itree.sticks import break_sticks
+from nfntm.batch import Batch
+from nfntm.network import build_network
+from nfntm.objective import cyclicity, loss_terms
+from nfntm.posteriors import GaussianPosterior, StickPosterior, beta_kl
+from nfntm.schedules import Schedule, Stage
+from nfntm.settings import Settings
+from nfntm.structure import active_topics, read_forest
+
+
+@pytest.fixture(autouse=True)
+def seed():
+    torch.manual_seed(0)
+
+
+@pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float64, 1e-5), (torch.float32, 2e-3)])
+@pytest.mark.parametrize("documents", [1, 17])
+def test_losses_and_gradients_equal_plain_torch_on_equal_draws(dtype, tolerance, documents):
+    counts = np.random.default_rng(0).poisson(0.4, (documents, 30)) * (np.arange(30) != 4)  # one word never occurs
+    settings = Settings(max_topics=12, concentration=3.0)
+    network, stage = build_network(settings, torch.randn(30, 8)).to(dtype), Stage(0.03, 0.7, 4.0, 0.5)
+    torch.manual_seed(1)
+    forward = network(Batch(sparse.csr_array(counts), torch.device("cpu"), dtype), stage)
+    torch.manual_seed(1)
+    plain = plain_losses(network, torch.tensor(counts, dtype=dtype), stage)
+    assert plain.keys() == loss_terms(settings).keys()
+    for name, term in loss_terms(settings).items():
+        ours = term(forward, stage)
+        assert ours.item() == pytest.approx(plain[name].item(), rel=tolerance)
+        assert ours.item() > 1e-3
+        gradients = (
+            torch.autograd.grad(loss, list(network.parameters()), retain_graph=True, materialize_grads=True)
+            for loss in (ours, plain[name])
+        )
+        for mine, theirs in zip(*gradients, strict=True):
+            assert (mine - theirs).norm() <= tolerance * theirs.norm()
+
+
+@pytest.mark.parametrize("shapes", [(0.05, 0.05), (0.05, 8000.0), (1.0, 20.0), (3.3, 0.7), (8000.0, 5000.0)])
+def test_beta_kl_over_the_whole_range_of_shapes(shapes):
+    alpha, beta = (torch.tensor([[shape]], dtype=torch.float64, requires_grad=True) for shape in shapes)
+    prior = Beta(*torch.tensor([1.0, 20.0], dtype=torch.float64))
+    ours, theirs = beta_kl(alpha, beta, 1.0, 20.0), kl_divergence(Beta(alpha, beta), prior).sum()
+    torch.testing.assert_close(ours, theirs, rtol=1e-6, atol=1e-6)
+    torch.testing.assert_close(*(torch.autograd.grad(kl, (alpha, beta)) for kl in (ours, theirs)), rtol=1e-5, atol=1e-6)
+
+
+def test_gaussian_kl():
+    posterior, hidden = GaussianPosterior(3, 5), torch.randn(4, 3)
+    mean, log_scale = posterior.head(hidden).chunk(2, 1)
+    expected = kl_divergence(Normal(mean, log_scale.exp()), Normal(0, 1)).sum()
+    torch.testing.assert_close(posterior.sample(hidden)[1], expected)
+
+
+def test_reparameterised_draws_are_unbiased_in_value_and_gradient():
+    posterior, hidden, scores = StickPosterior(3, 4, 2.0), torch.randn(1, 3), torch.arange(4.0)
+    drawn, exact = posterior.sample(hidden.expand(100_000, 3))[0].mean(0), posterior.centre(hidden)[0]
+    torch.testing.assert_close(drawn, exact, atol=0.004, rtol=0)
+    gradients = [torch.autograd.grad(pi @ scores, posterior.head.bias)[0] for pi in (drawn, exact)]
+    torch.testing.assert_close(*gradients, atol=0.01, rtol=0)
+
+
+def test_sticks_in_torch_match_numpy_and_survive_a_fraction_of_one():
+    fractions = torch.tensor([[0.3, 1.0, 0.5], [0.0, 0.2, 0.9]], requires_grad=True)
+    weights = break_sticks(fractions)
+    np.testing.assert_allclose(weights.detach(), break_sticks(fractions.detach().numpy()), atol=1e-7)
+    assert torch.autograd.grad(weights @ torch.arange(4.0) @ torch.ones(2), fractions)[0].isfinite().all()
+
+
+def test_cyclicity_is_zero_just_for_acyclic_graphs():
+    order = torch.randperm(9)
+    assert cyclicity(torch.rand(9, 9).tril().div(9)[order][:, order]) == 0
+    assert cyclicity(torch.eye(4)) == 0
+    assert cyclicity(torch.eye(2).flip(0)).item() == pytest.approx(2 * np.cosh(1) - 2, rel=1e-5)
+    assert cyclicity(torch.eye(5).roll(1, 0)).item() == pytest.approx(5 / 120, rel=1e-4)
+
+
+def test_schedule():
+    schedule = Schedule(100)
+    assert schedule.stage(0) == schedule.stage(20) == (5.0, 1.0, 1.0, 0.0)
+    assert schedule.stage(99) == schedule.stage(5000) == pytest.approx((1e-4, 0.5, 1e10, 0.0))
+    assert [schedule.stage(done).rho for done in (21, 22, 23)] == [2, 4, 8]
+    ratios = [b.temperature / a.temperature for a, b in pairwise(map(schedule.stage, range(20, 100)))]
+    assert ratios == pytest.approx([ratios[0]] * 79)
+    for done in (3, 21, 22):
+        schedule.finish_epoch(done, 0.5)
+    assert schedule.epsilon == 2 * 0.5 + 4 * 0.5
+
+
+def test_reading_a_forest():
+    # Sticks 0 and 1 form a cycle, 2 hangs on 1 through the inactive 4, and 3 is a root.
+    mass = np.array([0.2, 0.3, 0.1, 0.39, 0.01])
+    assert active_topics(mass).tolist() == [3, 1, 0, 2]
+    sticks, parents = read_forest(np.eye(5)[[1, 0, 4, 3, 1]], mass)
+    assert (sticks.tolist(), parents) == ([3, 1, 0, 2], [None, None, 1, 1])
+
+
+@given(st.integers(2, 30), st.integers(0, 2**30))
+def test_any_matrix_gives_a_forest(size, seed):
+    rng = np.random.default_rng(seed)
+    mass = rng.dirichlet(np.full(size, 0.5))
+    sticks, parents = read_forest(rng.random((size, size)), mass)
+    assert sorted(sticks) == sorted(active_topics(mass))
+    assert len(TopicForest(np.ones((len(sticks), 1)), ["w"], parents)) == len(sticks)  # it refuses a cycle
