@@ -15,6 +15,7 @@ PRINTED = [
     ("markov", 0.01, 613, 68.53, 2.12, 49.82),
     ("markov", 0.001, 894, 75.34, 2.31, 48.73),
 ]
+SWEEPS = {("simultaneous", 0.0001): 100}  # the preset's 500 would take this row half an hour
 SCORES = ("many_to_one", "mutual_information", "pairwise_f1")
 
 
@@ -22,7 +23,8 @@ def main() -> None:
     treebank = read_treebank(data_path("treebanks/wsj-sample"))
     print_header("Children", "ρ", "Classes (paper)", "Many-to-one (paper)", "MI (paper)", "F1 (paper)", "V-measure")
     for children, rho, classes, *printed in PRINTED:
-        ours = InfiniteTree(preset="paper", children=children, rho=rho, random_state=0).fit(treebank).metrics_["xpos"]
+        model = InfiniteTree(preset="paper", children=children, rho=rho, sweeps=SWEEPS.get((children, rho)))
+        ours = model.set_params(random_state=0).fit(treebank).metrics_["xpos"]
         pairs = [f"{ours[name]:.2f} ({theirs:.2f})" for name, theirs in zip(SCORES, printed, strict=True)]
         print_row(children, rho, f"{ours['classes']:,} ({classes:,})", *pairs, f"{ours['v_measure']:.1f}")
 

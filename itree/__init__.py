@@ -11,14 +11,18 @@ if TYPE_CHECKING:
     from itree.data.treebank import Treebank
     from itree.data.treebank_reader import read_treebank
     from itree.forest import TopicForest
+    from itree.metrics.attachment import attachment_scores
     from itree.metrics.hierarchy import forest_scores
     from itree.metrics.tagging import tagging_scores
+    from itree.parsing.parser import Parser
 
 __all__ = [
     "Corpus",
     "InputError",
+    "Parser",
     "TopicForest",
     "Treebank",
+    "attachment_scores",
     "forest_scores",
     "read_corpus",
     "read_treebank",
@@ -30,6 +34,8 @@ __getattr__ = lazy_exports(
     {
         "Corpus": ".data.corpus",
         "read_corpus": ".data.corpus_reader",
+        "Parser": ".parsing.parser",
+        "attachment_scores": ".metrics.attachment",
         "TopicForest": ".forest",
         "forest_scores": ".metrics.hierarchy",
         "Treebank": ".data.treebank",

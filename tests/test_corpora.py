@@ -113,6 +113,7 @@ def test_counts_in_every_format(tmp_path):
         ("c.csv", "id,text\n1,a\n", {"text_column": "body"}, "no single column 'body'.*'id', 'text'"),
         ("c.csv", 'id,text\n1,"open\n2,b\n', {}, ":2: a quote is not closed"),
         ("c.csv", "x;a b\ny;'c; d'\nz;e f\n", {}, ":2: 3 cells, not 2.*--quote-char"),
+        ("c.csv", "id,label\n1,a\n", {}, "no column is left"),
         ("c.csv", "id,text\n", {}, "no documents"),
         ("c.jsonl", '{"text": "a"}\n{oops\n', {}, ":2: no JSON object"),
         ("c.txt", "fine\ncafé".encode("cp1252"), {}, ":2: .*--encoding"),

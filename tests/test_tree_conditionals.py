@@ -8,6 +8,7 @@ from scipy.special import softmax
 
 import tree_oracle as oracle
 from itree_samplers.tree import sampler
+from itree_samplers.tree.events import with_tag_dictionary
 from itree_samplers.tree.joint import log_joint
 from itree_samplers.tree.slots import lay_out
 from tree_cases import CROWDED, KINDS, as_events, every_model, model, random_treebank, seating_by_name, untagged
@@ -27,6 +28,7 @@ def scattered_state(events, settings, rng):
 def check_conditional(treebank, kind, settings, state, target, first, rng):
     """Run the kernel over nodes first..target, and compare the weights that it drew the last one from."""
     events, node = as_events(treebank, kind, VOCABULARY)
+    events = with_tag_dictionary(events) if settings.tag_dictionary else events
     slots, slot = lay_out(state.class_tag, state.beta, state.unused, state.alpha, state.gamma, not settings.classes)
     working = replace(state, z=slot[state.z], table=state.table.copy())
     reached, _, weights = sampler.run_kernel(events, working, settings, slots, range(first, target + 1), 10**4, rng)
@@ -46,15 +48,18 @@ def check_conditional(treebank, kind, settings, state, target, first, rng):
         z = working.z[node].tolist()
         z[word] = int(k)
         expected[k - low] = oracle.log_trees(treebank, z, kind, beta, state.alpha, state.zeta, tables)
-        expected[k - low] += oracle.log_words(treebank, z, settings.rho, VOCABULARY)
+        expected[k - low] += oracle.log_words(
+            treebank, z, settings.rho, None if settings.tag_dictionary else VOCABULARY
+        )
     np.testing.assert_allclose(weights[low:high] / weights[low:high].sum(), softmax(expected), rtol=1e-8, atol=1e-30)
 
 
 @every_model
 def test_conditional_matches_joint(kind, classes, split):
     settings, rng = model(kind, classes, split, alpha=1.3, gamma=0.8, zeta=2.1), np.random.default_rng(1)
-    for _ in range(6):
-        treebank = random_treebank(rng, 3, VOCABULARY, 2) + CROWDED
+    for trial in range(6):
+        settings = replace(settings, tag_dictionary=split and trial % 2)
+        treebank = random_treebank(rng, 3 - trial % 2 * 2, VOCABULARY, 2) + CROWDED
         treebank = treebank if split else untagged(treebank)
         events, _ = as_events(treebank, kind, VOCABULARY)
         state = scattered_state(events, settings, rng)

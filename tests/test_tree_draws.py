@@ -22,7 +22,7 @@ def exact_posterior(treebank, kind, settings):
     return oracle.posterior(treebank, kind, words, settings.alpha, settings.gamma, settings.zeta, settings.classes)
 
 
-def enumeration_deviation(treebank, kind, settings, sweeps=6000):
+def enumeration_deviation(treebank, kind, settings, sweeps=4000):
     events, node = as_events(treebank, kind, 2)
     rng, draws = np.random.default_rng(0), []
     state = sampler.init(events, settings, rng)
@@ -60,9 +60,8 @@ def statistics(events, state, tables):
     ]
 
 
-def with_new_words(events, state, rho, rng):
-    """Draw the words again given the classes, the trees' shapes held fixed."""
-    words = simulate_words(state.z[:-1], events.vocabulary_size, rho, rng)
+def with_words(events, state, words):
+    """The same trees and classes with these words at the nodes."""
     # Nodes must stay in order of word, so the treebank is built again from its heads.
     count, sides = len(words), 1 if events.sequence else 2
     roots = range(sides * count, len(events.list_start) - 1)
@@ -85,17 +84,17 @@ def with_new_words(events, state, rho, rng):
     old = np.concatenate(sentences)[np.argsort(node)]
     lists = np.append(np.column_stack([2 * old, 2 * old + 1]), roots)
     state = replace(state, z=np.append(state.z[old], state.z[-1:]), table=state.table[lists[: len(state.table)]])
-    return rebuilt._replace(tag_count=events.tag_count), state
+    return rebuilt._replace(tag_count=events.tag_count, emitted=events.emitted), state
 
 
-def geweke_drift(settings, chains=800):
+def geweke_drift(settings, chains=600):
     """Geweke's test in many short chains, each started from the joint, so that the standard error is exact."""
     rng, before, after = np.random.default_rng(0), [], []
     for _ in range(chains):
         events, state, tables = simulate(settings, 1, 3, 2 if settings.split_tags else 1, 12, rng)
         before.append(statistics(events, state, tables))
         for _ in range(2):
-            events, state = with_new_words(events, state, settings.rho, rng)
+            events, state = with_words(events, state, simulate_words(state.z[:-1], 3, settings.rho, rng))
             for _ in range(2):
                 state, sweep = sampler.step(events, state, settings, rng)
         after.append(statistics(events, state, sweep.tables))

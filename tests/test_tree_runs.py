@@ -15,6 +15,7 @@ from helpers import DEMO_TREEBANK, outcome, reference_scores, refusal, script, s
 from itree import read_treebank, tagging_scores
 from itree.commands import main as itree
 from itree_samplers import InfiniteTree
+from itree_samplers.tree.chain import TreeChains
 from itree_samplers.tree.cli import main as sample
 
 MODELS = [
@@ -22,6 +23,7 @@ MODELS = [
     ["--children=simultaneous"],
     ["--children=markov", "--split-tags=xpos"],
     ["--sequence", "--classes=9"],
+    ["--preset=default", "--split-tags=upos", "--chains=2"],
 ]
 
 
@@ -50,6 +52,27 @@ def test_resuming_equals_an_unbroken_run(tmp_path, options):
     succeed(sample, *common, "-o", tmp_path / "other", "--sweeps=9", "--seed=1")
     assert outcome(tmp_path / "whole") == outcome(tmp_path / "parts")
     assert outcome(tmp_path / "whole")["tagged.conllu"] != outcome(tmp_path / "other")["tagged.conllu"]
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"classes": 8}, {"children": "simultaneous"}, {"split_tags": "upos", "emissions": "types"}]
+)
+@pytest.mark.parametrize("broken_at", [6, 17])
+def test_resuming_inside_and_after_the_burn_in(tmp_path, monkeypatch, options, broken_at):
+    model, step = InfiniteTree(sweeps=20, random_state=0, **options), TreeChains.step
+
+    def interrupted(self, done):
+        if done == broken_at:
+            signal.raise_signal(signal.SIGINT)
+        return step(self, done)
+
+    model.fit(DEMO_TREEBANK, run=tmp_path / "whole")
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(TreeChains, "step", interrupted)
+        model.fit(DEMO_TREEBANK, run=tmp_path / "parts")
+    model.fit(DEMO_TREEBANK, run=tmp_path / "parts", resume=True)
+    assert outcome(tmp_path / "whole") == outcome(tmp_path / "parts")
+    assert len(model.classes_) == options.get("classes", len(model.classes_))
 
 
 def test_ctrl_c_saves_and_says_how_to_go_on(tmp_path):

@@ -49,9 +49,12 @@ def log_rising(start, steps):
 
 
 def log_words(treebank, z, rho, vocabulary_size):
-    words = [word for sentence in treebank for word, _, _ in sentence]
+    """With no `vocabulary_size`, a class can emit only the words that occur with its tag."""
+    words, tags, _ = zip(*(row for sentence in treebank for row in sentence), strict=True)
+    by_tag = Counter(tag for _, tag in set(zip(words, tags, strict=True)))
+    emitted = {k: vocabulary_size or by_tag[tag] for k, tag in zip(z, tags, strict=True)}
     pairs = sum(log_rising(rho, n) for n in Counter(zip(z, words, strict=True)).values())
-    return pairs - sum(log_rising(rho * vocabulary_size, n) for n in Counter(z).values())
+    return pairs - sum(log_rising(rho * emitted[k], n) for k, n in Counter(z).items())
 
 
 def log_events(counts, beta, alpha):
@@ -143,6 +146,8 @@ def posterior(treebank, kind, log_emissions, alpha, gamma, zeta, classes):
         states = {partition(zip(tags, z, strict=True)): 1 for z in every}
     weights = {}
     for z, labellings in states.items():
+        if log_emissions(z) == -np.inf:
+            continue
         dish_of = dishes(treebank, z, kind)
         options = _stirling_seatings(dish_of, zeta) if kind == "simultaneous" else [(dish_of.values(), 1)]
         tag_of_class = dict(zip(z, tags, strict=True))
@@ -153,3 +158,22 @@ def posterior(treebank, kind, log_emissions, alpha, gamma, zeta, classes):
         weights[z] = labellings * prior * exp(log_emissions(z))
     total = sum(weights.values())
     return {z: weight / total for z, weight in weights.items() if weight}
+
+
+def log_types(treebank, z, theta, discount, features, prior, concentration, cost=0.0):
+    """log p(words, spelling | classes) with one class a type, told token by token. −∞ if a type has two classes."""
+    types = [(word, tag) for sentence in treebank for word, tag, _ in sentence]
+    if len(set(zip(types, z, strict=True))) > len(set(types)):
+        return -np.inf
+    emitted, spelled, total = defaultdict(Counter), Counter(), -cost * len(set(z))
+    for word, k in zip(types, z, strict=True):
+        seen = emitted[k]
+        if seen[word]:
+            total += log((seen[word] - discount) / (seen.total() + theta))
+        else:
+            total += log((theta + discount * len(seen)) / (seen.total() + theta))
+            for value in features[word[0]]:
+                total += log((spelled[k, value] + prior[value]) / (len(seen) + concentration))
+                spelled[k, value] += 1
+        seen[word] += 1
+    return total

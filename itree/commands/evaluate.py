@@ -13,13 +13,13 @@ from itree.runs.options import PATH, Command, corpus_options
 @click.command("eval", cls=Command)
 @click.argument("result", type=PATH)
 @click.option("--gold", type=click.Choice(["upos", "xpos"]), help="Gold tags.  [default: xpos if filled, else upos]")
-@click.option("--reference", type=PATH, metavar="CORPUS", help="Documents to score topics on.")
+@click.option("--reference", type=PATH, metavar="FILE", help="Gold trees for a parse; documents for topics.")
 @corpus_options
 def evaluate(result: Path, gold: str | None, reference: Path | None, **reading: Any) -> None:
     """Print the scores of RESULT as JSON.
 
-    Word classes (a run, or a CoNLL-U file with Class= in MISC) are scored against its gold tags. A topic run is
-    scored on the --reference documents.
+    Word classes (a run, or a CoNLL-U file with Class= in MISC) are scored against its gold tags. A parse is
+    scored against the --reference trees, and a topic run on the --reference documents.
     """
     from itree.runs.folder import TAGGED, read_manifest, result_file
 
@@ -28,6 +28,10 @@ def evaluate(result: Path, gold: str | None, reference: Path | None, **reading: 
         if reference is None:
             raise InputError(f"{result}: topics are scored on documents; name held-out ones with --reference")
         scores = _score_topics(result, reference, manifest["settings"]["tokenized"], reading)
+    elif manifest and reference:
+        raise InputError(f"{result}: a run's classes need no --reference; to score a parse, give itree parse's output")
+    elif reference:
+        scores = _score_parse(result, reference, reading["encoding"])
     elif manifest:
         scores = _score_classes(result_file(result, TAGGED), gold, "utf-8")
     else:
@@ -39,6 +43,12 @@ def _score_topics(run: Path, reference: Path, tokenized: bool, reading: dict[str
     from itree import TopicForest, forest_scores, read_corpus
 
     return forest_scores(TopicForest.load(run), read_corpus(reference, **reading), tokenized=tokenized)
+
+
+def _score_parse(path: Path, reference: Path, encoding: str) -> dict[str, Any]:
+    from itree import attachment_scores, read_treebank
+
+    return attachment_scores(read_treebank(reference, encoding=encoding), read_treebank(path))
 
 
 def _score_classes(path: Path, gold: str | None, encoding: str) -> dict[str, Any]:

@@ -162,9 +162,10 @@ def _choose_columns(path: Path, names: list[str] | None, rows: list[list[str]], 
 
     text, label, key = find("text", columns.text), find("label", columns.label), find("id", columns.id)
     if text is None:
-        if not width:
-            raise InputError(f'{path}: the objects are empty; write one a line, as in {{"text": "..."}}')
-        text = max(range(width), key=lambda column: sum(len(row[column].split()) for row in rows))
+        others = [column for column in range(width) if column not in (label, key)]
+        if not others:
+            raise InputError(f"{path}: no column is left to hold the text; add one, or name it with --text-column")
+        text = max(others, key=lambda column: sum(len(row[column].split()) for row in rows))
     return Corpus(
         numbered(len(rows)) if key is None else [row[key].strip() for row in rows],
         [row[text] for row in rows],

@@ -1,16 +1,18 @@
 """A treebank in memory: its words as columns, and its lines for writing it out again."""
 
+import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
-from itree.data.files import replace_atomically
+from itree.data.files import PathLike, replace_atomically
 from itree.errors import InputError
 
 ID, FORM, LEMMA, UPOS, XPOS, FEATS, HEAD, DEPREL, DEPS, MISC = range(10)
 NO_HEAD = -1
+_PENN_PUNCTUATION = frozenset(["``", "`", "-LRB-", "-RRB-", "-LCB-", "-RCB-", "-LSB-", "-RSB-"])
 TAG_COLUMNS = ("upos", "xpos")
 
 
@@ -76,29 +78,38 @@ class Treebank:
             for misc in self.column(MISC)
         ]
 
-    def write(
-        self,
-        path: Path,
-        misc: Mapping[str, Sequence[str | None]],
-        columns: Mapping[int, Sequence[str]] | None = None,
-    ) -> None:
-        """Write CoNLL-U line for line, setting each word's `misc` keys (None removes one) and `columns`."""
+    def write(self, path: PathLike, misc: Mapping[str, Sequence[str | None]] | None = None) -> None:
+        """Write CoNLL-U, line for line as it was read. `misc` gives each word a value for some keys of MISC."""
+        with replace_atomically(Path(path)) as file:
+            file.writelines(f"{line}\n" for line in (self.edited_lines(misc, {}) if misc else self.lines))
+
+    def edited_lines(self, misc: Mapping[str, Sequence[str | None]], columns: Mapping[int, Sequence[str]]) -> list[str]:
+        """The lines with each word's `misc` keys set (None removes one) and its `columns` replaced."""
         lines = self.lines.copy()
         for word, line in enumerate(self.word_lines):
             cells = lines[line].split("\t")
             items = [item for item in cells[MISC].split("|") if item != "_" and item.partition("=")[0] not in misc]
             items += [f"{key}={values[word]}" for key, values in misc.items() if values[word] is not None]
             cells[MISC] = "|".join(items) or "_"
-            for index, values in (columns or {}).items():
+            for index, values in columns.items():
                 cells[index] = values[word]
             lines[line] = "\t".join(cells)
-        with replace_atomically(path) as file:
-            file.writelines(f"{line}\n" for line in lines)
+        return lines
+
+
+def is_punctuation(word: str) -> bool:
+    """The CoNLL-X rule: every character is punctuation to Unicode. The Penn Treebank's spellings count too."""
+    return word in _PENN_PUNCTUATION or all(unicodedata.category(character)[0] == "P" for character in word)
 
 
 def word_positions(sentences: Sequence[Sentence]) -> np.ndarray:
     """Where the words of these sentences stand in their treebank's columns."""
     return np.concatenate([np.arange(sentence.start, sentence.stop) for sentence in sentences])
+
+
+def sentence_starts(sentences: Sequence[Sentence]) -> np.ndarray:
+    """For each word of these sentences, whether it is the first of its own."""
+    return np.isin(word_positions(sentences), [sentence.start for sentence in sentences])
 
 
 def number_values(values: Sequence[str]) -> tuple[list[str], np.ndarray]:

@@ -20,6 +20,7 @@ _TOKEN_ID = re.compile(r"[0-9]{1,9}([-.][0-9]{1,9})?")
 
 # A line's number in its file, and its content: ten CoNLL-U cells, a comment, or "" at the end of a sentence.
 Row = tuple[int, list[str] | str]
+Trees = Treebank | PathLike | Iterable[PathLike]
 
 
 def read_treebank(paths: PathLike | Iterable[PathLike], *, encoding: str = "utf-8") -> Treebank:
@@ -31,6 +32,10 @@ def read_treebank(paths: PathLike | Iterable[PathLike], *, encoding: str = "utf-
     if not treebank.words:
         raise InputError(f"{', '.join(map(str, given))}: no sentences; give CoNLL-U, CoNLL-X or Malt-TAB")
     return treebank
+
+
+def as_treebank(trees: Trees) -> Treebank:
+    return trees if isinstance(trees, Treebank) else read_treebank(trees)
 
 
 def _treebank_files(path: Path) -> list[Path]:

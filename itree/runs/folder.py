@@ -22,10 +22,11 @@ MANIFEST = "run.json"
 CHECKPOINT = "checkpoint.npz"
 METRICS = "metrics.json"
 TAGGED = "tagged.conllu"
+SAMPLES = "samples.npz"
 FOREST, FOREST_ARRAYS = "forest.json", "forest.npz"
 DOC_TOPICS = "doc_topics.csv"
 # Everything that a run may write. Overwriting a run removes these and no file of the user's.
-_RESULTS = (METRICS, TAGGED, "classes.csv", FOREST, FOREST_ARRAYS, DOC_TOPICS)
+_RESULTS = (METRICS, TAGGED, SAMPLES, "classes.csv", FOREST, FOREST_ARRAYS, DOC_TOPICS)
 _PROGRESS = (CHECKPOINT, "trace.csv")
 RUN_FILES = (MANIFEST, *_RESULTS, *_PROGRESS)
 # Settings that a resumed run may raise.

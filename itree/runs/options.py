@@ -1,5 +1,7 @@
 """Command-line options and error handling that all commands share."""
 
+import io
+import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
@@ -17,6 +19,8 @@ class Command(click.Command):
     """A command whose faults end in one line and a non-zero exit, never a traceback."""
 
     def invoke(self, ctx: click.Context) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):  # words that the terminal cannot show must not fail a run
+            sys.stdout.reconfigure(errors="backslashreplace")
         try:
             return super().invoke(ctx)
         except InputError as error:
@@ -51,6 +55,10 @@ def options(*decorators: Decorator) -> Decorator:
 
 
 encoding_option = click.option("--encoding", default="utf-8", metavar="E", help="Encoding of the input.")
+
+conllu_output_option = click.option(
+    "-o", "--output", type=PATH, required=True, metavar="OUT.conllu", help="File to write."
+)
 
 corpus_options = options(
     click.option("--vocabulary", type=PATH, metavar="FILE", help="A word a line: names counts, or fixes texts' words."),

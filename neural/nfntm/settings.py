@@ -12,7 +12,7 @@ MAX_TOPICS = 2000
 @dataclass(frozen=True)
 class Settings:
     preset: str = "default"
-    epochs: int = 100
+    epochs: int = 60
     batch_size: int = 256
     learning_rate: float = 0.005
     max_topics: int = 200

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from itree.runs.options import CONTEXT, PATH, Command, encoding_option, training_options
-from itree_samplers.tree.settings import CHILDREN
+from itree_samplers.tree.settings import CHILDREN, EMISSIONS
 
 if TYPE_CHECKING:
     from itree_samplers import InfiniteTree
@@ -18,15 +18,19 @@ WORDS_PRINTED = 8
 @click.command("itree-sample", cls=Command, context_settings=CONTEXT)
 @click.argument("treebanks", type=PATH, nargs=-1, required=True, metavar="TREEBANK...")
 @training_options
-@click.option("--children", type=click.Choice(CHILDREN), default="markov", help="How a word's children are drawn.")
+@click.option("--children", type=click.Choice(CHILDREN), help="How children are drawn.  [default: by preset]")
+@click.option(
+    "--emissions", type=click.Choice(EMISSIONS), help="A class a word type, or a token.  [default: by preset]"
+)
 @click.option("--split-tags", type=click.Choice(["upos", "xpos"], False), help="Learn subclasses of these tags.")
 @click.option("--classes", type=int, metavar="K", help="Fix the number of classes, or of subclasses a tag.")
 @click.option("--sequence", is_flag=True, help="Read each sentence as a chain (the HDP-HMM). Needs no trees.")
-@click.option("--rho", type=float, help="Dirichlet smoothing of each class's words.  [default: by preset]")
-@click.option("--alpha", type=float, help="Concentration of each context.  [default: resampled]")
+@click.option("--rho", type=float, help="Smoothing of each class's words.  [default: by preset]")
+@click.option("--alpha", type=float, help="Concentration of each context.  [default: by preset]")
 @click.option("--gamma", type=float, help="Concentration of β; higher gives more classes.  [default: resampled]")
 @click.option("--zeta", type=float, help="Concentration of simultaneous children's lists.  [default: resampled]")
 @click.option("--sweeps", type=int, metavar="N", help="Sweeps in all.  [default: by preset]")
+@click.option("--chains", type=int, metavar="N", help="Independent chains, run in turns.  [default: by preset]")
 @click.option("--skip-invalid", is_flag=True, help="Leave sentences that are no trees unlabelled.")
 @encoding_option
 @click.version_option(package_name="infinite-tree")

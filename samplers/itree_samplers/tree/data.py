@@ -5,19 +5,21 @@ from typing import Any
 
 import numpy as np
 
-from itree.data.treebank import Treebank, number_values, word_positions
+from itree.data.treebank import Treebank, number_values, sentence_starts, word_positions
 from itree.errors import InputError
 from itree.runs.folder import fingerprint
-from itree_samplers.tree.events import Events, build_events
+from itree_samplers.tree.events import Events, build_events, with_tag_dictionary
+from itree_samplers.tree.lexicon import Lexicon, build_lexicon
 from itree_samplers.tree.settings import MAX_FINITE_CLASSES, Settings
+from itree_samplers.tree.word_types import fold_case, spelling_features
 
 
 @dataclass(frozen=True)
 class TrainingData:
     events: Events
+    lexicon: Lexicon | None  # if emissions are by type
     positions: np.ndarray  # the treebank's words that are used
     node: np.ndarray  # the node of each of those
-    vocabulary: list[str]
     tags: list[str]  # the names of the sticks; one empty name unless tags are split
     description: dict[str, Any]  # for run.json
 
@@ -25,7 +27,9 @@ class TrainingData:
 def training_data(treebank: Treebank, settings: Settings) -> TrainingData:
     sentences = treebank.sentences if settings.sequence else treebank.trees(settings.skip_invalid)
     positions = word_positions(sentences)
-    vocabulary, words = number_values([treebank.words[position] for position in positions])
+    forms, first = [treebank.words[position] for position in positions], sentence_starts(sentences)
+    by_type = settings.emissions == "types"
+    vocabulary, words = number_values(fold_case(forms, first) if by_type and settings.fold_case else forms)
     tags, tag_of = [""], np.zeros(len(words), np.int32)
     if settings.split_tags:
         filled = treebank.filled_tag_columns()
@@ -42,10 +46,16 @@ def training_data(treebank: Treebank, settings: Settings) -> TrainingData:
     heads = None if settings.sequence else np.array(treebank.heads)[positions]
     lengths = np.array([len(sentence) for sentence in sentences])
     events, node = build_events(words, tag_of, heads, lengths, len(vocabulary), len(tags))
+    if settings.tag_dictionary:
+        events = with_tag_dictionary(events)
     description = {
         "fingerprint": fingerprint(vocabulary, tags, events.word, events.tag, events.outcome, events.list_start),
         "sentences": len(sentences),
         "words": len(words),
         "skipped_sentences": len(treebank.sentences) - len(sentences),
     }
-    return TrainingData(events, positions, node, vocabulary, tags, description)
+    lexicon = None
+    if by_type:
+        features, shares = spelling_features(vocabulary, np.bincount(words, ~first) > 0)
+        lexicon = build_lexicon(events, features if settings.spelling else features[:, :0], shares, settings)
+    return TrainingData(events, lexicon, positions, node, tags, description)

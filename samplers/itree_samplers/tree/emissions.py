@@ -16,15 +16,15 @@ class Emissions(NamedTuple):
     of_word: np.ndarray  # (slots,) n_kw for the word in hand
     span: np.ndarray  # the nodes of the word in hand: first, and one past the last
     rho: float
-    smoothing: float  # Vρ
+    smoothing: np.ndarray  # (slots,) Vρ, with the V of the slot's tag
 
 
 @allocating
-def new_emissions(events: Events, z: np.ndarray, slot_count: int, rho: float) -> Emissions:
-    size = np.zeros(slot_count, np.int32)
+def new_emissions(events: Events, z: np.ndarray, tag: np.ndarray, rho: float) -> Emissions:
+    size = np.zeros(len(tag), np.int32)
     for node in range(len(events.word)):
         size[z[node]] += 1
-    return Emissions(size, np.zeros(slot_count, np.int32), np.zeros(2, np.int64), rho, events.vocabulary_size * rho)
+    return Emissions(size, np.zeros_like(size), np.zeros(2, np.int64), rho, events.emitted[tag] * rho)
 
 
 @inner
@@ -53,9 +53,9 @@ def count_word(emissions: Emissions, slot: int, change: int) -> None:
 
 
 @kernel
-def emission_counts(events: Events, z: np.ndarray, class_count: int) -> tuple[np.ndarray, np.ndarray]:
+def emission_counts(events: Events, z: np.ndarray, class_tag: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """How many (word, class) pairs occur once, twice and so on; and the classes' sizes."""
-    emissions = new_emissions(events, z, class_count, 0.0)
+    emissions = new_emissions(events, z, class_tag, 0.0)
     histogram = np.zeros(len(z), np.int32)
     largest = 0
     for node in range(len(events.word)):

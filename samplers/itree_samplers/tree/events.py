@@ -26,6 +26,7 @@ class Events(NamedTuple):
     parent: np.ndarray
     before: np.ndarray
     after: np.ndarray
+    neighbour: np.ndarray  # (nodes,) the word to the left in the sentence, or the boundary
     headed: np.ndarray  # (nodes + 1,) node t heads events headed[t]:headed[t + 1], left list first
     head: np.ndarray  # (events,) a node or the boundary, like `previous` and `outcome`
     previous: np.ndarray
@@ -33,9 +34,16 @@ class Events(NamedTuple):
     side: np.ndarray
     list_of: np.ndarray  # (events,)
     list_start: np.ndarray  # (lists + 1,) in a tree, node t heads lists 2t and 2t + 1
+    emitted: np.ndarray  # (tags,) how many words the classes of each tag can emit: V, or those seen with the tag
     vocabulary_size: int
     tag_count: int
     sequence: bool
+
+
+def with_tag_dictionary(events: Events) -> Events:
+    """Let each tag's classes emit only the words that occur with the tag."""
+    pairs = np.unique(events.word.astype(np.int64) * events.tag_count + events.tag)
+    return events._replace(emitted=np.bincount(pairs % events.tag_count, minlength=events.tag_count))
 
 
 def build_events(
@@ -81,8 +89,9 @@ def build_events(
     head = np.minimum(list_of // sides, count)
     side = np.where(head == count, RIGHT, list_of % sides)
     headed = list_start[: sides * count + 1 : sides]
-    by_node = (words[order], tags[order], own, side[own], head[own], previous[own], np.roll(outcome, -1)[own], headed)
-    columns = (*by_node, head, previous, outcome, side, list_of, list_start)
+    by_node = (words[order], tags[order], own, side[own], head[own], previous[own], np.roll(outcome, -1)[own])
+    neighbour = np.where(position == 1, count, np.roll(node, 1))[order]
+    columns = (*by_node, neighbour, headed, head, previous, outcome, side, list_of, list_start)
     # Unsigned indices spare the kernels Numba's test for negative ones.
     unsigned = [np.ascontiguousarray(column, np.uint32) for column in columns]
-    return Events._make([*unsigned, vocabulary_size, tag_count, sequence]), node
+    return Events._make([*unsigned, np.full(tag_count, vocabulary_size), vocabulary_size, tag_count, sequence]), node

@@ -32,7 +32,7 @@ def sweep_independent(
     where c is the context that draws the node, and e runs over the events that it heads, with side s_e and outcome
     o_e. Each factor counts the events before it. `weights` is left holding the last node's conditional.
     """
-    emissions = new_emissions(events, z, len(weights), rho)
+    emissions = new_emissions(events, z, slots.tag, rho)
     count_events(pairs, events, z, 0, len(events.head), 1)
     leaf = np.zeros(len(weights))
     for slot in range(len(leaf)):
@@ -74,10 +74,10 @@ def _leaf_factor(events: Events, slots: Slots, pairs: Pairs, emissions: Emission
     """What all nodes of this class share: the emission's denominator and, in a tree, the two stops."""
     size = emissions.size[slot]
     if events.sequence:
-        return 1 / (size + emissions.smoothing)
+        return 1 / (size + emissions.smoothing[slot])
     stop = size + slots.mass[BOUNDARY]
     left, right = pairs.total[LEFT, slot] + slots.alpha, pairs.total[RIGHT, slot] + slots.alpha
-    return stop * stop / ((size + emissions.smoothing) * left * right)
+    return stop * stop / ((size + emissions.smoothing[slot]) * left * right)
 
 
 @inner

@@ -60,7 +60,7 @@ def sweep_markov(
     """
     tables = _Tables(
         new_triples(capacity, slots.tag),
-        new_emissions(events, z, len(weights), rho),
+        new_emissions(events, z, slots.tag, rho),
         np.empty(len(events.head), np.uint32),
         np.zeros((2, len(weights)), np.int32),
         np.zeros((4, len(weights))),
@@ -152,7 +152,7 @@ def _count_childless(events: Events, tables: _Tables, node: int, slot: int, chan
 def _refresh_opening(slots: Slots, tables: _Tables, slot: int) -> None:
     """Every node opens one list a side, so both first contexts of class k hold n_k customers."""
     size = tables.emissions.size[slot]
-    shared = 1 / ((size + tables.emissions.smoothing) * (size + slots.alpha) * (size + slots.alpha))
+    shared = 1 / ((size + tables.emissions.smoothing[slot]) * (size + slots.alpha) * (size + slots.alpha))
     left = tables.childless[LEFT, slot] + slots.mass[BOUNDARY]
     right = tables.childless[RIGHT, slot] + slots.mass[BOUNDARY]
     tables.opening[0, slot], tables.opening[1, slot] = shared, shared * left

@@ -11,12 +11,15 @@ from itree._tables import sample_table_counts
 from itree_samplers.hdp import sample_concentration, sample_stick
 from itree_samplers.tree.events import Events
 from itree_samplers.tree.independent import sweep_independent
+from itree_samplers.tree.lexicon import Lexicon
 from itree_samplers.tree.markov import sweep_markov
 from itree_samplers.tree.pairs import new_pairs
 from itree_samplers.tree.settings import Settings
 from itree_samplers.tree.simultaneous import sweep_simultaneous
 from itree_samplers.tree.slots import Slots, lay_out, taken
 from itree_samplers.tree.state import Counts, State
+from itree_samplers.tree.type_gibbs import sweep_types
+from itree_samplers.tree.type_metropolis import sweep_types_simultaneous
 
 INITIAL_CONCENTRATION = 10.0
 INITIAL_SUBCLASSES = 4
@@ -29,9 +32,10 @@ class Sweep(NamedTuple):
     tables: np.ndarray  # m_·k
 
 
-def init(events: Events, settings: Settings, rng: np.random.Generator) -> State:
+def init(events: Events, settings: Settings, rng: np.random.Generator, overshoot: float = 1.0) -> State:
     """Put each word type in a random class, under a uniform β. The infinite tree starts with √V classes."""
     per_tag = settings.classes or (INITIAL_SUBCLASSES if settings.split_tags else isqrt(events.vocabulary_size))
+    per_tag = int(per_tag * overshoot) if settings.classes else per_tag
     class_of_word = rng.integers(per_tag, size=events.vocabulary_size)
     z = np.append(1 + events.tag * per_tag + class_of_word[events.word], 0).astype(np.uint32)
     share = 0.5 / (events.tag_count * (per_tag + (settings.classes is None)))
@@ -48,8 +52,16 @@ def init(events: Events, settings: Settings, rng: np.random.Generator) -> State:
     )
 
 
-def step(events: Events, state: State, settings: Settings, rng: np.random.Generator) -> tuple[State, Sweep]:
-    state, counts = sample_classes(events, state, settings, rng)
+def step(
+    events: Events,
+    state: State,
+    settings: Settings,
+    rng: np.random.Generator,
+    lexicon: Lexicon | None = None,
+    temperature: float = 1.0,
+) -> tuple[State, Sweep]:
+    """One sweep: over nodes, or with a `lexicon` over word types. It is exact at temperature 1."""
+    state, counts = _sample_classes(events, state, settings, rng, lexicon, temperature)
     if settings.classes is None:
         state, counts = _drop_empty_classes(state, counts)
     cell_tables = sample_table_counts(counts.cell, state.alpha * state.beta[counts.outcome], rng)
@@ -58,13 +70,23 @@ def step(events: Events, state: State, settings: Settings, rng: np.random.Genera
     return _sample_beta(state, settings, tables, rng), Sweep(counts, tables)
 
 
-def sample_classes(events: Events, state: State, settings: Settings, rng: np.random.Generator) -> tuple[State, Counts]:
-    """One pass over the nodes. It takes one native call, and another each time births fill the tables."""
-    node, capacity = 0, len(events.head) + 1024
+def _sample_classes(
+    events: Events,
+    state: State,
+    settings: Settings,
+    rng: np.random.Generator,
+    lexicon: Lexicon | None,
+    temperature: float,
+) -> tuple[State, Counts]:
+    """It takes one native call, and another each time births fill the tables."""
+    done, units = 0, len(events.word if lexicon is None else lexicon.features)
+    capacity = 2 * len(events.head) + 1024
     while True:
         slots, slot = lay_out(state.class_tag, state.beta, state.unused, state.alpha, state.gamma, not settings.classes)
         state = replace(state, z=slot[state.z], table=state.table.copy())
-        reached, counts, _ = run_kernel(events, state, settings, slots, range(node, len(events.word)), capacity, rng)
+        reached, counts, _ = run_kernel(
+            events, state, settings, slots, range(done, units), capacity, rng, lexicon, temperature
+        )
         kept = taken(slots)
         number = np.zeros(len(slots.mass), np.uint32)
         number[kept] = np.arange(len(kept))
@@ -75,11 +97,11 @@ def sample_classes(events: Events, state: State, settings: Settings, rng: np.ran
             beta=slots.mass[kept] / state.alpha,
             unused=slots.mass[slots.free] / state.alpha if slots.infinite else state.unused,
         )
-        if reached == len(events.word):
+        if reached == units:
             return state, counts._replace(outcome=number[counts.outcome])
-        if reached == node:
+        if reached == done:
             capacity *= 2
-        node = reached
+        done = reached
 
 
 def run_kernel(
@@ -87,17 +109,25 @@ def run_kernel(
     state: State,
     settings: Settings,
     slots: Slots,
-    nodes: range,
+    units: range,
     capacity: int,
     rng: np.random.Generator,
+    lexicon: Lexicon | None = None,
+    temperature: float = 1.0,
 ) -> tuple[int, Counts, np.ndarray]:
-    """Redraw `nodes` in place, for a state whose classes are slots.
+    """Redraw `units` (nodes, or a lexicon's blocks) in place, for a state whose classes are slots.
 
-    Returns the node reached, the counts, and the weights that the last node was drawn from.
+    Returns the unit reached, the counts, and the weights that the last unit was drawn from.
     """
     weights = np.zeros(len(slots.mass))
-    common = (float(settings.rho), nodes.start, nodes.stop, weights, rng)
-    if settings.family == "markov":
+    span = (units.start, units.stop, weights, rng)
+    common = (float(settings.rho), *span)
+    if lexicon and settings.family == "simultaneous":
+        rest = (new_pairs(len(weights)), state.table, state.zeta, capacity, *span)
+        reached, counts = sweep_types_simultaneous(events, lexicon, state.z, slots, *rest)
+    elif lexicon:
+        reached, counts = sweep_types(events, lexicon, state.z, slots, capacity, temperature, *span)
+    elif settings.family == "markov":
         reached, counts = sweep_markov(events, state.z, slots, capacity, *common)
     elif settings.family == "independent":
         reached, counts = sweep_independent(events, state.z, slots, new_pairs(len(weights)), *common)
@@ -143,7 +173,7 @@ def _sample_beta(state: State, settings: Settings, tables: np.ndarray, rng: np.r
     shares = rng.dirichlet(1 + np.bincount(state.class_tag + 1, tables, tags + 1))
     beta, unused = shares[state.class_tag + 1], np.zeros(tags)
     if settings.classes:
-        beta[1:] /= settings.classes
+        beta[1:] /= (len(beta) - 1) // tags
     else:
         for tag, (low, high) in enumerate(pairwise(np.searchsorted(state.class_tag, np.arange(tags + 1)))):
             stick = sample_stick(tables[low:high], state.gamma, rng)

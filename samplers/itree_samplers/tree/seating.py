@@ -11,7 +11,8 @@ import numpy as np
 from itree_samplers.index import Index, find, intern, new_index, scramble
 from itree_samplers.jit import allocating, inner, signed
 from itree_samplers.tree.events import Events
-from itree_samplers.tree.pairs import Pairs, count_events
+from itree_samplers.tree.pairs import Pairs, count_events, earlier_repeats
+from itree_samplers.tree.slots import Slots
 
 NO_TABLE = -1
 HEAD_PLACE = -1
@@ -27,6 +28,7 @@ class Seating(NamedTuple):
     customers: np.ndarray  # (dishes,)
     first_table: np.ndarray  # (dishes,)
     seen: np.ndarray  # a bit for each value of a key's low bits, set once such a dish is served; it fits the cache
+    total: np.ndarray  # (side, slots) each restaurant's customers
     childless: np.ndarray  # (side, slots) the customers of the empty list, which nearly every restaurant serves
     pairs: Pairs
 
@@ -64,6 +66,7 @@ def _count_customer(seating: Seating, events: Events, z: np.ndarray, which: int,
     table, start = seating.table[which], events.list_start[which]
     seating.size[table] += change
     seating.customers[seating.dish[table]] += change
+    seating.total[events.side[start], z[events.head[start]]] += change
     if events.list_start[which + 1] == start + 1:
         seating.childless[events.side[start], z[events.head[start]]] += change
 
@@ -95,6 +98,7 @@ def new_seating(events: Events, z: np.ndarray, table: np.ndarray, pairs: Pairs) 
         np.zeros(capacity, np.int32),
         np.full(capacity, NO_TABLE, np.int32),
         np.zeros(len(dishes.buckets) // 8, np.uint8),
+        np.zeros_like(pairs.total),
         np.zeros_like(pairs.total),
         pairs,
     )
@@ -138,3 +142,41 @@ def seat(seating: Seating, events: Events, z: np.ndarray, which: int, join: bool
         table = seating.empty[0]
         seating.empty[0] = seating.following[table]
     _sit(seating, events, z, which, dish, table)
+
+
+@inner
+def seat_again(seating: Seating, events: Events, z: np.ndarray, which: int, table: int) -> None:
+    """Undo the latest `unseat` that is not yet undone."""
+    if seating.size[table] == 0:
+        seating.empty[0] = seating.following[table]
+    _sit(seating, events, z, which, intern(seating.dishes, dish_key(events, z, which)), table)
+
+
+@allocating
+def log_new_table(events: Events, z: np.ndarray, slots: Slots, pairs: Pairs, zeta: float, which: int) -> float:
+    """log ζ L_h(l)."""
+    start = events.list_start[which]
+    side, head = events.side[start], z[events.head[start]]
+    product, log_rest = zeta, 0.0
+    for event in range(start, events.list_start[which + 1]):
+        outcome = z[events.outcome[event]]
+        above = pairs.by_head[side, head, outcome] + slots.mass[outcome] + earlier_repeats(events, z, start, event)
+        product *= above / (pairs.total[side, head] + slots.alpha + (event - start))
+        if product < 1e-200:
+            product, log_rest = 1.0, log_rest + np.log(product)
+    return log_rest + np.log(product)
+
+
+@inner
+def log_seats(
+    seating: Seating, events: Events, z: np.ndarray, slots: Slots, zeta: float, which: int
+) -> tuple[float, float]:
+    """The log weights of joining a table and of opening one: N_hl and ζ L_h(l)."""
+    customers = customers_of(seating, dish_key(events, z, which))
+    return np.log(float(customers)), log_new_table(events, z, slots, seating.pairs, zeta, which)
+
+
+@inner
+def chance_to_join(seating: Seating, events: Events, z: np.ndarray, slots: Slots, zeta: float, which: int) -> float:
+    log_join, log_open = log_seats(seating, events, z, slots, zeta, which)
+    return 1 / (1 + np.exp(log_open - log_join))

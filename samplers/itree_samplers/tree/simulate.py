@@ -1,9 +1,10 @@
 """Forward simulation from the model's prior: the other half of Geweke's test."""
 
 from bisect import bisect
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import accumulate
 from typing import Any, NamedTuple
 
@@ -11,6 +12,7 @@ import numpy as np
 
 from itree_samplers.hdp import draw_concentration
 from itree_samplers.tree.events import BOUNDARY, LEFT, RIGHT, Events, build_events
+from itree_samplers.tree.lexicon import SPELLING_CONCENTRATION
 from itree_samplers.tree.settings import Settings
 from itree_samplers.tree.state import State
 
@@ -163,3 +165,21 @@ def _as_simulation(grammar: _Grammar, roots: list[_Word], vocabulary_size: int) 
         zeta=grammar.lists.concentration,
     )
     return Simulation(events, state, np.bincount(grammar.contexts.dishes, minlength=len(by_tag))[by_tag])
+
+
+def simulate_types(
+    classes: np.ndarray, theta: float, discount: float, shares: list[np.ndarray], rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Words by the model with one class a type, and each word's features. `shares` has each feature's prior mean."""
+    words: list[int] = []
+    features: list[list[int]] = []
+    urns, offsets = Franchise(SPELLING_CONCENTRATION, rng), np.cumsum([0, *map(len, shares)])
+    emitted: dict[int, Counter[int]] = defaultdict(Counter)
+    for z in classes.tolist():
+        weights = np.array([*(n - discount for n in emitted[z].values()), theta + discount * len(emitted[z])])
+        words.append([*emitted[z], len(features)][rng.choice(len(weights), p=weights / weights.sum())])
+        emitted[z][words[-1]] += 1
+        if words[-1] == len(features):
+            draws = [partial(rng.choice, len(each), p=each) for each in shares]
+            features.append([offsets[f] + urns.serve((z, f), draw) for f, draw in enumerate(draws)])
+    return np.array(words), np.array(features)

@@ -5,17 +5,20 @@ from typing import NamedTuple
 import numpy as np
 
 from itree_samplers.index import room
-from itree_samplers.jit import allocating, inner, kernel, signed
+from itree_samplers.jit import inner, kernel, signed
 from itree_samplers.tree.emissions import Emissions, count_word, new_emissions, turn_to
 from itree_samplers.tree.events import Events
 from itree_samplers.tree.pairs import Pairs, earlier_repeats, multiply_predictive, pair_counts
 from itree_samplers.tree.seating import (
     HEAD_PLACE,
     Seating,
+    chance_to_join,
     count_list,
     customers_of,
     dish_key,
     key_part,
+    log_new_table,
+    log_seats,
     new_seating,
     seat,
     unseat,
@@ -62,7 +65,7 @@ def sweep_simultaneous(
     For k = p two of these share a restaurant, and both seats of the first are summed over. `weights` is left holding
     the last node's conditional.
     """
-    emissions = new_emissions(events, z, len(weights), rho)
+    emissions = new_emissions(events, z, slots.tag, rho)
     model = _Model(
         events, z, slots, new_seating(events, z, table, pairs), emissions, zeta, np.empty(len(weights), np.uint32)
     )
@@ -74,7 +77,7 @@ def sweep_simultaneous(
 def _redraw(
     model: _Model, first: int, last: int, weights: np.ndarray, factor: np.ndarray, rng: np.random.Generator
 ) -> int:
-    events, z, slots, seating, emissions, _, _ = model
+    events, z, slots, seating, emissions, zeta, _ = model
     for node in range(first, last):
         tag, own = events.tag[node], events.own[node]
         if is_full(slots, tag) or room(seating.dishes) < 3:
@@ -99,38 +102,11 @@ def _redraw(
         count_word(emissions, z[node], 1)
         for which in lists:
             shared = which == siblings and z[node] == parent
-            join = rng.random() < (joined_with_parents_class if shared else _chance_to_join(model, which))
+            join = rng.random() < (
+                joined_with_parents_class if shared else chance_to_join(seating, events, z, slots, zeta, which)
+            )
             seat(seating, events, z, which, join, rng.random())
     return last
-
-
-@allocating
-def _log_new_table(events: Events, z: np.ndarray, slots: Slots, pairs: Pairs, zeta: float, which: int) -> float:
-    """log ζ L_h(l)."""
-    start = events.list_start[which]
-    side, head = events.side[start], z[events.head[start]]
-    product, log_rest = zeta, 0.0
-    for event in range(start, events.list_start[which + 1]):
-        outcome = z[events.outcome[event]]
-        above = pairs.by_head[side, head, outcome] + slots.mass[outcome] + earlier_repeats(events, z, start, event)
-        product *= above / (pairs.total[side, head] + slots.alpha + (event - start))
-        if product < 1e-200:
-            product, log_rest = 1.0, log_rest + np.log(product)
-    return log_rest + np.log(product)
-
-
-@inner
-def _log_seats(model: _Model, which: int) -> tuple[float, float]:
-    """The log weights of joining a table and of opening one: N_hl and ζ L_h(l)."""
-    events, z, slots, seating, _, zeta, _ = model
-    customers = customers_of(seating, dish_key(events, z, which))
-    return np.log(float(customers)), _log_new_table(events, z, slots, seating.pairs, zeta, which)
-
-
-@inner
-def _chance_to_join(model: _Model, which: int) -> float:
-    log_join, log_open = _log_seats(model, which)
-    return 1 / (1 + np.exp(log_open - log_join))
 
 
 @inner
@@ -138,23 +114,23 @@ def _with_parents_class(model: _Model, parent: int, lists: tuple[int, int, int])
     """The log weight of k = p, and the chance then that the siblings' list joins a table."""
     events, z, slots, seating, emissions, zeta, _ = model
     siblings, same_side, other_side = lists
-    log_join, log_open = _log_seats(model, siblings)
+    log_join, log_open = log_seats(seating, events, z, slots, zeta, siblings)
     key = dish_key(events, z, same_side)
     log_customers = np.log(float(customers_of(seating, key) + (key == dish_key(events, z, siblings))))
-    log_join += np.logaddexp(log_customers, _log_new_table(events, z, slots, seating.pairs, zeta, same_side))
+    log_join += np.logaddexp(log_customers, log_new_table(events, z, slots, seating.pairs, zeta, same_side))
     count_list(seating.pairs, events, z, siblings, 1)
-    log_open += np.logaddexp(log_customers, _log_new_table(events, z, slots, seating.pairs, zeta, same_side))
+    log_open += np.logaddexp(log_customers, log_new_table(events, z, slots, seating.pairs, zeta, same_side))
     count_list(seating.pairs, events, z, siblings, -1)
     log_both = np.logaddexp(log_join, log_open)
-    other_join, other_open = _log_seats(model, other_side)
-    word = _word_factor(emissions, zeta, emissions.size[parent], emissions.of_word[parent])
+    other_join, other_open = log_seats(seating, events, z, slots, zeta, other_side)
+    word = _word_factor(emissions, zeta, emissions.size[parent], emissions.of_word[parent], emissions.smoothing[parent])
     return log_both + np.logaddexp(other_join, other_open) + np.log(word), np.exp(log_join - log_both)
 
 
 @inner
-def _word_factor(emissions: Emissions, zeta: float, size: int, of_word: int) -> float:
+def _word_factor(emissions: Emissions, zeta: float, size: int, of_word: int, smoothing: float) -> float:
     """The emission, and the denominators of the node's two lists: each side of class k has n_k of them."""
-    return (of_word + emissions.rho) / ((size + emissions.smoothing) * (size + zeta) * (size + zeta))
+    return (of_word + emissions.rho) / ((size + smoothing) * (size + zeta) * (size + zeta))
 
 
 @inner
@@ -164,7 +140,7 @@ def _conditional(model: _Model, node: int, low: int, weights: np.ndarray, factor
     pairs, own = seating.pairs, events.own[node]
     sizes, of_word = emissions.size[low:], emissions.of_word[low:]
     for k in range(len(weights)):
-        weights[k] = _word_factor(emissions, zeta, sizes[k], of_word[k])
+        weights[k] = _word_factor(emissions, zeta, sizes[k], of_word[k], emissions.smoothing[low])
 
     # L_p of the siblings' list depends on k through one factor, if the node is counted last.
     siblings, side, parent = events.list_of[own], events.side[own], z[events.head[own]]
@@ -175,7 +151,7 @@ def _conditional(model: _Model, node: int, low: int, weights: np.ndarray, factor
     for event in range(start, end):
         if event != own and low <= z[events.outcome[event]] < low + len(factor):
             factor[z[events.outcome[event]] - low] += 1
-    log_factor = _log_new_table(events, z, slots, pairs, zeta, siblings) - np.log(factor[z[node] - low])
+    log_factor = log_new_table(events, z, slots, pairs, zeta, siblings) - np.log(factor[z[node] - low])
     log_scale = _multiply_list(model, node, siblings, own - start, drawn, low, weights, factor, log_factor)
 
     for side in range(2):

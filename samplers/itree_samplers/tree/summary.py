@@ -8,7 +8,7 @@ import numpy as np
 
 from itree.data.files import write_csv
 from itree.data.treebank import Treebank
-from itree_samplers.tree.state import State
+from itree.parsing.labels import class_label, label_rank, label_tag
 
 COMMONEST_WORDS = 15
 COMMONEST_TAGS = 3
@@ -24,15 +24,14 @@ class WordClass:
     gold: dict[str, list[tuple[str, int]]]
 
 
-def class_labels(state: State, tags: list[str]) -> list[str]:
+def class_labels(z: np.ndarray, class_tag: np.ndarray, tags: list[str]) -> list[str]:
     """A label for each class number: its rank by size, from 1, after its tag if tags are split."""
-    sizes = np.bincount(state.z, minlength=len(state.beta))
+    sizes = np.bincount(z, minlength=len(class_tag))
     labels, ranks = [""] * len(sizes), Counter[int]()
     for number in 1 + np.argsort(-sizes[1:], kind="stable"):
-        tag = state.class_tag[number]
+        tag = class_tag[number]
         ranks[tag] += 1
-        # A bar would end the MISC item that holds the label.
-        labels[number] = f"{tags[tag].replace('|', '¦')}-{ranks[tag]}" if tags[tag] else str(ranks[tag])
+        labels[number] = class_label(tags[tag], ranks[tag])
     return labels
 
 
@@ -46,10 +45,6 @@ def describe_classes(treebank: Treebank, labels: list[str | None]) -> list[WordC
     def commonest(values: list[str], label: str) -> list[tuple[str, int]]:
         return Counter(values[position] for position in members[label]).most_common()
 
-    def tag_and_rank(label: str) -> tuple[str, int]:
-        tag, _, rank = label.rpartition("-")
-        return tag, int(rank)
-
     return [
         WordClass(
             label,
@@ -57,7 +52,7 @@ def describe_classes(treebank: Treebank, labels: list[str | None]) -> list[WordC
             commonest(treebank.words, label),
             {column: commonest(treebank.tags(column), label) for column in columns},
         )
-        for label in sorted(members, key=tag_and_rank)
+        for label in sorted(members, key=lambda label: (label_tag(label), label_rank(label)))
     ]
 
 

@@ -18,8 +18,10 @@ ALONG_HEAD, ALONG_PREVIOUS, ALONG_OUTCOME, CONTEXT = range(4)
 # The most records that counting one event can add.
 RECORDS_PER_EVENT = 7
 
-_CELL, _CONTEXT, _CELL_ROW, _CONTEXT_ROW = 0, 1, 2, 5
-_BITS = 19
+# Kinds of record. A row's kind also tells its axis.
+CELL, CELLS_CONTEXT, _CELL_ROW, _CONTEXT_ROW = 0, 1, 2, 5
+# A key holds the kind in 3 bits, the side in 3, and each class in this many.
+CLASS_BITS = 19
 _START, _LENGTH, _CAPACITY = range(3)
 
 
@@ -46,18 +48,18 @@ def new_triples(capacity: int, tag: np.ndarray) -> Triples:
 
 
 @inner
-def _key(kind: int, side: int, head: int, previous: int, outcome: int) -> int:
-    return ((((kind * 2 + side << _BITS) + head) << _BITS) + previous << _BITS) + outcome
+def record_key(kind: int, side: int, head: int, previous: int, outcome: int) -> int:
+    return (((((kind * 8 + side) << CLASS_BITS) + head) << CLASS_BITS) + previous << CLASS_BITS) + outcome
 
 
 @inner
 def cell_count(triples: Triples, side: int, head: int, previous: int, outcome: int) -> int:
-    return triples.counts[find(triples.records, _key(_CELL, side, head, previous, outcome))]
+    return triples.counts[find(triples.records, record_key(CELL, side, head, previous, outcome))]
 
 
 @inner
 def context_count(triples: Triples, side: int, head: int, previous: int) -> int:
-    return triples.counts[find(triples.records, _key(_CONTEXT, side, head, previous, 0))]
+    return triples.counts[find(triples.records, record_key(CELLS_CONTEXT, side, head, previous, 0))]
 
 
 @inner
@@ -82,7 +84,7 @@ def _new_record(triples: Triples, record: int, kind: int, axes: int, side: int, 
             continue
         tag = triples.tag[varying]
         head, previous, outcome = classes
-        key = _key(
+        key = record_key(
             kind + along,
             side,
             tag if along == ALONG_HEAD else head,
@@ -112,9 +114,9 @@ def _append(triples: Triples, row_record: int, varying: int, record: int) -> Non
 def cell_of(triples: Triples, side: int, head: int, previous: int, outcome: int) -> int:
     """The cell of this event, made if it is new."""
     known = triples.records.size[0]
-    cell = intern(triples.records, _key(_CELL, side, head, previous, outcome))
+    cell = intern(triples.records, record_key(CELL, side, head, previous, outcome))
     if cell >= known:
-        context = intern(triples.records, _key(_CONTEXT, side, head, previous, 0))
+        context = intern(triples.records, record_key(CELLS_CONTEXT, side, head, previous, 0))
         triples.links[cell, CONTEXT] = context
         _new_record(triples, cell, _CELL_ROW, 3, side, (head, previous, outcome))
         if context >= known:
@@ -129,8 +131,8 @@ def triple_counts(triples: Triples) -> Counts:
     cells = contexts = 0
     for record in range(1, size):
         key, count = triples.records.keys[record], triples.counts[record]
-        if count and key >> (3 * _BITS + 1) == _CELL:
-            cell[cells], outcome[cells] = count, key & ((1 << _BITS) - 1)
+        if count and key >> (3 * CLASS_BITS + 3) == CELL:
+            cell[cells], outcome[cells] = count, key & ((1 << CLASS_BITS) - 1)
             cells += 1
         elif count:
             context[contexts] = count

@@ -1,0 +1,100 @@
+"""The default word classes against gold tags.
+
+Name the parts to run: `python -m benchmarks.word_classes targets ablation tagging`.
+"""
+
+import sys
+from dataclasses import replace
+from functools import cache
+from statistics import median
+
+from benchmarks.common import data_path, print_header, print_row
+from itree import Treebank, read_treebank, tagging_scores
+from itree_samplers import InfiniteTree
+from itree_samplers.tree.chain import TreeChain
+from itree_samplers.tree.data import training_data
+from itree_samplers.tree.settings import resolve_settings
+
+WSJ, EWT = "wsj-sample", "UD_English-EWT/en_ewt-ud-train.conllu.gz"
+GERMAN, VIETNAMESE = "UD_German-GSD/de_gsd-ud-dev.conllu", "UD_Vietnamese-VTB/vi_vtb-ud-train.conllu"
+CHINESE = "UD_Chinese-GSDSimp/zh_gsdsimp-ud-dev.conllu.gz"
+SEEDS = (0, 1, 2)
+ABLATIONS = {
+    "The default": {},
+    "No spelling": {"spelling": False},
+    "No case folding": {"fold_case": False},
+    "No discount (d = 0)": {"discount": 0.0},
+    "No merging": {"overshoot": 1.0},
+    "No annealing": {"start_temperature": 1.0},
+    "The last sample, not the consensus": {"samples": 1},
+    "α resampled": {"alpha": None},
+    "Independent children": {"children": "independent"},
+    "No trees (`--sequence`)": {"sequence": True},
+    "A class a token (`--emissions tokens --rho 0.001`)": {"emissions": "tokens", "rho": 0.001},
+}
+
+
+@cache
+def treebank(name: str) -> Treebank:
+    return read_treebank(data_path(f"treebanks/{name}"))
+
+
+@cache
+def scores(name: str, column: str, classes: int | None, seed: int, **changes: object) -> dict:
+    settings = replace(resolve_settings(classes=classes), **changes)
+    chain = TreeChain(training_data(treebank(name), settings), settings, seed)
+    for done in range(settings.sweeps):
+        chain.step(done)
+    return tagging_scores(list(map(str, chain.classes())), treebank(name).tags(column))
+
+
+def summary(runs: list[dict]) -> str:
+    return " / ".join(f"{median(run[name] for run in runs):.1f}" for name in ("many_to_one", "v_measure"))
+
+
+def targets() -> None:
+    print_header("Treebank", "Tags", "Classes", "Many-to-one / V-measure", "Each seed")
+    rows = [(WSJ, "xpos", 45), (WSJ, "xpos", None), (EWT, "xpos", 49), (EWT, "upos", 17)]
+    rows += [(name, "upos", classes) for name in (GERMAN, VIETNAMESE, CHINESE) for classes in (17, None)]
+    for name, column, classes in rows:
+        runs = [scores(name, column, classes, seed) for seed in SEEDS]
+        count = classes or f"{median(run['classes'] for run in runs)}, inferred"
+        print_row(name.split("/")[0], column.upper(), count, summary(runs), ", ".join(summary([run]) for run in runs))
+
+
+def ablation() -> None:
+    print_header("Model", "WSJ sample, 45 classes, one seed", "German, 17 classes, median of three")
+    for name, changes in ABLATIONS.items():
+        german = [scores(GERMAN, "upos", 17, seed, **changes) for seed in SEEDS]
+        print_row(name, summary([scores(WSJ, "xpos", 45, 0, **changes)]), summary(german))
+
+
+def tagging() -> None:
+    print_header("Trained on EWT train, 49 classes", "Train", "EWT test", "Log probability a word, EWT test")
+    test = treebank("UD_English-EWT/en_ewt-ud-test.conllu.gz")
+    for preset in ("default", "paper"):
+        model = InfiniteTree(preset=preset, classes=49, random_state=0).fit(treebank(EWT))
+        tagged = model.tag(test)
+        held_out = summary([tagging_scores(tagged.labels, test.xpos)])
+        print_row(f"`--preset {preset}`", summary([model.metrics_["xpos"]]), held_out, f"{tagged.log_probability:.3f}")
+        if preset == "default":
+            news = summary([tagging_scores(model.predict(treebank(WSJ)), treebank(WSJ).xpos)])
+    print_row("The default, on the WSJ sample", "", news, "")
+
+    print_header("Trained on EWT train without one genre, 49 classes", "Train", "The genre left out")
+    ewt, genres = treebank(EWT), []
+    for line in ewt.lines:
+        if line.startswith("# sent_id"):
+            genres.append(line.split("= ")[1].split("-")[0])
+    for genre in ("reviews", "newsgroup"):
+        parts = (
+            [s for s, g in zip(ewt.sentences, genres, strict=True) if (g == genre) == out] for out in (False, True)
+        )
+        train, rest = (replace(ewt, sentences=part) for part in parts)
+        model = InfiniteTree(classes=49, random_state=0).fit(train)
+        print_row(genre, summary([model.metrics_["xpos"]]), summary([tagging_scores(model.predict(rest), ewt.xpos)]))
+
+
+if __name__ == "__main__":
+    for part in sys.argv[1:] or ["targets", "ablation", "tagging"]:
+        {"targets": targets, "ablation": ablation, "tagging": tagging}[part]()

@@ -1,0 +1,1 @@
+"""Applies learned word classes to new sentences: tagging given trees, and parsing."""

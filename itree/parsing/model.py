@@ -1,0 +1,104 @@
+"""The parser's model, and its coarse-to-fine decoding of one sentence."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from itree._chart import best_tree
+from itree.data.treebank import is_punctuation
+from itree.parsing.arcs import ArcWeights
+from itree.parsing.derivations import Derivations
+from itree.parsing.grammar import Grammar
+from itree.parsing.lattice import TAG, Lattice, Marginals
+from itree.parsing.lexicon import Entries
+from itree.parsing.word_factors import HeadWords, TagContext, lemma_numbers
+
+# A tag is a candidate if the bigram tagger finds it at least this likely, relative to the word's best.
+TAG_THRESHOLD = 0.002
+MOST_TAGS = 6
+# The bigram tagger and the tree both judge a tag by its neighbours, so the tagger's part is damped.
+CONTEXT_POWER = 0.5
+# The chart is cubic in the nodes, so words of long sentences get fewer candidates.
+_MOST_NODES = 1000
+# The split grammars see only arcs that the unsplit one finds at least this likely.
+ARC_THRESHOLD = 0.0003
+
+
+class Analysis(NamedTuple):
+    heads: np.ndarray  # from 1; 0 is the root
+    head_probabilities: np.ndarray
+    tags: np.ndarray
+    classes: np.ndarray  # in the first grammar
+
+
+class ParsingModel:
+    def __init__(
+        self, trees: Derivations, entries: Entries, first: np.ndarray, tags: np.ndarray, chains: Sequence[np.ndarray]
+    ) -> None:
+        """`chains` has each chain's samples of subclasses; with none, the model is the unsplit one."""
+        self.entries, self._lemmas = entries, lemma_numbers(entries)
+        lemmas = self._lemmas[entries.word_of]
+        marks = np.array([is_punctuation(word) for word in entries.vocabulary])[entries.word_of]
+        self.unsplit = Grammar(trees, entries, tags, np.zeros((1, len(tags)), int))
+        self.grammars = [Grammar(trees, entries, tags, samples) for samples in chains]
+        self._head_words, self._context = HeadWords(trees, tags, lemmas), TagContext(tags, first)
+        self._arcs = ArcWeights(trees, tags, lemmas, marks)
+
+    def lattice(self, words: Sequence[str], given: Sequence[int] | None = None) -> Lattice:
+        """`given` has a tag for each word that must take it, and 0 for the others."""
+        entries = self.entries.sentence(words)
+        emission = self.unsplit.lexicon.classes_given(entries) / self._context.share
+        for word, tag in enumerate(given or ()):
+            if tag:
+                emission[word] = np.arange(emission.shape[1]) == tag
+        context = self._context.ratios(emission)
+        posterior = context * emission
+        most = min(MOST_TAGS, max(_MOST_NODES // len(words), 1), posterior.shape[1])
+        ranked = np.argsort(-posterior, axis=1, kind="stable")[:, :most]
+        likelihood = np.take_along_axis(posterior, ranked, 1)
+        word_of, rank = np.nonzero(likelihood >= TAG_THRESHOLD * likelihood[:, :1])
+        tags = ranked[word_of, rank]
+
+        present = np.union1d(tags, 0)
+        local = np.full(emission.shape[1], len(present))
+        local[present] = np.arange(len(present))
+        weight = emission[word_of, tags] * (context[word_of, tags] / self._context.share[tags]) ** CONTEXT_POWER
+        weight /= np.bincount(word_of, weight * self._context.share[tags])[word_of]
+        lemmas, marks = self._lemmas[entries], np.array([is_punctuation(word) for word in words])
+        return Lattice(
+            entries,
+            np.column_stack([word_of, tags, local[tags]]).astype(np.intp),
+            weight,
+            self._arcs.weights(word_of, tags, lemmas, marks),
+            *self._head_words.tables(lemmas[word_of], tags, local),
+            np.ones((len(tags) + 1, len(tags)), bool),
+        )
+
+    def analyse(self, words: Sequence[str], given: Sequence[int] | None = None, prune: bool = True) -> Analysis | None:
+        """The tree with the most expected correct heads. None if the sentence's weights pass the range of a float."""
+        lattice = self.lattice(words, given)
+        coarse = lattice.marginals(self.unsplit)
+        if coarse is None:
+            return None
+        analysis = _decode(lattice, [coarse])
+        if not self.grammars:
+            return analysis
+        if prune:
+            allowed = coarse.arcs >= ARC_THRESHOLD
+            # The unsplit model's own tree always stays, so pruning cannot leave a sentence with none.
+            best = lattice.best_nodes(coarse.arcs.sum(0))
+            allowed[np.append(-1, best)[analysis.heads], best] = True
+            lattice = lattice.restricted(allowed)
+        fine = [lattice.marginals(grammar) for grammar in self.grammars]
+        return _decode(lattice, [each for each in fine if each]) if all(fine) else None
+
+
+def _decode(lattice: Lattice, passes: list[Marginals]) -> Analysis:
+    arcs = np.mean([each.arcs for each in passes], axis=0)
+    by_word, best = lattice.by_word(arcs), lattice.best_nodes(arcs.sum(0))
+    heads = best_tree(np.ascontiguousarray(by_word))
+    first = passes[0]
+    order = np.lexsort((-first.states, first.node))
+    classes = first.classes[order[np.searchsorted(first.node, best)]]
+    return Analysis(heads, by_word[heads - 1, np.arange(len(heads))].clip(0, 1), lattice.nodes[best, TAG], classes)

@@ -1,0 +1,55 @@
+"""What a finished run of `itree-sample` gives to the tagger and the parser."""
+
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from itree.data.treebank import Sentence, Treebank, sentence_starts, word_positions
+from itree.data.treebank_reader import read_treebank
+from itree.errors import InputError
+from itree.parsing.lexicon import Entries
+from itree.runs.folder import METRICS, SAMPLES, TAGGED, read_arrays, read_manifest, reading_run_file, result_file
+
+ENGINE = "itree-sample"
+
+
+@dataclass
+class TreeRun:
+    treebank: Treebank
+    labels: list[str | None]
+    settings: dict[str, Any]  # with the concentrations' last values
+    samples: np.ndarray  # (chains, samples, labelled words); class numbers agree within a chain
+
+    @classmethod
+    def load(cls, folder: Path) -> "TreeRun":
+        settings = read_manifest(folder, ENGINE)["settings"]
+        with reading_run_file(result_file(folder, METRICS)) as path:
+            settings |= json.loads(path.read_bytes())["concentrations"]
+        with reading_run_file(result_file(folder, SAMPLES)) as path:
+            samples = read_arrays(path)["classes"]
+        treebank = read_treebank(result_file(folder, TAGGED))
+        run = cls(treebank, treebank.misc("Class"), settings, samples)
+        if not any(run.labels) or samples.shape[2:] != run.positions.shape:
+            raise InputError(f"{folder / TAGGED}: changed since training; write it again with --resume")
+        return run
+
+    @cached_property
+    def sentences(self) -> list[Sentence]:
+        """Those that were trained on."""
+        return [sentence for sentence in self.treebank.sentences if self.labels[sentence.start] is not None]
+
+    @cached_property
+    def positions(self) -> np.ndarray:
+        return word_positions(self.sentences)
+
+    def trained(self, column: list[Any]) -> list[Any]:
+        """A column of the treebank, for the words that were trained on."""
+        return [column[position] for position in self.positions.tolist()]
+
+    @cached_property
+    def entries(self) -> Entries:
+        return Entries(self.trained(self.treebank.words), sentence_starts(self.sentences))
