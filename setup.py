@@ -1,5 +1,6 @@
 """Builds each ext/NAME.pyx as itree._NAME. Everything else is in pyproject.toml."""
 
+import sys
 from pathlib import Path
 
 import numpy
@@ -11,6 +12,7 @@ extensions = [
         f"itree._{source.stem}",
         [source.as_posix()],
         include_dirs=[numpy.get_include()],
+        extra_compile_args=[] if sys.platform == "win32" else ["-O3"],
         define_macros=[("NPY_NO_DEPRECATED_API", "NPY_2_0_API_VERSION")],
     )
     for source in sorted(Path("ext").glob("*.pyx"))

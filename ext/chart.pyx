@@ -29,6 +29,28 @@ cdef enum:
 cdef double LIMIT = 1e130
 
 
+cdef inline void add_scaled(double *target, double scale, const double *source, Py_ssize_t n) noexcept:
+    cdef Py_ssize_t i
+    for i in range(n):
+        target[i] += scale * source[i]
+
+
+cdef inline double dot(const double *a, const double *b, Py_ssize_t n) noexcept:
+    """Four running sums, so that no addition waits for the one before."""
+    cdef double s0 = 0, s1 = 0, s2 = 0, s3 = 0
+    cdef Py_ssize_t i = 0
+    while i + 4 <= n:
+        s0 += a[i] * b[i]
+        s1 += a[i + 1] * b[i + 1]
+        s2 += a[i + 2] * b[i + 2]
+        s3 += a[i + 3] * b[i + 3]
+        i += 4
+    while i < n:
+        s0 += a[i] * b[i]
+        i += 1
+    return (s0 + s2) + (s1 + s3)
+
+
 @cython.final
 cdef class Chart:
     """One sentence under one grammar. `itree.parsing.lattice` describes the arguments, and is the only caller."""
@@ -98,29 +120,23 @@ cdef class Chart:
 
     cdef void _gap(self, Py_ssize_t s, Py_ssize_t m, bint outside) noexcept:
         cdef int side = m > s
-        cdef Py_ssize_t step = 2 * side - 1, r = self.nodes[s, WORD], x, y, ks = self._size(s), km = self._size(m)
+        cdef Py_ssize_t step = 2 * side - 1, r = self.nodes[s, WORD], x, ks = self._size(s), km = self._size(m)
         cdef Py_ssize_t at_s = self.first_state[s], at_m = self.first_state[m]
         cdef double *item = &self.d_gap[self.gap_at[s, m]] if outside else &self.gap[self.gap_at[s, m]]
-        cdef double near, total
+        cdef double near
         cdef const double *far
         cdef double *d_far
         if outside:
             self._weigh_siblings(item, side, s, m)
         while r != self.nodes[m, WORD]:
             far, d_far = &self.complete[1 - side, r + step, at_m], &self.d_complete[1 - side, r + step, at_m]
-            for x in range(ks):
+            for x in range(ks if far[0] and self.complete[side, r, at_s] else 0):  # a pruned item is zero throughout
                 near = self.complete[side, r, at_s + x]
-                if near == 0:
-                    break
                 if outside:
-                    total = 0
-                    for y in range(km):
-                        total += item[x * km + y] * far[y]
-                        d_far[y] += item[x * km + y] * near
-                    self.d_complete[side, r, at_s + x] += total
+                    self.d_complete[side, r, at_s + x] += dot(item + x * km, far, km)
+                    add_scaled(d_far, near, item + x * km, km)
                 else:
-                    for y in range(km):
-                        item[x * km + y] += near * far[y]
+                    add_scaled(item + x * km, near, far, km)
             r += step
         if not outside:
             self._weigh_siblings(item, side, s, m)
@@ -138,14 +154,17 @@ cdef class Chart:
         cdef Py_ssize_t head_tag = self.nodes[h, TAG], tag = self.nodes[m, TAG], local = self.nodes[m, LOCAL_TAG]
         cdef Py_ssize_t class_m = self.first_class[tag], beside = self.nodes[h, WORD] + 2 * side - 1
         cdef Py_ssize_t at = self.attached_at[h, m], at_s, at_gap
-        cdef double weight, earlier, total
+        cdef double weight, total
+        cdef double *item
+        cdef const double *earlier
         cdef double *factor = &self.scratch[0]
         cdef const double *emission = &self.emission[at_m]
         cdef const float *subclass
 
         row = self.row[side, head_tag, BOUNDARY]
         for i in range(kh):
-            weight = self._tag_probability(side, h, row + i, BOUNDARY, tag, local) * self.arc_weight[0, h, m] * self.per_word
+            weight = self._tag_probability(side, h, row + i, BOUNDARY, tag, local)
+            weight *= self.arc_weight[0, h, m] * self.per_word
             for y in range(km):
                 total = weight * self.subclass_weight[row + i, class_m + y] * emission[y]
                 if outside:
@@ -155,30 +174,34 @@ cdef class Chart:
 
         for s in range(self._between_start(h, m), self._between_stop(h, m)):
             at_s = self.attached_at[h, s]
-            if at_s < 0:
+            if at_s < 0 or self.attached[at_s] == 0 or self.gap[self.gap_at[s, m]] == 0:
                 continue
             ks, at_gap, row = self._size(s), self.gap_at[s, m], self.row[side, head_tag, self.nodes[s, TAG]]
             for i in range(kh):
                 weight = self._tag_probability(side, h, row + i, self.nodes[s, LOCAL_TAG], tag, local)
                 weight *= self.arc_weight[1, h, m] * self.per_word
                 subclass = &self.subclass_weight[row + i, class_m]
-                for y in range(km):
-                    factor[y] = weight * subclass[y] * emission[y] * (self.d_attached[at + i * km + y] if outside else 1)
-                for x in range(ks):
-                    earlier = self.attached[at_s + i * ks + x]
-                    if outside:
-                        total = 0
-                        for y in range(km):
-                            total += factor[y] * self.gap[at_gap + x * km + y]
-                            self.d_gap[at_gap + x * km + y] += factor[y] * earlier
-                        self.d_attached[at_s + i * ks + x] += total
-                    else:
-                        for y in range(km):
-                            self.attached[at + i * km + y] += factor[y] * earlier * self.gap[at_gap + x * km + y]
+                earlier = &self.attached[at_s + i * ks]
+                if outside:
+                    item = &self.d_attached[at + i * km]
+                    for y in range(km):
+                        factor[y] = weight * subclass[y] * emission[y] * item[y]
+                    for x in range(ks):
+                        self.d_attached[at_s + i * ks + x] += dot(factor, &self.gap[at_gap + x * km], km)
+                        add_scaled(&self.d_gap[at_gap + x * km], earlier[x], factor, km)
+                else:
+                    item = &self.attached[at + i * km]
+                    for y in range(km):
+                        factor[y] = earlier[0] * self.gap[at_gap + y]
+                    for x in range(1, ks):
+                        add_scaled(factor, earlier[x], &self.gap[at_gap + x * km], km)
+                    for y in range(km):
+                        item[y] += weight * subclass[y] * emission[y] * factor[y]
 
     cdef void _finish(self, int side, Py_ssize_t h, Py_ssize_t end, bint outside) noexcept:
-        cdef Py_ssize_t m, i, y, km, at, at_m, row, at_h = self.first_state[h], word = self.nodes[h, WORD]
-        cdef Py_ssize_t start = self.first_node[word + 1 if side else end], stop = self.first_node[end + 1 if side else word]
+        cdef Py_ssize_t m, i, km, at, at_m, row, at_h = self.first_state[h], word = self.nodes[h, WORD]
+        cdef Py_ssize_t start = self.first_node[word + 1 if side else end]
+        cdef Py_ssize_t stop = self.first_node[end + 1 if side else word]
         cdef double weight, total
         for m in range(start, stop):
             at, at_m, km = self.attached_at[h, m], self.first_state[m], self._size(m)
@@ -189,13 +212,10 @@ cdef class Chart:
                 weight = self._tag_probability(side, h, row + i, self.nodes[m, LOCAL_TAG], BOUNDARY, BOUNDARY)
                 if outside:
                     weight *= self.d_complete[side, end, at_h + i]
-                    for y in range(km):
-                        self.d_attached[at + i * km + y] += weight * self.complete[side, end, at_m + y]
-                        self.d_complete[side, end, at_m + y] += weight * self.attached[at + i * km + y]
+                    add_scaled(&self.d_attached[at + i * km], weight, &self.complete[side, end, at_m], km)
+                    add_scaled(&self.d_complete[side, end, at_m], weight, &self.attached[at + i * km], km)
                 else:
-                    total = 0
-                    for y in range(km):
-                        total += self.attached[at + i * km + y] * self.complete[side, end, at_m + y]
+                    total = dot(&self.attached[at + i * km], &self.complete[side, end, at_m], km)
                     self.complete[side, end, at_h + i] += weight * total
 
     cdef double _span_width(self, Py_ssize_t width, bint outside) noexcept:

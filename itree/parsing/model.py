@@ -1,6 +1,7 @@
 """The parser's model, and its coarse-to-fine decoding of one sentence."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -22,7 +23,9 @@ CONTEXT_POWER = 0.5
 # The chart is cubic in the nodes, so words of long sentences get fewer candidates.
 _MOST_NODES = 1000
 # The split grammars see only arcs that the unsplit one finds at least this likely.
-ARC_THRESHOLD = 0.0003
+ARC_THRESHOLD = 0.001
+# The other chains' grammars see only those that the first finds this likely.
+LATER_ARC_THRESHOLD = 0.003
 
 
 class Analysis(NamedTuple):
@@ -85,13 +88,23 @@ class ParsingModel:
         if not self.grammars:
             return analysis
         if prune:
-            allowed = coarse.arcs >= ARC_THRESHOLD
-            # The unsplit model's own tree always stays, so pruning cannot leave a sentence with none.
-            best = lattice.best_nodes(coarse.arcs.sum(0))
-            allowed[np.append(-1, best)[analysis.heads], best] = True
-            lattice = lattice.restricted(allowed)
-        fine = [lattice.marginals(grammar) for grammar in self.grammars]
-        return _decode(lattice, [each for each in fine if each]) if all(fine) else None
+            lattice = lattice.restricted(_likely_arcs(lattice, coarse, analysis, ARC_THRESHOLD))
+        first = lattice.marginals(self.grammars[0])
+        if first is None:
+            return None
+        if prune and len(self.grammars) > 1:
+            lattice = replace(
+                lattice, allowed=_likely_arcs(lattice, first, _decode(lattice, [first]), LATER_ARC_THRESHOLD)
+            )
+        # A later grammar that passes the range of a float has no vote.
+        return _decode(lattice, [first, *filter(None, map(lattice.marginals, self.grammars[1:]))])
+
+
+def _likely_arcs(lattice: Lattice, found: Marginals, analysis: Analysis, threshold: float) -> np.ndarray:
+    """The arcs of the pass's own tree are always among them, so pruning cannot leave a sentence with none."""
+    allowed, best = found.arcs >= threshold, lattice.best_nodes(found.arcs.sum(0))
+    allowed[np.append(-1, best)[analysis.heads], best] = True
+    return allowed
 
 
 def _decode(lattice: Lattice, passes: list[Marginals]) -> Analysis:

@@ -27,7 +27,7 @@ WORDS_PRINTED = 8
 @click.option("--sequence", is_flag=True, help="Read each sentence as a chain (the HDP-HMM). Needs no trees.")
 @click.option("--rho", type=float, help="Smoothing of each class's words.  [default: by preset]")
 @click.option("--alpha", type=float, help="Concentration of each context.  [default: by preset]")
-@click.option("--gamma", type=float, help="Concentration of β; higher gives more classes.  [default: resampled]")
+@click.option("--gamma", type=float, help="Concentration of β; higher gives more classes.  [default: by preset]")
 @click.option("--zeta", type=float, help="Concentration of simultaneous children's lists.  [default: resampled]")
 @click.option("--sweeps", type=int, metavar="N", help="Sweeps in all.  [default: by preset]")
 @click.option("--chains", type=int, metavar="N", help="Independent chains, run in turns.  [default: by preset]")

@@ -22,7 +22,6 @@ from itree_samplers.tree.type_gibbs import sweep_types
 from itree_samplers.tree.type_metropolis import sweep_types_simultaneous
 
 INITIAL_CONCENTRATION = 10.0
-INITIAL_SUBCLASSES = 4
 
 
 class Sweep(NamedTuple):
@@ -34,7 +33,9 @@ class Sweep(NamedTuple):
 
 def init(events: Events, settings: Settings, rng: np.random.Generator, overshoot: float = 1.0) -> State:
     """Put each word type in a random class, under a uniform β. The infinite tree starts with √V classes."""
-    per_tag = settings.classes or (INITIAL_SUBCLASSES if settings.split_tags else isqrt(events.vocabulary_size))
+    per_tag = settings.classes or (
+        settings.initial_subclasses if settings.split_tags else isqrt(events.vocabulary_size)
+    )
     per_tag = int(per_tag * overshoot) if settings.classes else per_tag
     class_of_word = rng.integers(per_tag, size=events.vocabulary_size)
     z = np.append(1 + events.tag * per_tag + class_of_word[events.word], 0).astype(np.uint32)

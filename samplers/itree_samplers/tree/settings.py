@@ -30,6 +30,7 @@ class Settings:
     skip_invalid: bool = False
 
     # The rest are parts of a preset, not options.
+    initial_subclasses: int = 4
     samples: int = 1  # late samples kept
     thinning: int = 1  # sweeps between them
     tag_dictionary: bool = False  # with emissions by token, a subclass emits only words seen with its tag
@@ -71,13 +72,17 @@ _WORD_CLASSES: dict[str, Any] = {
     "samples": 10,
     "thinning": 2,
 }
+# What parses best: many subclasses by token, from several chains.
 _SPLIT_TAGS: dict[str, Any] = {
-    "emissions": "tokens",
+    "children": "independent",
     "rho": 0.1,
     "alpha": 50.0,
-    "sweeps": 200,
+    "gamma": 5.0,
+    "sweeps": 300,
+    "chains": 4,
     "samples": 10,
     "thinning": 5,
+    "initial_subclasses": 16,
     "tag_dictionary": True,
 }
 
