@@ -26,7 +26,7 @@ cdef enum:
     TAG = 1
     LOCAL_TAG = 2
 
-cdef double LIMIT = 1e130
+cdef double LIMIT = 1e200
 
 
 cdef inline void add_scaled(double *target, double scale, const double *source, Py_ssize_t n) noexcept:
@@ -240,11 +240,11 @@ cdef class Chart:
                     largest = max(largest, self.complete[side, end, self.first_state[a]])
         return largest
 
-    cdef bint _inside(self) except -1:
-        """False if the weights left the safe range, in which case `per_word` now makes up for their drift."""
-        cdef Py_ssize_t h, i, width, row
+    cdef double _inside(self) except -1:
+        """The total weight; or 0 if it left the safe range, in which case `per_word` now makes up for the drift."""
+        cdef Py_ssize_t h, i, width, row, last = self.words - 1
         cdef int side
-        cdef double largest
+        cdef double largest, total = 0, drift = 0
         for h in range(self.count):
             for side in range(2):
                 row = self.row[side, self.nodes[h, TAG], BOUNDARY]
@@ -254,12 +254,22 @@ cdef class Chart:
                     )
         for width in range(1, self.words):
             largest = self._span_width(width, False)
-            if largest > LIMIT or 0 < largest < 1 / LIMIT:
-                self.per_word *= exp(-log(largest) / width)
-                self.complete[...] = 0
-                self.gap[:] = 0
-                return False
-        return True
+            if largest > 0:
+                drift = log(largest) / width
+            if largest > LIMIT:
+                break
+        else:
+            for i in range(self.first_state[self.count]):
+                largest = self.complete[LEFT, 0, i] * self.complete[RIGHT, last, i]
+                total += self.root_weight[i] * self.emission[i] * largest
+            if 1 / LIMIT < total < LIMIT:
+                return total
+            if 0 < total < INFINITY:
+                drift = log(total) / self.words
+        self.per_word *= exp(-drift)
+        self.complete[...] = 0
+        self.gap[:] = 0
+        return 0
 
     def marginals(self, double per_word):
         """The log partition function, p(h → m) by pair of nodes with the root as the last head, and p(state).
@@ -270,13 +280,10 @@ cdef class Chart:
         cdef double total = 0, p, weight
         self.per_word = per_word
         for _ in range(8):
-            if self._inside():
+            total = self._inside()
+            if total:
                 break
         else:
-            return None
-        for i in range(self.first_state[self.count]):
-            total += self.root_weight[i] * self.emission[i] * self.complete[LEFT, 0, i] * self.complete[RIGHT, last, i]
-        if not 0 < total < INFINITY:
             return None
 
         arc_array, state_array = np.zeros((self.count + 1, self.count)), np.zeros(self.first_state[self.count])

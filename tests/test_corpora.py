@@ -66,6 +66,24 @@ def test_columns_without_usual_names(tmp_path):
     assert read_corpus(save(tmp_path, "c.csv", table([["text"], [long], ["x" * 10**6]]))).texts == [long, "x" * 10**6]
 
 
+LONG = "when it rains the match is off for a week"
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "expected"),
+    [
+        (f"news,{LONG}\nreview,Loved it\nreview,{LONG}\n", {}, [LONG, "Loved it", LONG]),
+        ("review,Loved it\nreview,Not bad\n", {}, ["Loved it", "Not bad"]),
+        (f"sentence\nWell, {LONG}\nSo, {LONG}\n", {}, [f"Well, {LONG}", f"So, {LONG}"]),
+        (f"document,description\nd1.pdf,{LONG}\n", {}, [LONG]),
+        (f"name,2019,notes\na,1,{LONG}\n", {}, [LONG]),
+        (f"notes,\n{LONG},\n{LONG},x\n", {"header": True}, [LONG, LONG]),
+    ],
+)
+def test_no_row_or_column_is_mistaken(tmp_path, content, options, expected):
+    assert read_corpus(save(tmp_path, "c.csv", content), **options).texts == expected
+
+
 cells = st.text(st.characters(exclude_categories=["C"], include_characters="\n\t"), max_size=12).map(str.strip)
 
 
@@ -82,10 +100,10 @@ def test_lines_keep_their_numbers(tmp_path):
 
 
 def test_a_folder_is_labelled_by_its_subfolders(tmp_path):
-    for name in ("b/2.TXT", "a/1.txt", "a/.hidden.txt", "a/picture.png", ".git/config", "README.md"):
+    for name in ("b/2.TXT", "a/Mr. Smith", "a/.hidden.txt", "a/picture.png", ".git/config", "README.md"):
         save(tmp_path, name, name)
     corpus = read_corpus(tmp_path)
-    assert (corpus.ids, corpus.labels, corpus.texts) == (["a/1.txt", "b/2.TXT"], ["a", "b"], corpus.ids)
+    assert (corpus.ids, corpus.labels, corpus.texts) == (["a/Mr. Smith", "b/2.TXT"], ["a", "b"], corpus.ids)
 
 
 def test_counts_in_every_format(tmp_path):
@@ -114,6 +132,7 @@ def test_counts_in_every_format(tmp_path):
         ("c.csv", 'id,text\n1,"open\n2,b\n', {}, ":2: a quote is not closed"),
         ("c.csv", "x;a b\ny;'c; d'\nz;e f\n", {}, ":2: 3 cells, not 2.*--quote-char"),
         ("c.csv", "id,label\n1,a\n", {}, "no column is left"),
+        ("c.tsv", 'id\ttext\n1\t"Great\n2\t6 foot 2"\n3\tx\n', {}, ":2: a quote is not closed"),
         ("c.csv", "id,text\n", {}, "no documents"),
         ("c.jsonl", '{"text": "a"}\n{oops\n', {}, ":2: no JSON object"),
         ("c.txt", "fine\ncafé".encode("cp1252"), {}, ":2: .*--encoding"),
@@ -161,11 +180,11 @@ def test_nothing_to_learn_from(documents, message):
         training_counts(texts(*documents), TextSettings())
 
 
-GLOVE = "Cat 1 0 0\nnew york 5 5 5\ndog 0 1 0\nDog 9 9 9\n"
+GLOVE = "Cat 1 0 0\nnew york 5 5 5\n\u00a0 1 1 1\ndog 0 1 0\nDog 9 9 9\n"
 BINARY = b"2 3\ncat " + np.eye(3, dtype="<f4")[0].tobytes() + b"\ndog " + np.eye(3, dtype="<f4")[1].tobytes()
 
 
-@pytest.mark.parametrize(("name", "content"), [("v.txt", GLOVE), ("v.vec", "4 3\n" + GLOVE), ("v.bin", BINARY)])
+@pytest.mark.parametrize(("name", "content"), [("v.txt", GLOVE), ("v.vec", "5 3\n" + GLOVE), ("v.bin", BINARY)])
 def test_vector_files(tmp_path, name, content):
     vectors = word_vectors(
         str(save(tmp_path, name, content)), ["cat", "dog", "emu"], None, 50, np.random.default_rng(0)
@@ -174,7 +193,7 @@ def test_vector_files(tmp_path, name, content):
     assert 0 < np.linalg.norm(vectors[2]) < 0.5
 
 
-@pytest.mark.parametrize(("content", "message"), [(GLOVE + "emu 1\n", ":5: not a word and 3"), ("x 1 2\n", "none of")])
+@pytest.mark.parametrize(("content", "message"), [(GLOVE + "emu 1\n", ":6: not a word and 3"), ("x 1 2\n", "none of")])
 def test_bad_vector_files(tmp_path, content, message):
     with pytest.raises(InputError, match=message):
         word_vectors(str(save(tmp_path, "v.txt", content)), ["cat"], None, 50, np.random.default_rng(0))

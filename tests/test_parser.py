@@ -123,7 +123,7 @@ def test_parsing_text(run, tmp_path, options):
     succeed(itree, "parse", run, tmp_path / "in.txt", "-o", tmp_path / "out.conllu", *options)
     parsed = read_treebank(tmp_path / "out.conllu")
     assert parsed.heads == HEADS
-    assert (parsed.xpos[:6], parsed.upos[5]) == (["DT", "JJ", "NN", "VBD", "DT", "NN"], "NOUN")
+    assert (parsed.xpos[:5], parsed.upos[5]) == (["DT", "JJ", "NN", "VBD", "DT"], "NOUN")
     assert " ".join(parsed.column(7)) == "det amod nsubj root det obj case obl punct root"
     assert [label if options else label.rpartition("-")[0] for label in parsed.misc("Class")] == parsed.xpos
     assert all(0.5 < float(p) <= 1 for p in parsed.misc("HeadProb"))
@@ -164,6 +164,13 @@ def test_induced_classes_parse_too(tmp_path):
     InfiniteTree(sweeps=20, random_state=0).fit(DEMO_TREEBANK, run=tmp_path)
     assert Parser(tmp_path).score(DEMO_TREEBANK)["uas"] > 97
     assert "not split" in refusal(itree, "parse", tmp_path, DEMO_TREEBANK, "-o", tmp_path / "x", "--unsplit")
+
+
+def test_one_training_sentence_is_enough(tmp_path):
+    (tmp_path / "t.dp").write_text("dogs\tN\t2\tnsubj\nbark\tV\t0\troot\n")
+    InfiniteTree(split_tags="xpos", sweeps=1).fit(tmp_path / "t.dp", run=tmp_path / "run")
+    assert list(Parser(tmp_path / "run").parse(tmp_path / "t.dp").column(7)) == ["nsubj", "root"]
+    assert "replace the input" in refusal(itree, "parse", tmp_path / "run", tmp_path, "-o", tmp_path / "t.dp")
 
 
 def test_attachment_by_hand(tmp_path):

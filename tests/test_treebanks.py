@@ -115,13 +115,14 @@ def test_a_sentence_that_is_no_tree(tmp_path, heads, message):
         (conll(0)[:-1] + conll(0), ":2: word 1 stands where word 2 should"),
         (conll(0).replace("1", "x", 1), ":1: 'x' is no word number"),
         (CONLLU.replace("\t", " "), ":5: 11 columns .*spaces for tabs"),
+        ("1\tThe dog barks .\n", ":1: a tab, then several words"),
         ("just some words\n", ":1: no tabs"),
         (conll(*[0] * 5001), ":5001: .* over 5,000 words"),
         (conll(0).encode() + "1\tcafé".encode("cp1252"), ":3: .*--encoding"),
         (CONLLU.encode("utf-16"), ":1: .*--encoding"),
         (CONLLU.encode("utf-16-le"), ":1: .*--encoding"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_bad_files_name_line_and_cause(tmp_path, content, message):
     with pytest.raises(InputError, match=message):

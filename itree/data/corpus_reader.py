@@ -1,5 +1,6 @@
 """Reads files and folders of any supported kind as one `Corpus`."""
 
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -64,13 +65,18 @@ def read_corpus(
 
 def _read_folder(folder: Path, encoding: str) -> Corpus:
     """A document a text file, labelled by the subfolder that it is in."""
-    files = [path for path in visible_files(folder) if suffix(path) in TEXT_SUFFIXES or suffix(path)[1:].isdigit()]
+    files = [path for path in visible_files(folder) if _is_text(path)]
     if not files:
         raise InputError(f"{folder}: no text files (.txt, .md or no extension); name a CSV or .feat file itself")
     inside = [path.relative_to(folder) for path in files]
     labels = ["/".join(path.parts[:-1]) for path in inside]
     texts = ["\n".join(read_lines(path, encoding)) for path in files]
     return Corpus([path.as_posix() for path in inside], texts, labels=labels if any(labels) else None)
+
+
+def _is_text(path: Path) -> bool:
+    """What follows the dot in `Mr. Smith` or `log.2020-01-01` is no extension."""
+    return suffix(path) in TEXT_SUFFIXES or not re.fullmatch(r"\.\d*[a-z][a-z0-9_]*", suffix(path))
 
 
 def _join(paths: list[Path], parts: list[Corpus], source: str) -> Corpus:

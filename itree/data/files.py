@@ -40,7 +40,7 @@ def visible_files(folder: Path) -> list[Path]:
         for path in sorted(folder.rglob("*"), key=lambda path: path.parts)
         if path.is_file()
         and not any(part.startswith((".", "__MACOSX")) for part in path.relative_to(folder).parts)
-        and path.name.lower().partition(".")[0] not in ("readme", "license", "licence")
+        and path.stem.lower() not in ("readme", "license", "licence")
     ]
 
 

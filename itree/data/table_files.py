@@ -21,6 +21,7 @@ _USUAL_NAMES = {
 }
 _SAMPLE_ROWS = 200
 _MOST_TITLE_ROWS = 10
+_UNIT_SEPARATOR = "\x1f"
 
 Row = tuple[int, list[str]]  # the line that a row starts on, and its cells
 
@@ -91,6 +92,8 @@ def _rows(path: Path, separator: str, quote_char: str, encoding: str, strict: bo
     line = 1
     try:
         for cells in reader:
+            if strict and separator == "\t" and any("\t" in cell and "\n" in cell for cell in cells):
+                raise csv.Error("it takes in the rows below")
             if any(cell.strip() for cell in cells):
                 yield line, cells
             line = reader.line_num + 1
@@ -107,40 +110,40 @@ def _usual_width(rows: Sequence[Row]) -> int:
 
 
 def _separator(path: Path, quote_char: str, encoding: str) -> str:
-    """The one that gives most rows the same width. Commas in running text do not, and come before a space."""
+    """The one that gives most rows the same width. A table of one column gets one that its texts do not hold."""
+    lines = list(islice(filter(str.strip, read_lines(path, encoding)), _SAMPLE_ROWS))
 
     def regularity(separator: str) -> float:
         rows = list(islice(_rows(path, separator, quote_char, encoding, strict=False), _SAMPLE_ROWS))
         width = _usual_width(rows)
-        fitting = [cells for _, cells in rows if len(cells) == width]
-        # A header or a title may be narrower than the rows, but not when the separator merely occurs in their text.
-        if width == 1 or (len(rows[0][1]) == 1 and _fold(rows[0][1][0]) in _USUAL_NAMES["text"]):
+        # In running text a comma comes before a space. So it may in a typed table, but then in the first line too.
+        prose = all(line.count(separator) == line.count(f"{separator} ") for line in lines)
+        if width == 1 or (prose and separator not in lines[0]):
             return 0.0
-        return len(fitting) / len(rows)
+        return sum(len(cells) == width for _, cells in rows) / len(rows)
 
     scores = {separator: regularity(separator) for separator in "\t;,|"}
     best = max(scores, key=scores.__getitem__)
-    return best if scores[best] >= 0.5 else "\t" if suffix(path) == ".tsv" else ","
+    usual = "\t" if suffix(path) == ".tsv" else ","
+    return best if scores[best] >= 0.5 else usual if not lines or usual in lines[0] else _UNIT_SEPARATOR
 
 
 def _header_row(rows: list[Row], columns: Columns, header: bool | None) -> int | None:
-    """Where the header is, below any title: by its names, or by being short above long texts."""
+    """Where the header is: by its names, or by being short above long texts. Only a title may stand above it."""
     if header is False or not rows:
         return None
-    top = [cells for _, cells in rows[: _MOST_TITLE_ROWS + 1]]
-    filled = [sum(bool(cell.strip()) for cell in cells) for cells in top]
-    first = next((at for at, count in enumerate(filled) if count > 1), 0)
-    names = columns.names() or {name for usual in _USUAL_NAMES.values() for name in usual}
-    named = [at for at, cells in enumerate(top) if names & set(map(_fold, cells))]
-    words = [max(len(cell.split()) for cell in cells) for _, cells in rows[first : first + _SAMPLE_ROWS]]
-    for at in named:
-        # A row of data may hold a usual name, such as the label "review", but then also a longer text.
-        if (at >= first or _usual_width(rows) == 1) and (columns.names() or max(len(c.split()) for c in top[at]) <= 3):
-            return at
-    looks_like_names = not any(cell.strip().isdecimal() for cell in top[first]) and filled[first] >= max(filled) - 1
-    if header or columns.names() or (looks_like_names and words[0] <= 3 and median(words) >= 8):
+    top = [[_fold(cell) for cell in cells if cell.strip()] for _, cells in rows[:_MOST_TITLE_ROWS]]
+    if columns.names():
+        return next((at for at, cells in enumerate(top) if columns.names() & set(cells)), 0)
+    first = next((at for at, cells in enumerate(top) if len(cells) > 1), 0)  # a title has one cell
+    usual = {name for names in _USUAL_NAMES.values() for name in names}
+    below = [cells for _, cells in rows[first + 1 : _SAMPLE_ROWS]]
+    repeated = {_fold(cell) for cells in below for cell in cells}  # a label, such as "review", is no name
+    short = max(len(cell.split()) for cell in top[first]) <= 3
+    long_below = below and median(max(len(cell.split()) for cell in cells) for cells in below) >= 8
+    if short and (usual & set(top[first]) - repeated or (long_below and not top[first][0].isdecimal())):
         return first
-    return None
+    return 0 if header else None
 
 
 def _choose_columns(path: Path, names: list[str] | None, rows: list[list[str]], columns: Columns) -> Corpus:
@@ -161,11 +164,16 @@ def _choose_columns(path: Path, names: list[str] | None, rows: list[list[str]], 
         )
 
     text, label, key = find("text", columns.text), find("label", columns.label), find("id", columns.id)
-    if text is None:
+
+    def words_in(column: int) -> int:
+        return sum(len(row[column].split()) for row in rows)
+
+    # A column named "document" or "article" may hold only file names or numbers.
+    if text is None or (columns.text is None and folded[text] != "text" and words_in(text) <= len(rows)):
         others = [column for column in range(width) if column not in (label, key)]
         if not others:
             raise InputError(f"{path}: no column is left to hold the text; add one, or name it with --text-column")
-        text = max(others, key=lambda column: sum(len(row[column].split()) for row in rows))
+        text = max(others, key=words_in)
     return Corpus(
         numbered(len(rows)) if key is None else [row[key].strip() for row in rows],
         [row[text] for row in rows],

@@ -103,6 +103,8 @@ def _malt_rows(path: Path, lines: Iterable[tuple[int, str]], separator: str | No
         if not line.strip():
             position = 0
             yield number, ""
+        elif len(cells) == 2 and len(cells[1].split()) > 2:
+            raise InputError(f"{path}:{number}: a tab, then several words; tokenised text has no tabs or line numbers")
         elif 2 <= len(cells) <= 4:
             position += 1
             word, tag, head, relation = cells + ["_"] * (4 - len(cells))

@@ -97,7 +97,8 @@ def _text_entries(path: Path, wanted: set[str]) -> Iterator[tuple[str, np.ndarra
                 size = int(fields[1])
                 continue
             size = _trailing_numbers(fields)
-        word, *values = line.rsplit(None, size)
+        # Not any white space: some vocabularies have a no-break space as a word.
+        word, *values = line.rstrip(" \t").replace("\t", " ").rsplit(" ", size)
         word = unicodedata.normalize("NFC", word)
         try:
             if not size or len(values) != size:

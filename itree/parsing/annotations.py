@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 
 Situation = tuple[Hashable, ...]  # descriptions of one word, the most specific first
-# A description is trusted once training had it this often.
+# The most specific description is trusted once training had it this often.
 _LEAST_SEEN = 2
 
 
@@ -12,11 +12,13 @@ class MostCommon:
     """A back-off classifier: the commonest value under the most specific description that training had."""
 
     def __init__(self, situations: Iterable[Situation], values: Iterable[str], default: str) -> None:
-        seen: dict[Hashable, Counter[str]] = defaultdict(Counter)
+        seen: dict[tuple[int, Hashable], Counter[str]] = defaultdict(Counter)
         for (situation, value), count in Counter(zip(situations, values, strict=True)).items():
             for level in enumerate(situation):
                 seen[level][value] += count
-        self._best = {level: row.most_common(1)[0][0] for level, row in seen.items() if row.total() >= _LEAST_SEEN}
+        self._best = {
+            level: row.most_common(1)[0][0] for level, row in seen.items() if level[0] or row.total() >= _LEAST_SEEN
+        }
         self._default = default
 
     def __call__(self, situation: Situation) -> str:

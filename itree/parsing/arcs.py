@@ -12,11 +12,11 @@ _DISTANCE_BUCKET = np.repeat(np.arange(9), [2, 1, 1, 1, 1, 2, 3, 6, 1])  # by di
 _SPANS = 3 * (_DISTANCE_BUCKET[-1] + 1)
 # Chosen on development data.
 _SPAN_SMOOTHING = 3.0
-_SPAN_POWER = 0.8
+_SPAN_POWER = 0.6
 # The chart already prefers short arcs, so this much of the preference that all tags share is divided out.
-_SHARED_SPAN_POWER = 0.5
-_WORD_PAIR_PRIOR, _WORD_PAIR_POWER = 1.0, 0.6
-_CHILD_WORD_PRIOR, _CHILD_WORD_POWER = 3.0, 0.4
+_SHARED_SPAN_POWER = 0.35
+_WORD_PAIR_PRIOR, _WORD_PAIR_POWER = 1.0, 0.5
+_CHILD_WORD_PRIOR, _CHILD_WORD_POWER = 3.0, 0.25
 
 
 class Association:

@@ -22,7 +22,7 @@ SPLIT_SMOOTHING = 4.0
 SUBCLASS_SMOOTHING = 10.0
 SIBLING_PRIOR = 3.0
 SIBLING_POWER = 0.8
-WORD_SMOOTHING = 1.0
+WORD_SMOOTHING = 0.2, 1.0  # of a word's tags, and of its subclasses
 FLOOR = 0.02  # of p(word | tag), which every subclass keeps
 
 
@@ -37,9 +37,7 @@ class Grammar:
         """`tags` has each word's tag, from 1. `samples` has rows of subclasses, whose counts are averaged."""
         self.tag_of, classes = number_classes(tags, samples)
         self.first_class = np.searchsorted(self.tag_of, np.arange(tags.max() + 2)).astype(np.intp)
-        self.lexicon = Lexicon(
-            entries, classes, len(self.tag_of), WORD_SMOOTHING if classes.max() > tags.max() else None
-        )
+        self.lexicon = Lexicon(entries, classes, len(self.tag_of), WORD_SMOOTHING[int(classes.max() > tags.max())])
         self._weight = 1 / len(samples)
         size = count((len(self.tag_of),), classes, weight=self._weight)
         size[0] = 1

@@ -83,9 +83,11 @@ class Entries:
 class Lexicon:
     """p(class | entry) from smoothed counts, and p(entry | class) from that by Bayes' rule."""
 
-    def __init__(self, entries: Entries, samples: np.ndarray, class_count: int, smoothing: float | None = None) -> None:
+    def __init__(
+        self, entries: Entries, samples: np.ndarray, class_count: int, smoothing: float = _WORD_SMOOTHING
+    ) -> None:
         """`samples` has one or more rows of the training words' classes, whose counts are averaged."""
-        self.entries, self._smoothing = entries, smoothing or _WORD_SMOOTHING
+        self.entries, self._smoothing = entries, smoothing
         cells = (np.tile(entries.word_of, len(samples)), samples.ravel())
         self._counts = sparse.csr_array((np.full(samples.size, 1 / len(samples)), cells), (entries.size, class_count))
         self._counts.sum_duplicates()

@@ -16,12 +16,12 @@ from itree.parsing.lexicon import Entries
 from itree.parsing.word_factors import HeadWords, TagContext, lemma_numbers
 
 # A tag is a candidate if the bigram tagger finds it at least this likely, relative to the word's best.
-TAG_THRESHOLD = 0.002
+TAG_THRESHOLD = 0.005
 MOST_TAGS = 6
 # The bigram tagger and the tree both judge a tag by its neighbours, so the tagger's part is damped.
-CONTEXT_POWER = 0.5
+CONTEXT_POWER = 0.3
 # The chart is cubic in the nodes, so words of long sentences get fewer candidates.
-_MOST_NODES = 1000
+_MOST_NODES = 750
 # The split grammars see only arcs that the unsplit one finds at least this likely.
 ARC_THRESHOLD = 0.001
 # The other chains' grammars see only those that the first finds this likely.

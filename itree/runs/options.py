@@ -116,6 +116,7 @@ def check_output_file(output: Path, run: Path, inputs: Iterable[Path]) -> None:
 
     if output.is_dir():
         raise InputError(f"{output}: a folder; give -o the name of a file")
-    if output.resolve() in {path.resolve() for path in (*inputs, *(run / name for name in RUN_FILES))}:
+    protected = (*inputs, *(run / name for name in RUN_FILES))
+    if output.exists() and any(output.resolve().is_relative_to(path.resolve()) for path in protected):
         raise InputError(f"{output}: that would replace the input or part of the run; give -o another name")
     output.parent.mkdir(parents=True, exist_ok=True)

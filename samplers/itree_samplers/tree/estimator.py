@@ -160,7 +160,8 @@ class InfiniteTree(BaseEstimator):
         }
 
     def _write_results(self, folder: Path) -> None:
-        self._run.treebank.write(folder / run_folder.TAGGED, {"Class": self.labels_})
+        stale = [None] * len(self.labels_)  # if the input came from `itree tag`
+        self._run.treebank.write(folder / run_folder.TAGGED, {"Class": self.labels_, "ClassProb": stale})
         run_folder.write_arrays(folder / run_folder.SAMPLES, {"classes": self._run.samples})
         write_classes(folder / "classes.csv", self.classes_)
         write_json(folder / run_folder.METRICS, self.metrics_)

@@ -75,8 +75,8 @@ _WORD_CLASSES: dict[str, Any] = {
 # What parses best: many subclasses by token, from several chains.
 _SPLIT_TAGS: dict[str, Any] = {
     "children": "independent",
-    "rho": 0.1,
-    "alpha": 50.0,
+    "rho": 0.2,
+    "alpha": 30.0,
     "gamma": 5.0,
     "sweeps": 300,
     "chains": 4,
