@@ -18,7 +18,7 @@ from itree_samplers.tree.data import training_data
 from itree_samplers.tree.settings import resolve_settings
 
 BURN_IN = 20
-ROUNDS = 7
+ROUNDS = 5
 
 
 class Sweeper:

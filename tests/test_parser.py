@@ -132,13 +132,14 @@ def test_parsing_text(run, tmp_path, options):
 def test_gold_columns_are_not_read_and_the_rest_survives(run, tmp_path):
     kept = ["# text = they'll sing", "1-2\tthey'll\t_\t_\t_\t_\t_\t_\t_\t_"]
     rows = [
-        "1\tthey\tthey\tX\tNN\t_\t1\tx\t_\tKeep=1",
+        "1\tthey\tthey\tX\tNN\t_\t1\tx\t2:x\tKeep=1",
         "2\twill\t_\tX\t_\t_\t9\tx\t_\t_",
         "3\tsing\t_\t_\t_\t_\t_\t_\t_\t_",
     ]
-    (tmp_path / "in.conllu").write_text("\n".join(kept + rows))
+    (tmp_path / "in.conllu").write_text("\n".join([*kept, "0.1\tgap\t_\t_\t_\t_\t_\t_\t1:x\t_", *rows]))
     parsed = Parser(run).parse(tmp_path / "in.conllu")
     assert (parsed.lines[:2], parsed.misc("Keep")[0]) == (kept, "1")
+    assert (len(parsed.lines), set(parsed.column(8))) == (6, {"_"})
     assert (parsed.heads, parsed.xpos, parsed.upos) == ([3, 3, 0], ["PRP", "MD", "VB"], ["PRON", "AUX", "VERB"])
     trusting = Parser(run, use_tags=True).parse(tmp_path / "in.conllu")
     assert (trusting.xpos, trusting.upos) == (["NN", "MD", "VB"], ["X", "X", "VERB"])

@@ -2,7 +2,8 @@
 
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -66,6 +67,12 @@ class Treebank:
                 f"{faults[0]}; correct it, or pass over such sentences ({len(faults):,} in all) with --skip-invalid"
             )
         return [sentence for sentence in self.sentences if not sentence.fault]
+
+    def without_empty_nodes(self) -> "Treebank":
+        """They belong to the enhanced dependencies, which a new parse outdates."""
+        kept = np.array([line.startswith("#") or "." not in line.partition("\t")[0] for line in self.lines])
+        word_lines = (kept.cumsum() - 1)[self.word_lines].tolist()
+        return replace(self, lines=list(compress(self.lines, kept)), word_lines=word_lines)
 
     def column(self, index: int) -> Iterator[str]:
         return (self.lines[line].split("\t")[index] for line in self.word_lines)

@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.progress import track
 
 from itree.data.files import PathLike
-from itree.data.treebank import DEPREL, HEAD, UPOS, XPOS, Sentence, Treebank, number_values, sentence_starts
+from itree.data.treebank import DEPREL, DEPS, HEAD, UPOS, XPOS, Sentence, Treebank, number_values, sentence_starts
 from itree.data.treebank_reader import Trees, as_treebank
 from itree.errors import InputError
 from itree.metrics.attachment import attachment_scores
@@ -65,7 +65,7 @@ class Parser:
 
     def parse(self, sentences: Trees, *, progress: bool = False) -> Treebank:
         """The input with predicted `heads` and tags, and with each word's `Class` and `HeadProb` in MISC."""
-        treebank = as_treebank(sentences)
+        treebank = as_treebank(sentences).without_empty_nodes()
         for sentence in treebank.sentences:
             if len(sentence) > MAX_SENTENCE_LENGTH:
                 raise _too_long(sentence, f"over {MAX_SENTENCE_LENGTH:,} words")
@@ -110,7 +110,12 @@ class Parser:
                 "ClassProb": [None] * len(heads),
                 "HeadProb": [f"{p:.3f}" for p in probabilities],
             },
-            {HEAD: list(map(str, heads)), DEPREL: relations, **{_COLUMN[name]: tags for name, tags in columns.items()}},
+            {
+                HEAD: list(map(str, heads)),
+                DEPREL: relations,
+                DEPS: ["_"] * len(heads),
+                **{_COLUMN[name]: tags for name, tags in columns.items()},
+            },
         )
         sentences = [replace(sentence, fault=None) for sentence in treebank.sentences]
         return replace(
