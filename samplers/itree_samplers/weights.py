@@ -6,16 +6,23 @@ from itree_samplers.jit import inner
 
 # Whole blocks of this size leave the vectorised loops no scalar remainder.
 LANES = 16
+_STRIDE = 8 * LANES
 # So many factors can be multiplied in before a weight could leave the range of a float.
 FACTORS_BETWEEN_RESCALING = 8
 
 
 @inner
-def rescale(weights: np.ndarray) -> float:
-    """Divide by the sum, and return it."""
+def _sum(weights: np.ndarray) -> float:
     total = 0.0
     for k in range(len(weights)):
         total += weights[k]
+    return total
+
+
+@inner
+def rescale(weights: np.ndarray) -> float:
+    """Divide by the sum, and return it."""
+    total = _sum(weights)
     for k in range(len(weights)):
         weights[k] /= total
     return total
@@ -23,12 +30,15 @@ def rescale(weights: np.ndarray) -> float:
 
 @inner
 def draw(weights: np.ndarray, uniform: float) -> int:
-    """The index k with probability weights[k] / Σ weights, found a block at a time."""
-    total = 0.0
-    for k in range(len(weights)):
-        total += weights[k]
-    left = uniform * total
+    """The index k with probability weights[k] / Σ weights, found by strides, then blocks."""
+    left = uniform * _sum(weights)
     start = 0
+    while start + _STRIDE < len(weights):
+        stride_total = _sum(weights[start : start + _STRIDE])
+        if left < stride_total:
+            break
+        left -= stride_total
+        start += _STRIDE
     while start + LANES < len(weights):
         block = weights[start:]
         block_total = 0.0

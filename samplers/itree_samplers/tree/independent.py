@@ -8,7 +8,10 @@ from itree_samplers.tree.events import BOUNDARY, LEFT, RIGHT, Events
 from itree_samplers.tree.pairs import Pairs, count_events, earlier_repeats, multiply_predictive, pair_counts
 from itree_samplers.tree.slots import Slots, candidates, is_full, occupy
 from itree_samplers.tree.state import Counts
-from itree_samplers.weights import FACTORS_BETWEEN_RESCALING, draw, rescale
+from itree_samplers.weights import FACTORS_BETWEEN_RESCALING, LANES, draw, rescale
+
+# Up to this many classes, the count tables stay in the cache by themselves.
+_CACHED_SLOTS = 128
 
 
 @kernel
@@ -62,11 +65,30 @@ def _redraw(
         turn_to(emissions, events, z, node)
         _count_node(events, z, slots, pairs, emissions, leaf, node, -1)
         low, high = candidates(slots, tag)
+        if high - low > _CACHED_SLOTS and node + 1 < last:
+            _prefetch_rows(events, z, slots, pairs, node + 1)
         _conditional(events, z, slots, pairs, emissions, leaf, node, low, weights[low:high])
         z[node] = low + draw(weights[low:high], rng.random())
         occupy(slots, tag, z[node], rng)
         _count_node(events, z, slots, pairs, emissions, leaf, node, 1)
     return last
+
+
+@inner
+def _prefetch_rows(events: Events, z: np.ndarray, slots: Slots, pairs: Pairs, node: int) -> None:
+    """Start each row that the node will read, which the processor then follows, and the counts that it will change."""
+    low, slot = slots.start[events.tag[node]], z[node]
+    side, parent = events.own_side[node], z[events.parent[node]]
+    prefetch(pairs.by_head[side, parent], slot)
+    prefetch(pairs.by_outcome[side, slot], parent)
+    for k in range(low, low + _CACHED_SLOTS, LANES):
+        prefetch(pairs.by_head[side, parent], k)
+    for event in range(events.headed[node], events.headed[node + 1]):
+        side, outcome = events.side[event], z[events.outcome[event]]
+        prefetch(pairs.by_head[side, slot], outcome)
+        prefetch(pairs.by_outcome[side, outcome], slot)
+        for k in range(low, low + (_CACHED_SLOTS if outcome else 0), LANES):
+            prefetch(pairs.by_outcome[side, outcome], k)
 
 
 @inner
