@@ -15,15 +15,17 @@ import torch
 from benchmarks.common import command, data_path, peak_megabytes, print_header, print_row
 from benchmarks.plain_nfntm import plain_losses
 from itree import read_corpus
-from nfntm.settings import Settings
-from nfntm.training import Trainer, flushing_denormals, start_network
+from nfntm.devices import flushing_denormals
+from nfntm.settings import resolve_settings
+from nfntm.start import start_network
+from nfntm.training import Trainer
 
 EPOCHS = 6
 
 
 def compare_epochs(reuters: Path) -> None:
     corpus = read_corpus(reuters / "train.feat.gz", vocabulary=reuters / "data.vocab")
-    settings = Settings(preset="paper", epochs=EPOCHS, batch_size=256, max_topics=200)
+    settings = resolve_settings(preset="paper", epochs=EPOCHS, batch_size=256, max_topics=200)
     network, schedule = start_network(settings, corpus.counts, corpus.vocabulary, 0)
     plain = copy.deepcopy(network)
     trainer = Trainer(network, schedule, corpus.counts, settings, 0, torch.device("cpu"))

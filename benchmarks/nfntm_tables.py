@@ -9,12 +9,11 @@ from functools import cache
 import torch
 from matplotlib.figure import Figure
 
-from benchmarks.common import data_path, print_header, print_row
-from itree import read_corpus
+from benchmarks.common import print_header, print_row
+from benchmarks.corpora import splits
 from nfntm import NFNTM
 
-REUTERS = ("reuters", "test.feat", "data.vocab")
-NEWS = ("20news-srivastava", "test.feat.gz", "vocab.new")
+REUTERS, NEWS = "reuters", "20news-srivastava"
 # Each row's corpus and settings, then the printed topics, NPMI, TU and CLNPMI.
 PRINTED = [
     (REUTERS, {}, 76, 0.251, 0.798, 0.125),
@@ -31,10 +30,8 @@ FIGURE = "docs/figures/topics-by-concentration.svg"
 
 
 @cache
-def scores(corpus: tuple[str, str, str], **settings: object) -> dict:
-    name, test_file, vocabulary = corpus
-    folder = data_path(f"corpora/{name}")
-    train, test = (read_corpus(folder / file, vocabulary=folder / vocabulary) for file in ("train.feat.gz", test_file))
+def scores(corpus: str, **settings: object) -> dict:
+    train, test = splits(corpus)
     return NFNTM(preset="paper", random_state=0, **settings).fit(train, test=test).metrics_["test"]
 
 
@@ -48,7 +45,7 @@ def tables() -> None:
         names = ("topics", "npmi", "tu", "clnpmi")
         cells = [f"{shown(ours[name])} ({shown(theirs)})" for name, theirs in zip(names, printed, strict=True)]
         options = " ".join(f"`--{name.replace('_', '-')} {value}`" for name, value in settings.items())
-        print_row(corpus[0], options or "full model", *cells, f"{ours['perplexity']:.0f}")
+        print_row(corpus, options or "full model", *cells, f"{ours['perplexity']:.0f}")
 
 
 def figure6() -> None:

@@ -10,7 +10,7 @@ from nfntm.batch import PROBABILITY_FLOOR
 from nfntm.network import Network
 from nfntm.objective import PARENT_WEIGHT
 from nfntm.posteriors import LOG_SHAPE_RANGE
-from nfntm.schedules import Stage
+from nfntm.stage import Stage
 
 
 def plain_losses(network: Network, counts: torch.Tensor, stage: Stage) -> dict[str, torch.Tensor]:

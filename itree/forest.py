@@ -98,11 +98,11 @@ class TopicForest:
             return cls(arrays["topic_word"], words, parents, weights=weights, background=arrays.get("background"))
 
 
-def walk(parents: Sequence[int | None]) -> Iterator[int]:
-    """The topics that have a root, each before its children. Siblings come in order of id."""
+def walk(parents: Sequence[int | None], order: Sequence[int] | None = None) -> Iterator[int]:
+    """The topics that have a root, each before its children. Siblings come in `order`, or else by id."""
     children: dict[int | None, list[int]] = {}
-    for topic, parent in enumerate(parents):
-        children.setdefault(parent, []).append(topic)
+    for topic in range(len(parents)) if order is None else order:
+        children.setdefault(parents[topic], []).append(topic)
     waiting = children.get(None, [])[::-1]
     while waiting:
         topic = waiting.pop()

@@ -33,8 +33,9 @@ def refusal(command, *arguments):
 
 
 def outcome(run):
-    """A run's text files, less what depends on the clock."""
+    """A run's text files, less what depends on the machine."""
     files = {path.name: path.read_text() for path in run.iterdir() if path.suffix in (".json", ".csv", ".conllu")}
+    files.pop("usage.json", None)
     return files | {"trace.csv": [row | {"seconds": None} for row in csv.DictReader(files["trace.csv"].splitlines())]}
 
 

@@ -14,11 +14,13 @@ from benchmarks.plain_nfntm import plain_losses
 from itree import TopicForest
 from itree.sticks import break_sticks
 from nfntm.batch import Batch
-from nfntm.network import build_network
-from nfntm.objective import cyclicity, loss_terms
-from nfntm.posteriors import GaussianPosterior, StickPosterior, beta_kl
-from nfntm.schedules import Schedule, Stage
-from nfntm.settings import Settings
+from nfntm.beta_kl import beta_kl
+from nfntm.network import Network
+from nfntm.objective import cyclicity, paper_terms
+from nfntm.posteriors import GaussianPosterior, StickPosterior
+from nfntm.schedules import Annealing, Epoch
+from nfntm.settings import resolve_settings
+from nfntm.stage import Stage
 from nfntm.structure import active_topics, read_forest
 
 
@@ -31,14 +33,15 @@ def seed():
 @pytest.mark.parametrize("documents", [1, 17])
 def test_losses_and_gradients_equal_plain_torch_on_equal_draws(dtype, tolerance, documents):
     counts = np.random.default_rng(0).poisson(0.4, (documents, 30)) * (np.arange(30) != 4)  # one word never occurs
-    settings = Settings(max_topics=12, concentration=3.0)
-    network, stage = build_network(settings, torch.randn(30, 8)).to(dtype), Stage(0.03, 0.7, 4.0, 0.5)
+    settings = resolve_settings(preset="paper", concentration=3.0)
+    network, stage = Network(settings, torch.randn(30, 8), 12).to(dtype), Stage(0.03, 0.7, 4.0, 0.5)
+    batch = Batch(sparse.csr_array(counts), torch.device("cpu"), dtype)
     torch.manual_seed(1)
-    forward = network(Batch(sparse.csr_array(counts), torch.device("cpu"), dtype), stage)
+    forward = network(batch, batch, stage)
     torch.manual_seed(1)
     plain = plain_losses(network, torch.tensor(counts, dtype=dtype), stage)
-    assert plain.keys() == loss_terms(settings).keys()
-    for name, term in loss_terms(settings).items():
+    assert plain.keys() == paper_terms(settings).keys()
+    for name, term in paper_terms(settings).items():
         ours = term(forward, stage)
         assert ours.item() == pytest.approx(plain[name].item(), rel=tolerance)
         assert ours.item() > 1e-3
@@ -63,12 +66,13 @@ def test_gaussian_kl():
     posterior, hidden = GaussianPosterior(3, 5), torch.randn(4, 3)
     mean, log_scale = posterior.head(hidden).chunk(2, 1)
     expected = kl_divergence(Normal(mean, log_scale.exp()), Normal(0, 1)).sum()
-    torch.testing.assert_close(posterior.sample(hidden)[1], expected)
+    torch.testing.assert_close(posterior.sample(hidden, None, None)[1], expected)
 
 
 def test_reparameterised_draws_are_unbiased_in_value_and_gradient():
     posterior, hidden, scores = StickPosterior(3, 4, 2.0), torch.randn(1, 3), torch.arange(4.0)
-    drawn, exact = posterior.sample(hidden.expand(100_000, 3))[0].mean(0), posterior.centre(hidden)[0]
+    drawn = posterior.sample(hidden.expand(100_000, 3), None, None)[0].mean(0)
+    exact = posterior.centre(hidden, None, None)[0]
     torch.testing.assert_close(drawn, exact, atol=0.004, rtol=0)
     gradients = [torch.autograd.grad(pi @ scores, posterior.head.bias)[0] for pi in (drawn, exact)]
     torch.testing.assert_close(*gradients, atol=0.01, rtol=0)
@@ -90,29 +94,29 @@ def test_cyclicity_is_zero_just_for_acyclic_graphs():
 
 
 def test_schedule():
-    schedule = Schedule(100)
-    assert schedule.stage(0) == schedule.stage(20) == (5.0, 1.0, 1.0, 0.0)
-    assert schedule.stage(99) == schedule.stage(5000) == pytest.approx((1e-4, 0.5, 1e10, 0.0))
+    schedule = Annealing(100)
+    assert schedule.stage(0) == schedule.stage(20) == Stage(5.0, 1.0, 1.0, 0.0)
+    assert schedule.stage(99) == schedule.stage(5000) == pytest.approx(Stage(1e-4, 0.5, 1e10, 0.0))
     assert [schedule.stage(done).rho for done in (21, 22, 23)] == [2, 4, 8]
     ratios = [b.temperature / a.temperature for a, b in pairwise(map(schedule.stage, range(20, 100)))]
     assert ratios == pytest.approx([ratios[0]] * 79)
-    for done in (3, 21, 22):
-        schedule.finish_epoch(done, 0.5)
-    assert schedule.epsilon == 2 * 0.5 + 4 * 0.5
+    network = Network(resolve_settings(preset="paper"), torch.randn(5, 3), 4)
+    h = [schedule.finish_epoch(Epoch(done, {}, np.ones(4), network, None, None, None))["h"] for done in (3, 21, 22)]
+    assert schedule.epsilon == pytest.approx(2 * h[1] + 4 * h[2]) != 0
 
 
 def test_reading_a_forest():
     # Sticks 0 and 1 form a cycle, 2 hangs on 1 through the inactive 4, and 3 is a root.
     mass = np.array([0.2, 0.3, 0.1, 0.39, 0.01])
     assert active_topics(mass).tolist() == [3, 1, 0, 2]
-    sticks, parents = read_forest(np.eye(5)[[1, 0, 4, 3, 1]], mass)
-    assert (sticks.tolist(), parents) == ([3, 1, 0, 2], [None, None, 1, 1])
+    sticks, parents = read_forest(np.eye(5)[[1, 0, 4, 3, 1]], mass, active_topics(mass))
+    assert (sticks.tolist(), parents) == ([1, 0, 2, 3], [None, 0, 0, None])
 
 
 @given(st.integers(2, 30), st.integers(0, 2**30))
 def test_any_matrix_gives_a_forest(size, seed):
     rng = np.random.default_rng(seed)
     mass = rng.dirichlet(np.full(size, 0.5))
-    sticks, parents = read_forest(rng.random((size, size)), mass)
+    sticks, parents = read_forest(rng.random((size, size)), mass, active_topics(mass))
     assert sorted(sticks) == sorted(active_topics(mass))
     assert len(TopicForest(np.ones((len(sticks), 1)), ["w"], parents)) == len(sticks)  # it refuses a cycle

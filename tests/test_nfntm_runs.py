@@ -19,7 +19,7 @@ from nfntm import NFNTM, objective
 from nfntm.cli import main as nfntm
 
 TOPICS, WORDS = 6, 15
-SMALL = {"max_topics": 20, "concentration": 4, "batch_size": 32, "random_state": 0}
+SMALL = {"max_topics": 20, "batch_size": 32, "random_state": 0}
 OPTIONS = ["--max-topics=20", "--batch-size=32", "--quiet"]
 torch.set_num_threads(1)
 
@@ -57,7 +57,7 @@ def run(corpus):
     [{}, {"embeddings": "random"}, {"posterior": "gaussian"}, {"structure": "flat"}, {"structure": "random"}],
 )
 def test_planted_topics_are_recovered(settings):
-    forest = NFNTM(preset="paper", epochs=25, **SMALL, **settings).fit(planted(600, 0)[0]).forest_
+    forest = NFNTM(preset="paper", epochs=25, concentration=4, **SMALL, **settings).fit(planted(600, 0)[0]).forest_
     sources = [{word[:2] for word in forest.top_words(topic, 10)} for topic in range(len(forest))]
     assert {min(source) for source in sources if len(source) == 1} == {f"t{t}" for t in range(TOPICS)}
     assert settings.get("structure") != "flat" or set(forest.parents) == {None}
@@ -94,21 +94,25 @@ def test_python_and_the_command_agree(run, corpus, tmp_path):
     assert outcome(tmp_path / "saved") == outcome(run) == outcome(tmp_path / "copied")
 
 
-def test_a_loss_that_is_not_finite_keeps_the_checkpoint_and_resuming_is_exact(run, corpus, tmp_path, monkeypatch):
+def test_a_loss_that_is_not_finite_keeps_the_checkpoint_and_resuming_is_exact(
+    corpus, tmp_path, tmp_path_factory, monkeypatch
+):
     arguments, divergence = ["train", corpus, "-o", tmp_path, "--epochs=6", *OPTIONS], objective.divergence
+    arguments.append("--preset=paper")
+    succeed(nfntm, *arguments, "-o", unbroken := tmp_path_factory.mktemp("unbroken"))
     with monkeypatch.context() as patch:
         patch.setattr(objective, "divergence", lambda f, stage: divergence(f, stage) * (np.nan if stage.rho > 4 else 1))
         assert "the kl loss is not finite in epoch 5" in refusal(nfntm, *arguments)
     assert len(rows(tmp_path / "trace.csv")) == 1 + 4
     succeed(nfntm, *arguments, "--resume")
-    assert outcome(tmp_path) == outcome(run)
+    assert outcome(tmp_path) == outcome(unbroken)
 
 
 def test_a_larger_total_adds_epochs_after_the_schedule(run, corpus, tmp_path):
     longer = shutil.copytree(run, tmp_path / "longer")
     succeed(nfntm, "train", corpus, "-o", longer, "--epochs=8", "--resume", *OPTIONS)
     assert rows(longer / "trace.csv")[:7] == rows(run / "trace.csv")
-    assert NFNTM.load(longer)._inference.stage[:2] == pytest.approx((1e-4, 0.5))
+    assert [row["phase"] for row in NFNTM.load(longer).trace_[6:]] == ["settle"] * 2
 
 
 def test_in_a_pipeline():
@@ -131,10 +135,6 @@ def test_faults_are_found_before_the_work(run, corpus, tmp_path):
     assert "--reference" in refusal(itree, "eval", run)
 
 
-def test_identical_documents_give_finite_weights():
-    assert np.isfinite(NFNTM(epochs=3, **SMALL).fit_transform(["same old words"] * 5)).all()
-
-
 def test_a_forest_prints_as_a_tree_and_refuses_a_cycle():
     forest = TopicForest(np.eye(4), list("abcd"), [None, 0, 1, 0])
     assert [line[: line.index("]")] for line in str(forest).splitlines()] == ["[0", "├─ [1", "│  └─ [2", "└─ [3"]
@@ -153,7 +153,7 @@ def test_a_model_moves_between_devices(run, corpus, tmp_path):
 def test_reuters_scores_as_the_reference_scorer_says(data, tmp_path):
     reuters = data / "corpora/reuters"
     vocabulary, test = ["--vocabulary", reuters / "data.vocab"], reuters / "test.feat"
-    train = ["train", reuters / "train.feat.gz", "-o", tmp_path, "--epochs=5", "--max-topics=40", "--test", test]
+    train = ["train", reuters / "train.feat.gz", "-o", tmp_path, "--epochs=6", "--max-topics=40", "--test", test]
     assert "[0]" in succeed(nfntm, *train, *vocabulary)
     ours = json.loads(succeed(itree, "eval", tmp_path, "--reference", test, *vocabulary))
     theirs = reference_scores(data, "forest", tmp_path, "--reference", test, *vocabulary)

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import sys
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
@@ -25,15 +26,16 @@ TAGGED = "tagged.conllu"
 SAMPLES = "samples.npz"
 FOREST, FOREST_ARRAYS = "forest.json", "forest.npz"
 DOC_TOPICS = "doc_topics.csv"
+USAGE = "usage.json"
 # Everything that a run may write. Overwriting a run removes these and no file of the user's.
-_RESULTS = (METRICS, TAGGED, SAMPLES, "classes.csv", FOREST, FOREST_ARRAYS, DOC_TOPICS)
+_RESULTS = (METRICS, TAGGED, SAMPLES, "classes.csv", FOREST, FOREST_ARRAYS, DOC_TOPICS, USAGE)
 _PROGRESS = (CHECKPOINT, "trace.csv")
 RUN_FILES = (MANIFEST, *_RESULTS, *_PROGRESS)
 # Settings that a resumed run may raise.
 _TOTALS = ("sweeps", "epochs")
 
 Manifest = dict[str, Any]
-TraceRow = dict[str, float]
+TraceRow = dict[str, Any]
 
 
 @dataclass
@@ -128,6 +130,15 @@ def write_checkpoint(folder: Path, checkpoint: Checkpoint) -> None:
     write_arrays(folder / CHECKPOINT, {**checkpoint.arrays, "trace": json_array(checkpoint.trace)})
     if checkpoint.trace:
         write_csv(folder / "trace.csv", list(checkpoint.trace[0]), [list(row.values()) for row in checkpoint.trace])
+
+
+def write_usage(folder: Path) -> None:
+    """The process's peak memory. It has a file of its own, as a seed does not fix it."""
+    if sys.platform != "win32":
+        import resource
+
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+        write_json(folder / USAGE, {"peak_megabytes": round(peak)})
 
 
 def json_array(content: object) -> np.ndarray:

@@ -3,14 +3,14 @@
 import signal
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Protocol
 
 import numpy as np
 from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn, TimeRemainingColumn
 
 from itree.errors import InputError
 from itree.runs.folder import Checkpoint, TraceRow, write_checkpoint
@@ -35,22 +35,29 @@ class Chain(Protocol):
         """The whole state, random generator included."""
 
 
-def run_chain(chain: Chain, trace: list[TraceRow], total: int, folder: Path | None, progress: bool) -> None:
-    """Step until `trace` has `total` rows. Ctrl-C ends the step in hand, saves, and raises KeyboardInterrupt."""
+def run_chain(
+    chain: Chain, trace: list[TraceRow], until: int | Callable[[], bool], folder: Path | None, progress: bool
+) -> None:
+    """Step until `trace` has that many rows, or until that function says so.
+
+    Ctrl-C ends the step in hand, saves, and raises KeyboardInterrupt.
+    """
+    total = None if callable(until) else until
+    finished = until if callable(until) else lambda: len(trace) >= until
     bar = Progress(
         TextColumn(chain.unit),
         MofNCompleteColumn(),
         BarColumn(),
         TextColumn("{task.description}"),
-        TimeRemainingColumn(),
-        TextColumn("left"),
+        TimeRemainingColumn() if total else TimeElapsedColumn(),
+        TextColumn("left" if total else "so far"),
         console=Console(stderr=True),
         disable=not progress,
     )
     next_checkpoint = time.perf_counter() + CHECKPOINT_SECONDS
     with bar, _deferred_interrupt() as interrupted:
         task = bar.add_task("starting", total=total, completed=len(trace))
-        while len(trace) < total:
+        while not finished():
             start = time.perf_counter()
             try:
                 diagnostics = chain.step(len(trace))
@@ -61,9 +68,10 @@ def run_chain(chain: Chain, trace: list[TraceRow], total: int, folder: Path | No
             now = time.perf_counter()
             trace.append({chain.unit: len(trace) + 1, "seconds": round(now - start, 6), **diagnostics})
             sizes = [f"{diagnostics[name]:,} {name}" for name in ("classes", "topics") if name in diagnostics]
-            bar.update(task, completed=len(trace), description=" ".join(sizes))
+            sizes += [f"{diagnostics['phase']} phase"] if "phase" in diagnostics else []
+            bar.update(task, completed=len(trace), description=", ".join(sizes))
             stop = interrupted.is_set()
-            if folder and (now >= next_checkpoint or len(trace) == total or stop):
+            if folder and (now >= next_checkpoint or finished() or stop):
                 write_checkpoint(folder, Checkpoint(chain.arrays(), trace))
                 cost = time.perf_counter() - now
                 next_checkpoint = now + max(CHECKPOINT_SECONDS, cost / _CHECKPOINT_SHARE)

@@ -95,14 +95,12 @@ def take_corpus_options(given: dict[str, Any]) -> dict[str, Any]:
     return {name: given.pop(name) for name in names}
 
 
+preset_option = click.option(
+    "--preset", type=click.Choice(["default", "paper"]), default="default", help="Our best model, or the paper's."
+)
+
 training_options = options(
     click.option("-o", "--output", "run", type=PATH, required=True, metavar="RUN", help="Folder to write."),
-    click.option(
-        "--preset",
-        type=click.Choice(["default", "paper"]),
-        default="default",
-        help="Our best settings, or the paper's model.",
-    ),
     click.option("--seed", "random_state", type=int, default=0, help="The same seed gives the same output."),
     click.option("--resume", is_flag=True, help="Go on from the checkpoint in RUN."),
     click.option("--overwrite", is_flag=True, help="Replace the run in RUN."),

@@ -24,6 +24,11 @@ class Batch:
         return torch.as_tensor(array, dtype=torch.int64, device=self.device)
 
     @cached_property
+    def rows(self) -> Tensor:
+        """Each count's document."""
+        return torch.repeat_interleave(self.starts.diff())
+
+    @cached_property
     def _by_word(self) -> tuple[Tensor, Tensor, Tensor]:
         """The same entries in column order: their places in row order, their documents, and each word's start."""
         matrix = self._matrix
@@ -47,6 +52,10 @@ class Batch:
             return torch.sparse.sampled_addmm(pattern, by_document, by_word.T, beta=0).values()
 
 
+def some_documents(counts: Any, most: int, rng: np.random.Generator) -> Any:
+    return counts[rng.permutation(counts.shape[0])[:most]]
+
+
 def _sum_rows(rows: Tensor, table: Tensor, starts: Tensor, weights: Tensor) -> Tensor:
     # Detached, or torch takes a slower path that prepares a gradient of its own.
     table, weights = table.detach().contiguous(), weights.detach()
@@ -55,18 +64,18 @@ def _sum_rows(rows: Tensor, table: Tensor, starts: Tensor, weights: Tensor) -> T
 
 class _CountsTimes(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, weight: Tensor, batch: Batch) -> Tensor:
-        ctx.batch = batch
-        return batch.times(batch.counts, weight)
+    def forward(ctx: Any, weight: Tensor, batch: Batch, values: Tensor) -> Tensor:
+        ctx.batch, ctx.values = batch, values
+        return batch.times(values, weight)
 
     @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
-        return ctx.batch.transposed_times(ctx.batch.counts, gradient), None
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
+        return ctx.batch.transposed_times(ctx.values, gradient), None, None
 
 
-def counts_times(batch: Batch, weight: Tensor) -> Tensor:
-    """X @ weight."""
-    return _CountsTimes.apply(weight, batch)
+def counts_times(batch: Batch, values: Tensor, weight: Tensor) -> Tensor:
+    """X @ weight, with constant `values` in place of the counts."""
+    return _CountsTimes.apply(weight, batch, values)
 
 
 class _LogLikelihood(torch.autograd.Function):

@@ -7,13 +7,19 @@ from nfntm.batch import Batch, counts_times
 
 
 class Encoder(nn.Module):
-    """η = tanh(XW + b)."""
+    """η = tanh(XW + b). If `damped`, each row of X is first log(1 + x), scaled to unit length."""
 
-    def __init__(self, vocabulary_size: int, hidden_size: int) -> None:
+    def __init__(self, vocabulary_size: int, hidden_size: int, damped: bool) -> None:
         super().__init__()
         bound = vocabulary_size**-0.5
+        self.damped = damped
         self.weight = nn.Parameter(torch.empty(vocabulary_size, hidden_size).uniform_(-bound, bound))
         self.bias = nn.Parameter(torch.zeros(hidden_size))
 
     def forward(self, batch: Batch) -> Tensor:
-        return (counts_times(batch, self.weight) + self.bias).tanh()
+        values = batch.counts
+        if self.damped:
+            values = values.log1p()
+            squares = batch.times(values * values, values.new_ones(batch.vocabulary_size, 1))
+            values = values * squares[batch.rows, 0].rsqrt()
+        return (counts_times(batch, values, self.weight) + self.bias).tanh()

@@ -9,40 +9,42 @@ import torch
 
 from itree import TopicForest
 from itree.runs.documents import is_empty
-from nfntm.batch import Batch
-from nfntm.network import Network, consolidate
-from nfntm.schedules import Stage
-from nfntm.structure import read_forest
-
-_BATCH_SIZE = 1024
+from nfntm.network import Network
+from nfntm.stage import Stage
+from nfntm.structure import active_topics, read_forest
 
 
 class Inference:
-    """Works in double precision, so that batch, order and device change nothing that is reported."""
+    """Works in double precision, so that batch, order and device change nothing that is reported.
 
-    def __init__(self, network: Network, stage: Stage, device: torch.device) -> None:
+    The paper reports θ over its active sticks. The default has no idle topics, and reports π: a document counts for
+    the narrowest topic that fits it, and not again for that topic's ancestors.
+    """
+
+    def __init__(self, network: Network, stage: Stage, preset: str, device: torch.device) -> None:
         self.network = copy.deepcopy(network).to(device, torch.float64).requires_grad_(False).eval()
-        self.stage, self.device = stage, device
-        self.adjacency = self.network.adjacency(stage)
+        self.stage, self.paper = stage, preset == "paper"
+        self.mixture = self.network.mixture(stage)
 
-    def _theta(self, counts: Any) -> Iterator[np.ndarray]:
-        """θ over all sticks, a batch at a time."""
-        for start in range(0, counts.shape[0], _BATCH_SIZE):
-            pi = self.network.centre(Batch(counts[start : start + _BATCH_SIZE], self.device, torch.float64))
-            yield consolidate(pi, pi @ self.adjacency, self.stage).cpu().numpy()
+    def _weights(self, counts: Any) -> Iterator[np.ndarray]:
+        """Over all sticks, a batch at a time."""
+        for pi in self.network.centres(counts, self.mixture):
+            yield (self.mixture.theta(pi) if self.paper else pi).cpu().numpy()
 
     def forest(self, counts: Any, vocabulary: list[str]) -> tuple[TopicForest, np.ndarray]:
         """The forest of the sticks that these documents use, and the stick behind each topic."""
-        mass = np.sum([theta.sum(0) for theta in self._theta(counts[~is_empty(counts)])], axis=0)
-        sticks, parents = read_forest(self.adjacency.cpu().numpy(), mass)
-        topic_word = self.network.decoder().T.cpu().numpy()[sticks].astype(np.float32)
-        return TopicForest(topic_word, vocabulary, parents, weights=mass[sticks] / mass[sticks].sum()), sticks
+        mass = np.sum([batch.sum(0) for batch in self._weights(counts[~is_empty(counts)])], axis=0)
+        active = active_topics(mass) if self.paper else np.arange(len(mass))
+        sticks, parents = read_forest(self.mixture.adjacency.cpu().numpy(), mass, active)
+        rows = self.mixture.word_topic.T.cpu().numpy().astype(np.float32)
+        background = rows[-1] if self.mixture.background else None
+        weights = mass[sticks] / mass[sticks].sum()
+        return TopicForest(rows[sticks], vocabulary, parents, weights=weights, background=background), sticks
 
-    def doc_topics(self, counts: Any, sticks: np.ndarray, prior: np.ndarray) -> np.ndarray:
-        """θ over the forest's topics, scaled to sum to 1. An empty document gets the corpus's weights, `prior`."""
-        weights = np.empty((counts.shape[0], len(sticks)))
-        for index, theta in enumerate(self._theta(counts)):
-            weights[index * _BATCH_SIZE :][:_BATCH_SIZE] = theta[:, sticks]
-        weights[is_empty(counts) | ~weights.any(1)] = prior
-        weights /= weights.sum(1, keepdims=True)
+    def doc_topics(self, counts: Any, sticks: np.ndarray) -> np.ndarray:
+        """The weights of these sticks."""
+        weights, start = np.empty((counts.shape[0], len(sticks))), 0
+        for batch in self._weights(counts):
+            weights[start : start + len(batch)] = batch[:, sticks]
+            start += len(batch)
         return weights

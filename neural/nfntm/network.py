@@ -1,68 +1,70 @@
 """The parts, put together as the settings say."""
 
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 from torch import Tensor, nn
 
-from nfntm.attention import NoAttention, QueryKeyAttention, RandomAttention
+from nfntm.attention import Attention, NoAttention, ParentLinks, QueryKeyAttention, RandomAttention
 from nfntm.batch import Batch
 from nfntm.decoder import EmbeddingDecoder
 from nfntm.encoder import Encoder
-from nfntm.posteriors import GaussianPosterior, Posterior, StickPosterior
-from nfntm.schedules import Stage
+from nfntm.mixture import Mixture
+from nfntm.posteriors import GaussianPosterior, Posterior, RefinedPosterior, StickPosterior
 from nfntm.settings import Settings
+from nfntm.stage import Stage
+from nfntm.views import DocumentView
 
-HIDDEN_SIZE = 256
 EMBEDDING_SIZE = 100
+_INFERENCE_BATCH_SIZE = 1024
 
 
 class Forward(NamedTuple):
     """One pass over a batch: all that the loss terms read."""
 
-    batch: Batch
+    batch: Batch  # the counts to predict
     pi: Tensor  # (documents, topics)
-    parent_pi: Tensor  # πC
+    parent_pi: Tensor  # πL
     theta: Tensor
     kl: Tensor
-    adjacency: Tensor  # C
-    word_topic: Tensor  # Φᵀ
+    mixture: Mixture
 
 
 class Network(nn.Module):
-    def __init__(self, encoder: nn.Module, posterior: Posterior, attention: nn.Module, decoder: EmbeddingDecoder):
+    def __init__(self, settings: Settings, word_vectors: Tensor, topics: int) -> None:
         super().__init__()
-        self.encoder, self.posterior, self.attention, self.decoder = encoder, posterior, attention, decoder
+        (words, size), hidden = word_vectors.shape, settings.hidden_size
+        self.background = settings.background
+        self.view = DocumentView(words, settings.cross_predict)
+        self.posterior: Posterior = {
+            "sticks": lambda: StickPosterior(hidden, topics, settings.concentration),
+            "gaussian": lambda: GaussianPosterior(hidden, topics),
+            "refined": lambda: RefinedPosterior(hidden, topics, settings.refinements),
+        }[settings.posterior]()
+        self.attention: Attention = {
+            "attention": lambda: QueryKeyAttention(size),
+            "random": lambda: RandomAttention(topics),
+            "flat": NoAttention,
+            "subjects": lambda: ParentLinks(topics),
+        }[settings.structure]()
+        self.encoder = Encoder(words, hidden, damped=settings.preset == "default")
+        self.decoder = EmbeddingDecoder(word_vectors, topics, settings.background > 0)
 
-    def adjacency(self, stage: Stage) -> Tensor:
-        return self.attention(self.decoder.topics, stage.temperature)
+    def mixture(self, stage: Stage) -> Mixture:
+        adjacency = self.attention(self.decoder.topics, stage.temperature)
+        return Mixture(adjacency, self.attention.lineage(adjacency), stage.gamma, self.decoder(), self.background)
 
-    def forward(self, batch: Batch, stage: Stage) -> Forward:
-        pi, kl = self.posterior.sample(self.encoder(batch))
-        adjacency = self.adjacency(stage)
-        parent_pi = pi @ adjacency
-        return Forward(batch, pi, parent_pi, consolidate(pi, parent_pi, stage), kl, adjacency, self.decoder())
+    def forward(self, read: Batch, predicted: Batch, stage: Stage) -> Forward:
+        mixture = self.mixture(stage)
+        pi, kl = self.posterior.sample(self.encoder(read), read, mixture)
+        parent_pi = pi @ mixture.lineage
+        return Forward(predicted, pi, parent_pi, mixture.theta(pi, parent_pi), kl, mixture)
 
-    def centre(self, batch: Batch) -> Tensor:
+    def centre(self, batch: Batch, mixture: Mixture) -> Tensor:
         """Each document's π, with no sampling."""
-        return self.posterior.centre(self.encoder(batch))
+        return self.posterior.centre(self.encoder(batch), batch, mixture)
 
-
-def consolidate(pi: Tensor, parent_pi: Tensor, stage: Stage) -> Tensor:
-    """θ = (1 − γ) πC + γπ."""
-    return parent_pi.lerp(pi, stage.gamma)
-
-
-def build_network(settings: Settings, word_vectors: Tensor) -> Network:
-    words, size = word_vectors.shape
-    topics = settings.max_topics
-    posterior: Posterior = (
-        StickPosterior(HIDDEN_SIZE, topics, settings.concentration)
-        if settings.posterior == "sticks"
-        else GaussianPosterior(HIDDEN_SIZE, topics)
-    )
-    attention = {
-        "attention": lambda: QueryKeyAttention(size),
-        "random": lambda: RandomAttention(topics),
-        "flat": NoAttention,
-    }[settings.structure]()
-    return Network(Encoder(words, HIDDEN_SIZE), posterior, attention, EmbeddingDecoder(word_vectors, topics))
+    def centres(self, counts: Any, mixture: Mixture) -> Iterator[Tensor]:
+        """The π of whole documents, a batch at a time."""
+        for start in range(0, counts.shape[0], _INFERENCE_BATCH_SIZE):
+            yield self.centre(self.view.whole(counts[start : start + _INFERENCE_BATCH_SIZE]), mixture)

@@ -1,4 +1,4 @@
-"""The loss terms, each a mean over the batch's documents or a function of C alone."""
+"""The likelihood, and the paper's loss terms: each a mean over the batch's documents or a function of C alone."""
 
 from collections.abc import Callable
 from typing import Any
@@ -8,8 +8,8 @@ from torch import Tensor
 
 from nfntm.batch import log_likelihood
 from nfntm.network import Forward
-from nfntm.schedules import Stage
 from nfntm.settings import Settings
+from nfntm.stage import Stage
 
 PARENT_WEIGHT = 100.0
 
@@ -17,7 +17,12 @@ Term = Callable[[Forward, Stage], Tensor]
 
 
 def reconstruction(forward: Forward, stage: Stage) -> Tensor:
-    return -log_likelihood(forward.batch, forward.theta, forward.word_topic) / forward.batch.documents
+    return -log_likelihood(forward.batch, forward.theta, forward.mixture.word_topic) / forward.batch.documents
+
+
+def prediction(forward: Forward, stage: Stage) -> Tensor:
+    """The reconstruction loss a word, so that other terms weigh the same whatever the documents' length."""
+    return reconstruction(forward, stage) * (forward.batch.documents / forward.batch.counts.sum())
 
 
 def divergence(forward: Forward, stage: Stage) -> Tensor:
@@ -25,16 +30,16 @@ def divergence(forward: Forward, stage: Stage) -> Tensor:
 
 
 def parent_term(forward: Forward, stage: Stage) -> Tensor:
-    distance = reconstruction_gap(forward.pi - forward.parent_pi, forward.word_topic)
+    distance = reconstruction_gap(forward.pi - forward.parent_pi, forward.mixture.word_topic)
     return PARENT_WEIGHT * distance / forward.batch.documents
 
 
 def lagrangian(forward: Forward, stage: Stage) -> Tensor:
-    h = cyclicity(forward.adjacency)
+    h = cyclicity(forward.mixture.adjacency)
     return stage.rho / 2 * h * h + stage.epsilon * h
 
 
-def loss_terms(settings: Settings) -> dict[str, Term]:
+def paper_terms(settings: Settings) -> dict[str, Term]:
     """The terms that add up to the loss, by their names in trace.csv."""
     terms: dict[str, Term] = {"reconstruction": reconstruction, "kl": divergence}
     if settings.structure != "flat":

@@ -1,24 +1,30 @@
-"""Variational posteriors over a document's topic proportions π, given the encoder's hidden layer."""
+"""Posteriors over a document's topic proportions π, given the encoder's hidden layer."""
 
 import math
-from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.distributions import Gamma
 
 from itree.sticks import break_sticks
+from nfntm.batch import Batch
+from nfntm.beta_kl import beta_kl
+from nfntm.mixture import Mixture
 
 # Beyond these, Gamma draws underflow, or lgamma loses the KL to rounding.
 LOG_SHAPE_RANGE = (-3.0, 9.0)
+PSEUDO_COUNT = 0.05
+_LEAST_PRIOR = 1e-9
 
 
 class Posterior(nn.Module):
-    def sample(self, hidden: Tensor) -> tuple[Tensor, Tensor]:
+    head: nn.Linear
+
+    def sample(self, hidden: Tensor, batch: Batch, mixture: Mixture) -> tuple[Tensor, Tensor]:
         """A reparameterised draw of π, and the KL divergence from the prior summed over the batch."""
         raise NotImplementedError
 
-    def centre(self, hidden: Tensor) -> Tensor:
+    def centre(self, hidden: Tensor, batch: Batch, mixture: Mixture) -> Tensor:
         """The π that inference reports."""
         raise NotImplementedError
 
@@ -37,12 +43,12 @@ class StickPosterior(Posterior):
         """(documents, 2, sticks): α and β."""
         return self.head(hidden).clamp(*LOG_SHAPE_RANGE).exp().unflatten(1, (2, -1))
 
-    def sample(self, hidden: Tensor) -> tuple[Tensor, Tensor]:
+    def sample(self, hidden: Tensor, batch: Batch, mixture: Mixture) -> tuple[Tensor, Tensor]:
         shapes = self.shapes(hidden)
         gammas = Gamma(shapes, 1.0, validate_args=False).rsample()  # implicit reparameterisation
         return break_sticks(gammas[:, 0] / gammas.sum(1)), beta_kl(shapes[:, 0], shapes[:, 1], 1.0, self.concentration)
 
-    def centre(self, hidden: Tensor) -> Tensor:
+    def centre(self, hidden: Tensor, batch: Batch, mixture: Mixture) -> Tensor:
         """The posterior mean, as the fractions are independent."""
         shapes = self.shapes(hidden)
         return break_sticks(shapes[:, 0] / shapes.sum(1))
@@ -55,56 +61,45 @@ class GaussianPosterior(Posterior):
         super().__init__()
         self.head = nn.Linear(hidden_size, 2 * topics)
 
-    def sample(self, hidden: Tensor) -> tuple[Tensor, Tensor]:
+    def sample(self, hidden: Tensor, batch: Batch, mixture: Mixture) -> tuple[Tensor, Tensor]:
         mean, log_scale = self.head(hidden).chunk(2, 1)
         scale = log_scale.exp()
         kl = (0.5 * (mean**2 + scale**2 - 1) - log_scale).sum()
         return (mean + scale * torch.randn_like(mean)).softmax(1), kl
 
-    def centre(self, hidden: Tensor) -> Tensor:
+    def centre(self, hidden: Tensor, batch: Batch, mixture: Mixture) -> Tensor:
         return self.head(hidden).chunk(2, 1)[0].softmax(1)
 
 
-class _BetaKL(torch.autograd.Function):
-    @staticmethod
-    def forward(ctx: Any, alpha: Tensor, beta: Tensor, prior_alpha: float, prior_beta: float) -> Tensor:
-        shapes = torch.stack([alpha, beta, alpha + beta])
-        excess = shapes - shapes.new_tensor([prior_alpha, prior_beta, prior_alpha + prior_beta]).view(3, 1, 1)
-        log_gamma, digamma, trigamma = _gamma_functions(shapes)
-        slopes = excess * trigamma
-        ctx.save_for_backward(slopes[0] - slopes[2], slopes[1] - slopes[2])
-        terms = excess * digamma - log_gamma
-        prior = math.lgamma(prior_alpha) + math.lgamma(prior_beta) - math.lgamma(prior_alpha + prior_beta)
-        return (terms[0] + terms[1] - terms[2] + prior).sum()
+class RefinedPosterior(Posterior):
+    """The encoder proposes a prior π⁰ = softmax(l(η)), and a few steps of π ∝ n(π) + aKπ⁰ bring in the words.
 
-    @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None, None]:
-        by_alpha, by_beta = ctx.saved_tensors
-        return gradient * by_alpha, gradient * by_beta, None, None
-
-
-def beta_kl(alpha: Tensor, beta: Tensor, prior_alpha: float, prior_beta: float) -> Tensor:
-    """Σ KL(Beta(α, β) ‖ Beta(a, b)) over two matrices of shapes.
-
-    With f(x, c) = (x − c) ψ(x) − log Γ(x), each term is f(α, a) + f(β, b) − f(α + β, a + b) + log B(a, b). The
-    digammas cancel in the gradient: ∂f/∂x = (x − c) ψ′(x).
+    n(π) is each topic's expected count, K the number of topics and a `PSEUDO_COUNT`. Nothing is drawn.
     """
-    return _BetaKL.apply(alpha, beta, prior_alpha, prior_beta)
 
+    def __init__(self, hidden_size: int, topics: int, refinements: int) -> None:
+        super().__init__()
+        self.refinements = refinements
+        self.head = nn.Linear(hidden_size, topics)
+        nn.init.zeros_(self.head.weight)
+        nn.init.zeros_(self.head.bias)
 
-def _gamma_functions(x: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """log Γ, ψ and ψ′ together, from Stirling's series at x + 4. They are good to 1e-7, and vectorised.
+    def sample(self, hidden: Tensor, batch: Batch, mixture: Mixture) -> tuple[Tensor, Tensor]:
+        """The gradient is approximate: it holds π / π⁰ constant, and so does not pass through the steps."""
+        prior = self._prior(hidden)
+        pi = prior * self._refine(prior, batch, mixture).div(prior).detach()
+        return pi / pi.sum(1, keepdim=True), hidden.new_zeros(())
 
-    torch computes ψ and ψ′ an element at a time.
-    """
-    outer, inner = x * (x + 3), (x + 1) * (x + 2)  # the four factors of Γ(x + 4) / Γ(x), in pairs
-    slope, over_outer, over_inner = 2 * x + 3, outer.reciprocal(), inner.reciprocal()
-    both = over_outer + over_inner
-    y = x + 4
-    log_y, r = y.log(), y.reciprocal()
-    r2 = r * r
-    log_gamma = (y - 0.5) * log_y - y + r * (1 / 12 - r2 * (1 / 360 - r2 * (1 / 1260))) - (outer * inner).log()
-    digamma = log_y - 0.5 * r - r2 * (1 / 12 - r2 * (1 / 120 - r2 * (1 / 252))) - slope * both
-    trigamma = r + r2 * (0.5 + r * (1 / 6 - r2 * (1 / 30 - r2 * (1 / 42))))
-    trigamma += slope * slope * (over_outer * over_outer + over_inner * over_inner) - 2 * both
-    return log_gamma + 0.5 * math.log(2 * math.pi), digamma, trigamma
+    def centre(self, hidden: Tensor, batch: Batch, mixture: Mixture) -> Tensor:
+        return self._refine(self._prior(hidden), batch, mixture)
+
+    def _prior(self, hidden: Tensor) -> Tensor:
+        return self.head(hidden).softmax(1) + _LEAST_PRIOR
+
+    @torch.no_grad()
+    def _refine(self, prior: Tensor, batch: Batch, mixture: Mixture) -> Tensor:
+        pi, pseudo_counts = prior, PSEUDO_COUNT * prior.shape[1] * prior
+        for _ in range(self.refinements):
+            counts = mixture.expected_counts(batch, pi) + pseudo_counts
+            pi = counts / counts.sum(1, keepdim=True)
+        return pi

@@ -13,8 +13,8 @@ def active_topics(mass: np.ndarray) -> np.ndarray:
     return order[: np.searchsorted(mass[order].cumsum(), ACTIVE_MASS * mass.sum()) + 1]
 
 
-def read_forest(adjacency: np.ndarray, mass: np.ndarray) -> tuple[np.ndarray, list[int | None]]:
-    """The active sticks in the order that numbers them as topics, and each topic's parent.
+def read_forest(adjacency: np.ndarray, mass: np.ndarray, active: np.ndarray) -> tuple[np.ndarray, list[int | None]]:
+    """The `active` sticks in the order that numbers them as topics, and each topic's parent.
 
     A stick's parent is the stick that it attends to most, or that one's nearest active ancestor. h(C) only pushes
     towards a forest, so any cycle that is left is opened at its heaviest stick.
@@ -29,7 +29,6 @@ def read_forest(adjacency: np.ndarray, mass: np.ndarray) -> tuple[np.ndarray, li
         if stick == first:
             attended[first] = first
 
-    active = active_topics(mass)
     place = {stick: index for index, stick in enumerate(active.tolist())}
 
     def active_ancestor(stick: int) -> int | None:
@@ -40,5 +39,9 @@ def read_forest(adjacency: np.ndarray, mass: np.ndarray) -> tuple[np.ndarray, li
         return None
 
     parents = [active_ancestor(stick) for stick in active]
-    order = list(walk(parents))
+    below = mass[active].astype(float)
+    for topic in reversed(list(walk(parents))):
+        if (parent := parents[topic]) is not None:
+            below[parent] += below[topic]
+    order = list(walk(parents, np.argsort(-below, kind="stable").tolist()))
     return active[order], [None if parents[topic] is None else order.index(parents[topic] or 0) for topic in order]

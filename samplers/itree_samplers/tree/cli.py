@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from itree.runs.options import CONTEXT, PATH, Command, encoding_option, training_options
+from itree.runs.options import CONTEXT, PATH, Command, encoding_option, preset_option, training_options
 from itree_samplers.tree.settings import CHILDREN, EMISSIONS
 
 if TYPE_CHECKING:
@@ -18,6 +18,7 @@ WORDS_PRINTED = 8
 @click.command("itree-sample", cls=Command, context_settings=CONTEXT)
 @click.argument("treebanks", type=PATH, nargs=-1, required=True, metavar="TREEBANK...")
 @training_options
+@preset_option
 @click.option("--children", type=click.Choice(CHILDREN), help="How children are drawn.  [default: by preset]")
 @click.option(
     "--emissions", type=click.Choice(EMISSIONS), help="A class a word type, or a token.  [default: by preset]"

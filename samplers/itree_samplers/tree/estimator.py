@@ -95,6 +95,7 @@ class InfiniteTree(BaseEstimator):
             self._adopt(treebank, manifest, chain, trace)
             if folder:
                 self._write_results(folder)
+                run_folder.write_usage(folder)
         return self
 
     def predict(self, treebank: Trees) -> list[str | None]:

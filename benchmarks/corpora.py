@@ -1,0 +1,45 @@
+"""The public corpora by name, and what makes a forest sound."""
+
+from functools import cache
+from typing import Any
+
+from benchmarks.common import data_path
+from itree import Corpus, read_corpus
+
+# Each folder's test file and vocabulary.
+_COUNTED = {
+    "reuters": ("test.feat", "data.vocab"),
+    "20news-srivastava": ("test.feat.gz", "vocab.new"),
+    "20news-miao": ("test.feat.gz", "vocab.new"),
+    "20news-v20000": ("test.feat.gz", "vocab.txt"),
+}
+# Of tomotopy's LDA, as `engines` prints it.
+LDA_PERPLEXITY = {"reuters": 298, "20news-srivastava": 714}
+
+
+@cache
+def splits(name: str) -> tuple[Corpus, Corpus]:
+    """The training and the test documents."""
+    folder, (test, vocabulary) = data_path(f"corpora/{name}"), _COUNTED[name]
+    names = folder / "label_names.txt"
+    options = {"vocabulary": folder / vocabulary, "label_names": names if names.exists() else None}
+    return read_corpus(folder / "train.feat.gz", **options), read_corpus(folder / test, **options)
+
+
+def flaws(scores: dict[str, Any], corpus: str) -> list[str]:
+    """The conditions of a sound forest that these scores break."""
+    value = {name: float("nan") if score is None else score for name, score in scores.items()}
+    holds = {
+        "topics": 40 <= value["topics"] <= 150,
+        "depth": value["depth"] >= 3,
+        "with_parent": value["with_parent"] >= 0.6,
+        "clones": value["clones"] <= 0.05,
+        "child_more_specific": value["child_more_specific"] >= 0.85,
+        "affinity": value["affinity_child"] >= 1.5 * value["affinity_non_child"],
+        "trees": value["trees"] >= 2,
+        "weak_edges": value["weak_edges"] <= 0.15,
+        "top_word_mass": value["top_word_mass"] >= 0.1,
+        "largest_share": value["largest_share"] <= 0.3,
+        "perplexity": value["perplexity"] <= 1.35 * LDA_PERPLEXITY.get(corpus, float("inf")),
+    }
+    return [name for name, held in holds.items() if not held]

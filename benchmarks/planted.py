@@ -1,0 +1,44 @@
+"""Corpora drawn from a known forest, and how much of it a learned one recovers."""
+
+import numpy as np
+from scipy import sparse
+
+from itree import Corpus, TopicForest
+from itree.data.corpus import as_counts, numbered
+
+
+def plant(
+    parents: list[int | None], documents: int, words: int, length: int, seed: int, paths: int = 2
+) -> tuple[Corpus, TopicForest]:
+    """Topics are sparse Dirichlet draws. A document mixes some `paths`, each a leaf and all its ancestors."""
+    rng = np.random.default_rng(seed)
+    truth = TopicForest(rng.dirichlet(np.full(words, 20 / words), len(parents)), numbered(words), parents)
+    lineage = np.eye(len(parents))
+    for topic, parent in enumerate(parents):  # parents come first
+        if parent is not None:
+            lineage[topic] += lineage[parent]
+    leaves = [topic for topic in range(len(parents)) if topic not in parents]
+    chosen = lineage[rng.choice(leaves, (documents, paths))] * rng.dirichlet(np.full(paths, 0.5), documents)[..., None]
+    theta = chosen.sum(1) * rng.gamma(4, size=(documents, len(parents)))
+    counts = rng.multinomial(length, theta / theta.sum(1, keepdims=True) @ truth.topic_word)
+    return Corpus(numbered(documents), None, as_counts(sparse.csr_array(counts), "planted"), truth.vocabulary), truth
+
+
+def trees(roots: int, *branching: int) -> list[int | None]:
+    """The parents of a regular forest."""
+    parents: list[int | None] = [None] * roots
+    level = range(roots)
+    for children in branching:
+        first = len(parents)
+        parents += [parent for parent in level for _ in range(children)]
+        level = range(first, len(parents))
+    return parents
+
+
+def recovered(forest: TopicForest, truth: TopicForest) -> tuple[float, float | None]:
+    """The shares of planted topics and edges found. A topic is found if the nearest has a cosine over 0.8 with it."""
+    ours, theirs = (each.topic_word / np.linalg.norm(each.topic_word, axis=1)[:, None] for each in (forest, truth))
+    cosine = theirs[:, [truth.vocabulary.index(word) for word in forest.vocabulary]] @ ours.T
+    nearest = cosine.argmax(1)
+    kept = [forest.parents[nearest[c]] == nearest[p] for c, p in enumerate(truth.parents) if p is not None]
+    return float(np.mean(cosine.max(1) > 0.8)), float(np.mean(kept)) if kept else None
