@@ -1,6 +1,7 @@
 """The public corpora by name, and what makes a forest sound."""
 
 from functools import cache
+from statistics import median
 from typing import Any
 
 from benchmarks.common import data_path
@@ -13,7 +14,8 @@ _COUNTED = {
     "20news-miao": ("test.feat.gz", "vocab.new"),
     "20news-v20000": ("test.feat.gz", "vocab.txt"),
 }
-# Of tomotopy's LDA, as `engines` prints it.
+COLUMNS = ("Topics", "NPMI", "TU", "CLNPMI", "Perplexity", "Not sound")
+# Of tomotopy's LDA with 76 topics.
 LDA_PERPLEXITY = {"reuters": 298, "20news-srivastava": 714}
 
 
@@ -43,3 +45,10 @@ def flaws(scores: dict[str, Any], corpus: str) -> list[str]:
         "perplexity": value["perplexity"] <= 1.35 * LDA_PERPLEXITY.get(corpus, float("inf")),
     }
     return [name for name, held in holds.items() if not held]
+
+
+def cells(runs: list[dict[str, Any]], corpus: str) -> list[str]:
+    """The `COLUMNS` of some seeds: median scores, and the conditions that any seed breaks."""
+    middle = [median(run[name] or 0 for run in runs) for name in ("topics", "npmi", "tu", "clnpmi", "perplexity")]
+    broken = sorted({flaw for run in runs for flaw in flaws(run, corpus)})
+    return [f"{value:.{0 if value > 1 else 3}f}" if value else "–" for value in middle] + [", ".join(broken) or "–"]

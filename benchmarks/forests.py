@@ -1,4 +1,4 @@
-"""nFNTM's default forest: `python -m benchmarks.forests scores size subjects labels ablation embeddings`."""
+"""nFNTM's default forest: `python -m benchmarks.forests scores cost size subjects labels ablation embeddings`."""
 
 import sys
 import tempfile
@@ -6,7 +6,6 @@ import time
 from dataclasses import replace
 from functools import cache
 from itertools import combinations
-from statistics import median
 from typing import Any
 
 import numpy as np
@@ -18,14 +17,13 @@ from sklearn.metrics.cluster import contingency_matrix
 
 from benchmarks import peers
 from benchmarks.common import command, data_path, peak_megabytes, print_header, print_row
-from benchmarks.corpora import flaws, splits
+from benchmarks.corpora import COLUMNS, cells, splits
 from benchmarks.planted import plant, recovered, trees
 from itree import read_corpus
 from nfntm import NFNTM
 from nfntm.settings import Settings
 
 SEEDS = (0, 1, 2)
-COLUMNS = ("Topics", "NPMI", "TU", "CLNPMI", "Perplexity", "Not sound")
 FAMILIES = ("comp.", "rec.sport.", "talk.politics.")
 ABLATIONS = {
     "default": {},
@@ -52,11 +50,7 @@ def fitted(corpus: str, seed: int = 0, **changes: Any) -> NFNTM:
 
 
 def print_scores(label: str, corpus: str, seeds: tuple[int, ...] = (0,), **changes: Any) -> None:
-    runs = [fitted(corpus, seed, **changes).metrics_["test"] for seed in seeds]
-    middle = {name: median(run[name] or 0 for run in runs) for name in ("topics", "npmi", "tu", "clnpmi", "perplexity")}
-    broken = sorted({flaw for run in runs for flaw in flaws(run, corpus)})
-    cells = [f"{value:.{0 if value > 1 else 3}f}" for value in middle.values()]
-    print_row(label, *cells, ", ".join(broken) or "–")
+    print_row(label, *cells([fitted(corpus, seed, **changes).metrics_["test"] for seed in seeds], corpus))
 
 
 def scores() -> None:
@@ -130,8 +124,8 @@ def labels() -> None:
         weights = infer(test)
         accuracy = LogisticRegression(C=10, max_iter=500).fit(infer(train), train.labels).score(weights, test.labels)
         main = weights.argmax(1)
-        cells = _purity(test.labels, main), normalized_mutual_info_score(test.labels, main), accuracy
-        print_row(name, weights.shape[1], *(f"{cell:.3f}" for cell in cells))
+        measured = _purity(test.labels, main), normalized_mutual_info_score(test.labels, main), accuracy
+        print_row(name, weights.shape[1], *(f"{cell:.3f}" for cell in measured))
 
 
 def ablation() -> None:

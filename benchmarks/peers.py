@@ -20,8 +20,8 @@ def start(model: Any, corpus: Corpus) -> Any:
     return model
 
 
-def hlda(seed: int = 0) -> Any:
-    return tomotopy.HLDAModel(depth=3, alpha=10, eta=0.1, gamma=1, seed=seed)
+def hlda(gamma: float = 1.0) -> Any:
+    return tomotopy.HLDAModel(depth=3, alpha=10, eta=0.1, gamma=gamma, seed=0)
 
 
 def as_forest(model: Any) -> TopicForest:
@@ -31,7 +31,7 @@ def as_forest(model: Any) -> TopicForest:
         heaviest = np.argmax([model.get_sub_topic_dist(k) for k in range(model.k1)], 0)
         parents = [None] + [0] * model.k1 + (1 + heaviest).tolist()
     else:
-        topics = [k for k in range(model.k) if isinstance(model, tomotopy.LDAModel) and _is_live(model, k)]
+        topics = [k for k in range(model.k) if _is_live(model, k)]
         nested = isinstance(model, tomotopy.HLDAModel)
         parents = [topics.index(model.parent_topic(k)) if nested and model.level(k) else None for k in topics]
     rows = np.array([model.get_topic_word_dist(k) for k in topics], float)

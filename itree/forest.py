@@ -108,3 +108,21 @@ def walk(parents: Sequence[int | None], order: Sequence[int] | None = None) -> I
         topic = waiting.pop()
         yield topic
         waiting += children.get(topic, [])[::-1]
+
+
+def arrange(parents: Sequence[int | None], mass: np.ndarray, kept: np.ndarray) -> tuple[np.ndarray, list[int | None]]:
+    """Number the `kept` nodes as topics, depth first and heaviest subtree first. Returns their nodes and parents.
+
+    A topic whose parent is not kept hangs on its nearest kept ancestor.
+    """
+    place: dict[int | None, int | None] = {node: index for index, node in enumerate(kept.tolist())}
+    place[None] = None
+    for node in walk(parents):
+        place.setdefault(node, place[parents[node]])
+    above, below = [place[parents[node]] for node in kept], mass[kept].astype(float)
+    for topic in reversed(list(walk(above))):
+        if (parent := above[topic]) is not None:
+            below[parent] += below[topic]
+    order = list(walk(above, np.argsort(-below, kind="stable").tolist()))
+    number: dict[int | None, int] = {topic: index for index, topic in enumerate(order)}
+    return kept[order], [number.get(above[topic]) for topic in order]

@@ -10,6 +10,7 @@ from click.testing import CliRunner
 
 ROOT = Path(__file__).parent.parent
 DEMO_TREEBANK = ROOT / "docs/demo/treebank.conllu"
+DEMO_DOCUMENTS = ROOT / "docs/demo/documents.csv"
 # A correct sampler passes a few thousand comparisons at this many standard errors 99 times in 100.
 SIGMAS = 4.6
 

@@ -7,9 +7,9 @@ from scipy import sparse
 
 from benchmarks.planted import plant, recovered, trees
 from helpers import outcome
+from itree.linking import choose_parents
 from itree.metrics.coherence import npmi, presence
 from nfntm import NFNTM, training
-from nfntm.linking import choose_parents
 from nfntm.merging import merge_losses
 from nfntm.network import Network
 from nfntm.settings import Settings
@@ -82,7 +82,14 @@ def test_the_halves_of_a_document_share_no_word():
 
 def test_correlated_topics_hang_under_the_broadest():
     correlation = np.kron(np.eye(2), [[1, 0.6, 0.6], [0.6, 1, 0.3], [0.6, 0.3, 1]])
-    assert choose_parents(correlation, np.array([9.0, 2, 1] * 2), 0).tolist() == [0, 0, 0, 3, 3, 3]
+    assert choose_parents(correlation, np.array([9.0, 2, 1] * 2), 3, np.random.default_rng(0)).tolist() == [
+        0,
+        0,
+        0,
+        3,
+        3,
+        3,
+    ]
 
 
 @pytest.mark.parametrize("max_topics", [20, 40])

@@ -13,6 +13,9 @@ from nfntm.network import Network
 from nfntm.stage import Stage
 
 MOST_MERGED = 0.3  # the share of the topics that one round may remove
+# Topics with a larger Bhattacharyya coefficient merge at any price. Twins can profit from the split by word type alone:
+# a word that was read cannot be among those to predict.
+TWINS = 0.85
 # Losses are measured on at most this many documents, or on more if they are short.
 _DOCUMENTS, _COUNTS = 4000, 300_000
 # A topic that holds this share of a merged pair has hardly moved, and may take in another in the same round.
@@ -31,8 +34,12 @@ def merge_topics(
     mixture = network.mixture(Stage())
     pi = network.centre(read, mixture)
     mass = mixture.expected_counts(predicted, pi).sum(0) + 1e-6
-    pairs = _candidates(pi, mixture.topics, mass)
+    shared_words = mixture.topics.sqrt().T @ mixture.topics.sqrt()
+    pairs = _candidates(pi, shared_words, mass)
     losses = merge_losses(predicted, pi, mixture, mass, pairs)
+    losses = [
+        min(loss, price) if shared_words[pair] > TWINS else loss for loss, pair in zip(losses, pairs, strict=True)
+    ]
 
     sizes, moved, removed = mass.tolist(), set[int](), set[int]()
     for loss, pair in sorted(zip(losses, pairs, strict=True)):
@@ -49,16 +56,16 @@ def merge_topics(
     return len(removed)
 
 
-def _candidates(pi: Tensor, word_topic: Tensor, mass: Tensor) -> list[tuple[int, int]]:
+def _candidates(pi: Tensor, shared_words: Tensor, mass: Tensor) -> list[tuple[int, int]]:
     """Pairs each topic with the one that shares most of its documents, and with the one that looks cheapest.
 
     The estimate is (m_i + m_j) H(m_i : m_j) (1 − B_words)(1 − B_documents), with Bhattacharyya coefficients B.
     """
-    by_word, by_document = word_topic.sqrt(), (pi / pi.sum(0)).sqrt()
+    by_document = (pi / pi.sum(0)).sqrt()
     shared_documents = by_document.T @ by_document
     total = mass[:, None] + mass
     uncertainty = entr(mass / total) + entr(mass[:, None] / total)
-    estimate = total * uncertainty * (1 - by_word.T @ by_word) * (1 - shared_documents)
+    estimate = total * uncertainty * (1 - shared_words) * (1 - shared_documents)
     partners = [cost.fill_diagonal_(torch.inf).argmin(1).tolist() for cost in (estimate, -shared_documents)]
     return sorted({(min(pair), max(pair)) for partner in partners for pair in enumerate(partner)})
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from itree.forest import walk
+from itree.forest import arrange
 
 ACTIVE_MASS = 0.95
 
@@ -28,20 +28,6 @@ def read_forest(adjacency: np.ndarray, mass: np.ndarray, active: np.ndarray) -> 
             stick = attended[stick]
         if stick == first:
             attended[first] = first
-
-    place = {stick: index for index, stick in enumerate(active.tolist())}
-
-    def active_ancestor(stick: int) -> int | None:
-        while attended[stick] != stick:
-            stick = attended[stick]
-            if stick in place:
-                return place[stick]
-        return None
-
-    parents = [active_ancestor(stick) for stick in active]
-    below = mass[active].astype(float)
-    for topic in reversed(list(walk(parents))):
-        if (parent := parents[topic]) is not None:
-            below[parent] += below[topic]
-    order = list(walk(parents, np.argsort(-below, kind="stable").tolist()))
-    return active[order], [None if parents[topic] is None else order.index(parents[topic] or 0) for topic in order]
+    return arrange(
+        [None if parent == stick else parent for stick, parent in enumerate(attended.tolist())], mass, active
+    )

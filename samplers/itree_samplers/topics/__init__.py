@@ -1,0 +1,1 @@
+"""Gibbs samplers for topic hierarchies: the nested HDP and hLDA."""

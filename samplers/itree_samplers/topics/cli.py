@@ -1,0 +1,64 @@
+"""`itree-topics`. The samplers are imported only once there is work, which keeps `--help` quick."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from itree.runs.options import CONTEXT, Group, corpus_options, text_options, training_options
+from itree.runs.topic_commands import (
+    INFER_HELP,
+    TRAIN_HELP,
+    corpus_argument,
+    infer_options,
+    infer_topics,
+    test_option,
+    train_topics,
+)
+from itree_samplers.topics.settings import MODELS
+
+
+@click.group(cls=Group, context_settings=CONTEXT)
+@click.version_option(package_name="infinite-tree")
+def main() -> None:
+    """Sample a hierarchy of topics from documents, and apply it to new ones."""
+
+
+@main.command(help=TRAIN_HELP)
+@corpus_argument
+@training_options
+@test_option
+@click.option("--model", type=click.Choice(MODELS), default=MODELS[0], help="A forest, or hLDA's one path a document.")
+@click.option("--depth", type=int, default=3, metavar="D", help="Levels of topics, at most.")
+@click.option("--sweeps", type=int, default=400, metavar="N", help="Sweeps in all.")
+@click.option(
+    "--eta", type=float, help="Smoothing of each topic's words; lower gives more topics.  [default: by model]"
+)
+@click.option(
+    "--alpha", type=float, help="Concentration of a document's weights.  [default: 1; hlda or depth 1: resampled]"
+)
+@click.option("--gamma", type=float, help="Concentration of a node's children.  [default: resampled]")
+@text_options
+@corpus_options
+def train(**given: Any) -> None:
+    train_topics(_new_model, **given)
+
+
+@main.command(help=INFER_HELP)
+@infer_options
+@corpus_options
+def infer(**given: Any) -> None:
+    infer_topics(_load_model, **given)
+
+
+def _new_model(model: str, **options: Any) -> Any:
+    from itree_samplers.topics.estimator import ESTIMATORS
+
+    return ESTIMATORS[model](**options)
+
+
+def _load_model(run: Path) -> Any:
+    from itree.runs.folder import read_manifest
+    from itree_samplers.topics.estimator import ESTIMATORS
+
+    return ESTIMATORS[read_manifest(run, "itree-topics")["settings"]["model"]].load(run)

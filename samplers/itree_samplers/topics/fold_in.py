@@ -1,0 +1,70 @@
+"""Topic weights of documents under fixed topics. Both are approximations by EM, so that no draw affects them."""
+
+import numpy as np
+
+from itree_samplers.jit import kernel
+from itree_samplers.topics.nested_kernel import Nodes, Priors, find_reach, no_walks, refresh
+
+_ROUNDS = 25
+
+
+@kernel
+def nested_weights(
+    start: np.ndarray, words: np.ndarray, counts: np.ndarray, phi: np.ndarray, nodes: Nodes, priors: Priors
+) -> np.ndarray:
+    """Iterates n_k = Σ_w x_w θ_k φ_kw / Σ_j θ_j φ_jw, with θ the predictive of the next walk given n. Returns n."""
+    used = len(nodes.parent)
+    result, walks, theta = np.zeros((len(start) - 1, used)), no_walks(used), np.zeros(used)
+    for d in range(len(result)):
+        expected = result[d]
+        for _ in range(_ROUNDS):
+            walks.stopped[:], walks.passed[:] = expected, 0
+            for k in range(used - 1, -1, -1):
+                refresh(k, walks, nodes, priors)
+                if k:
+                    walks.passed[nodes.parent[k]] += walks.stopped[k] + walks.passed[k]
+            find_reach(walks, nodes, used)
+            for k in range(used):
+                theta[k], expected[k] = walks.reach[k] * walks.stay[k], 0
+            for i in range(start[d], start[d + 1]):
+                row, total = phi[words[i]], 0.0
+                for k in range(used):
+                    total += theta[k] * row[k]
+                for k in range(used):
+                    expected[k] += counts[i] / total * theta[k] * row[k]
+    return result
+
+
+@kernel
+def hlda_weights(
+    start: np.ndarray,
+    words: np.ndarray,
+    counts: np.ndarray,
+    phi: np.ndarray,
+    paths: np.ndarray,
+    log_prior: np.ndarray,
+    alpha: float,
+) -> np.ndarray:
+    """Fits θ_l ∝ n_l + α on each known path, and averages θ over paths by p(path) Π_w (Σ_l θ_l φ_lw)^x_w."""
+    result, depth = np.zeros((len(start) - 1, phi.shape[1])), paths.shape[1]
+    theta, expected, score = np.zeros(paths.shape), np.zeros(depth), np.zeros(len(paths))
+    for d in range(len(result)):
+        for p in range(len(paths)):
+            theta[p], score[p] = 1 / depth, log_prior[p]
+            for round_ in range(_ROUNDS // 5):
+                expected[:] = alpha
+                for i in range(start[d], start[d + 1]):
+                    row, total = phi[words[i]], 0.0
+                    for level in range(depth):
+                        total += theta[p, level] * row[paths[p, level]]
+                    for level in range(depth):
+                        expected[level] += counts[i] / total * theta[p, level] * row[paths[p, level]]
+                    if round_ == _ROUNDS // 5 - 1:
+                        score[p] += counts[i] * np.log(total)
+                for level in range(depth):
+                    theta[p, level] = expected[level] / expected.sum()
+        posterior = np.exp(score - score.max())
+        for p in range(len(paths)):
+            for level in range(depth):
+                result[d, paths[p, level]] += posterior[p] * theta[p, level]
+    return result
