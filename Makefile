@@ -8,7 +8,7 @@ install: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml setup.py constraints.txt $(wildcard ext/*.pyx)
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet -c constraints.txt -e ".[test,lint,bench]"
+	$(BIN)/pip install --quiet -c constraints.txt -e ".[test,lint,dask,arviz]"
 	touch $@
 
 demo: install
@@ -24,5 +24,8 @@ lint: install
 	$(BIN)/lint-imports
 
 bench: install
+	$(BIN)/pip install --quiet -c constraints.txt -e ".[bench]"
 	$(BIN)/python -m benchmarks.tree_speed
 	$(BIN)/python -m benchmarks.nfntm_speed
+	$(BIN)/python -m benchmarks.engines speed growth
+	$(BIN)/python -m benchmarks.chains

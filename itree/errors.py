@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Collection
+from importlib import import_module
 from numbers import Integral, Real
+from typing import Any
 
 
 class InputError(ValueError):
@@ -21,3 +23,10 @@ def check_number(name: str, value: object, low: float, high: float = math.inf, *
     if not isinstance(value, Integral if whole else Real) or not low <= float(value) <= high:
         bounds = f"of at least {low:,}" if high == math.inf else f"from {low:,} to {high:,}"
         raise InputError(f"{name} is {value!r}; give a {'whole ' if whole else ''}number {bounds}")
+
+
+def import_extra(module: str, extra: str, need: str) -> Any:
+    try:
+        return import_module(module)
+    except ImportError:
+        raise InputError(f"{need} needs an extra; run: pip install 'infinite-tree[{extra}]'") from None

@@ -40,6 +40,9 @@ class TopicForest:
             raise InputError("the rows of topic_word are not distributions; divide each by its sum")
         self.weights = np.full(len(self), 1 / len(self)) if weights is None else np.asarray(weights)
         self.background = background
+        self._adjacency: np.ndarray | None = None  # nFNTM's C
+        if len(set(self.vocabulary)) < len(self.vocabulary) or self.weights.shape != (len(self),):
+            raise InputError("give a vocabulary with no repeats, and a weight for each topic or none")
         if len(list(walk(self.parents))) != len(self):
             raise InputError("parents holds a cycle or an unknown id; give each topic another's row, or None")
 
@@ -72,10 +75,23 @@ class TopicForest:
                 levels[topic] = levels[parent] + 1
         return levels
 
+    def _distributions(self) -> np.ndarray:
+        """The topics, and then any background."""
+        return self.topic_word if self.background is None else np.vstack([self.topic_word, self.background])
+
+    def lineage(self) -> np.ndarray:
+        """Row k is true at topic k and at its ancestors."""
+        lineage = np.eye(len(self), dtype=bool)
+        for topic in walk(self.parents):
+            if (parent := self.parents[topic]) is not None:
+                lineage[topic] |= lineage[parent]
+        return lineage
+
     def save(self, folder: PathLike) -> None:
         """Write forest.json and forest.npz."""
         Path(folder).mkdir(parents=True, exist_ok=True)
         arrays = {"topic_word": self.topic_word, "vocabulary": np.array(self.vocabulary), "background": self.background}
+        arrays["adjacency"] = self._adjacency
         write_arrays(Path(folder) / FOREST_ARRAYS, {name: array for name, array in arrays.items() if array is not None})
         topics = [
             {"id": topic, "parent": parent, "weight": float(weight), "words": self.top_words(topic, STORED_WORDS)}
@@ -95,7 +111,9 @@ class TopicForest:
         with reading_run_file(result_file(Path(folder), FOREST_ARRAYS)) as path:
             arrays = read_arrays(path)
             words = arrays["vocabulary"].tolist()
-            return cls(arrays["topic_word"], words, parents, weights=weights, background=arrays.get("background"))
+            forest = cls(arrays["topic_word"], words, parents, weights=weights, background=arrays.get("background"))
+        forest._adjacency = arrays.get("adjacency")
+        return forest
 
 
 def walk(parents: Sequence[int | None], order: Sequence[int] | None = None) -> Iterator[int]:

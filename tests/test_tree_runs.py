@@ -15,7 +15,7 @@ from helpers import DEMO_TREEBANK, outcome, reference_scores, refusal, script, s
 from itree import read_treebank, tagging_scores
 from itree.commands import main as itree
 from itree_samplers import InfiniteTree
-from itree_samplers.tree.chain import TreeChains
+from itree_samplers.tree.chain import TreeChain
 from itree_samplers.tree.cli import main as sample
 
 MODELS = [
@@ -59,7 +59,7 @@ def test_resuming_equals_an_unbroken_run(tmp_path, options):
 )
 @pytest.mark.parametrize("broken_at", [6, 17])
 def test_resuming_inside_and_after_the_burn_in(tmp_path, monkeypatch, options, broken_at):
-    model, step = InfiniteTree(sweeps=20, random_state=0, **options), TreeChains.step
+    model, step = InfiniteTree(sweeps=20, random_state=0, **options), TreeChain.step
 
     def interrupted(self, done):
         if done == broken_at:
@@ -68,7 +68,7 @@ def test_resuming_inside_and_after_the_burn_in(tmp_path, monkeypatch, options, b
 
     model.fit(DEMO_TREEBANK, run=tmp_path / "whole")
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(TreeChains, "step", interrupted)
+        patch.setattr(TreeChain, "step", interrupted)
         model.fit(DEMO_TREEBANK, run=tmp_path / "parts")
     model.fit(DEMO_TREEBANK, run=tmp_path / "parts", resume=True)
     assert outcome(tmp_path / "whole") == outcome(tmp_path / "parts")

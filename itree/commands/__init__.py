@@ -2,13 +2,16 @@
 
 import click
 
+from itree.commands.compare import compare
 from itree.commands.evaluate import evaluate
+from itree.commands.grid import grid
 from itree.commands.parse import parse
+from itree.commands.report import report
 from itree.commands.tag import tag
 from itree.runs.options import CONTEXT
 
 
-@click.group(context_settings=CONTEXT, commands=[evaluate, parse, tag])
+@click.group(context_settings=CONTEXT, commands=[compare, evaluate, grid, parse, report, tag])
 @click.version_option(package_name="infinite-tree")
 def main() -> None:
-    """Score and apply the runs of itree-sample and nfntm."""
+    """Score, compare, show and apply the runs of itree-sample, itree-topics and nfntm."""

@@ -2,7 +2,6 @@
 
 import unicodedata
 from collections.abc import Iterator
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +9,7 @@ import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
 from itree.data.files import open_file, read_lines, suffix
-from itree.errors import InputError
+from itree.errors import InputError, import_extra
 from itree.metrics.coherence import npmi, presence
 
 _VECTOR_SUFFIXES = (".txt", ".vec", ".bin", ".w2v", ".emb")
@@ -126,12 +125,7 @@ def _binary_entries(path: Path) -> Iterator[tuple[str, np.ndarray]]:
 
 def _from_model(name: str, vocabulary: list[str]) -> np.ndarray:
     choices = "corpus, random, a vector file or a sentence-transformers model"
-    try:
-        library = import_module("sentence_transformers")
-    except ImportError:
-        raise InputError(
-            f"--embeddings takes {choices}; {name!r} is no file, and models need: pip install '.[embeddings]'"
-        ) from None
+    library = import_extra("sentence_transformers", "embeddings", f"--embeddings {name}, which is no file,")
     try:
         model = library.SentenceTransformer(name, device="cpu")
     except (OSError, ValueError) as error:

@@ -13,7 +13,7 @@ from itree.forest import TopicForest
 from itree.metrics.coherence import TOP_SIZES, edge_coherence, presence, topic_coherence, uniqueness
 from itree.metrics.perplexity import complete_documents
 
-_CLONE_WORDS = 7  # of the top 10
+CLONE_WORDS = 7  # of the top 10
 _WEAK_NPMI = 0.05
 
 
@@ -26,10 +26,8 @@ def forest_scores(forest: TopicForest, reference: Corpus, *, tokenized: bool = F
     counts = count_words(reference, words, tokenized)
     if not counts.nnz:
         raise InputError(f"{reference.source}: no word of the topics occurs; give documents like those of training")
-    distributions = (
-        forest.topic_word if forest.background is None else np.vstack([forest.topic_word, forest.background])
-    )
-    distributions = select_words(sparse.csr_array(distributions), forest.vocabulary, words).toarray().astype(float)
+    stored = sparse.csr_array(forest._distributions())
+    distributions = select_words(stored, forest.vocabulary, words).toarray().astype(float)
     phi, parents, level = distributions[: len(forest)], forest.parents, np.array(forest.levels())
     edges = [(parent, child) for child, parent in enumerate(parents) if parent is not None]
 
@@ -52,7 +50,7 @@ def forest_scores(forest: TopicForest, reference: Corpus, *, tokenized: bool = F
         "npmi": _mean(topic_coherence(present, each) for each in top),
         "tu": uniqueness(top),
         "clnpmi": _mean(score for edge in across for score in edge.values()),
-        "clones": _mean(len({*top[p, :10]} & {*top[c, :10]}) >= _CLONE_WORDS for p, c in edges),
+        "clones": _mean(len({*top[p, :10]} & {*top[c, :10]}) >= CLONE_WORDS for p, c in edges),
         "child_more_specific": _mean(specialisation[c] > specialisation[p] for p, c in edges),
         "specialisation_by_level": [_mean(specialisation[level == each]) for each in range(1, level.max() + 1)],
         "affinity_child": _mean(similarity[is_child]),

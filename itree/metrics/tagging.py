@@ -6,8 +6,8 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.special import entr
 
-from itree.data.treebank import number_values
 from itree.errors import InputError
+from itree.metrics.matching import cross_table
 
 
 def tagging_scores(labels: Sequence[str | None], gold: Sequence[str]) -> dict[str, float]:
@@ -18,10 +18,7 @@ def tagging_scores(labels: Sequence[str | None], gold: Sequence[str]) -> dict[st
     pairs = [(label, tag) for label, tag in zip(labels, gold, strict=True) if label is not None]
     if not pairs:
         raise InputError("no word has a class; score the tagged.conllu of a run")
-    classes, class_of = number_values([label for label, _ in pairs])
-    tags, tag_of = number_values([tag for _, tag in pairs])
-    joint = np.zeros((len(classes), len(tags)))
-    np.add.at(joint, (class_of, tag_of), 1)
+    classes, _, joint = cross_table([label for label, _ in pairs], [tag for _, tag in pairs])
     margins = np.concatenate([joint.sum(0), joint.sum(1)])
 
     margin_entropy = entr(margins / len(pairs)).sum()

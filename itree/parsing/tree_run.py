@@ -1,6 +1,5 @@
 """What a finished run of `itree-sample` gives to the tagger and the parser."""
 
-import json
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -12,7 +11,16 @@ from itree.data.treebank import Sentence, Treebank, sentence_starts, word_positi
 from itree.data.treebank_reader import read_treebank
 from itree.errors import InputError
 from itree.parsing.lexicon import Entries
-from itree.runs.folder import METRICS, SAMPLES, TAGGED, read_arrays, read_manifest, reading_run_file, result_file
+from itree.runs.folder import (
+    METRICS,
+    SAMPLES,
+    TAGGED,
+    read_arrays,
+    read_manifest,
+    read_metrics,
+    reading_run_file,
+    result_file,
+)
 
 ENGINE = "itree-sample"
 
@@ -27,8 +35,8 @@ class TreeRun:
     @classmethod
     def load(cls, folder: Path) -> "TreeRun":
         settings = read_manifest(folder, ENGINE)["settings"]
-        with reading_run_file(result_file(folder, METRICS)) as path:
-            settings |= json.loads(path.read_bytes())["concentrations"]
+        with reading_run_file(folder / METRICS):
+            settings |= read_metrics(folder)["concentrations"]
         with reading_run_file(result_file(folder, SAMPLES)) as path:
             samples = read_arrays(path)["classes"]
         treebank = read_treebank(result_file(folder, TAGGED))

@@ -6,7 +6,7 @@ import sys
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
@@ -25,15 +25,28 @@ METRICS = "metrics.json"
 TAGGED = "tagged.conllu"
 SAMPLES = "samples.npz"
 FOREST, FOREST_ARRAYS = "forest.json", "forest.npz"
-DOC_TOPICS = "doc_topics.csv"
-USAGE = "usage.json"
+DOC_TOPICS, DOC_PATHS, EVIDENCE = "doc_topics.csv", "doc_paths.csv", "evidence.json"
+REPORT, USAGE = "report.html", "usage.json"
 # Everything that a run may write. Overwriting a run removes these and no file of the user's.
-_RESULTS = (METRICS, TAGGED, SAMPLES, "classes.csv", FOREST, FOREST_ARRAYS, DOC_TOPICS, USAGE)
+_RESULTS = (
+    METRICS,
+    TAGGED,
+    SAMPLES,
+    "classes.csv",
+    FOREST,
+    FOREST_ARRAYS,
+    DOC_TOPICS,
+    DOC_PATHS,
+    EVIDENCE,
+    REPORT,
+    USAGE,
+)
 _PROGRESS = (CHECKPOINT, "trace.csv")
 RUN_FILES = (MANIFEST, *_RESULTS, *_PROGRESS)
 # Settings that a resumed run may raise.
 _TOTALS = ("sweeps", "epochs")
 
+Arrays = dict[str, np.ndarray]
 Manifest = dict[str, Any]
 TraceRow = dict[str, Any]
 
@@ -80,14 +93,9 @@ def reading_run_file(path: Path) -> Iterator[Path]:
         raise InputError(f"{path}: damaged; restore it from a copy, or train again with --overwrite") from None
 
 
-@contextmanager
-def restoring(folder: Path | None, checkpoint: Checkpoint | None) -> Iterator[dict[str, np.ndarray] | None]:
-    """Yield the arrays to rebuild a chain from, if any, and blame the checkpoint should they not fit."""
-    if folder and checkpoint:
-        with reading_run_file(folder / CHECKPOINT):
-            yield checkpoint.arrays
-    else:
-        yield None
+def restoring(folder: Path | None) -> AbstractContextManager[object]:
+    """Blame the folder's checkpoint, should it not fit the chain that is rebuilt from it."""
+    return reading_run_file(folder / CHECKPOINT) if folder else nullcontext()
 
 
 def result_file(folder: Path, name: str) -> Path:
@@ -120,6 +128,20 @@ def write_arrays(path: Path, arrays: Mapping[str, Any]) -> None:
         np.savez(file, **arrays)
 
 
+def chain_folders(folder: Path, chains: int) -> list[Path]:
+    """Where each chain keeps its checkpoint and trace."""
+    return [folder] if chains == 1 else [folder / "chains" / str(number + 1) for number in range(chains)]
+
+
+def read_metrics(folder: Path) -> dict[str, Any]:
+    with reading_run_file(result_file(folder, METRICS)) as path:
+        return dict(json.loads(path.read_bytes()))
+
+
+def read_checkpoints(folder: Path, manifest: Manifest) -> list[Checkpoint]:
+    return [read_checkpoint(home) for home in chain_folders(folder, manifest["settings"]["chains"])]
+
+
 def read_checkpoint(folder: Path) -> Checkpoint:
     with reading_run_file(result_file(folder, CHECKPOINT)) as path:
         arrays = read_arrays(path)
@@ -127,6 +149,7 @@ def read_checkpoint(folder: Path) -> Checkpoint:
 
 
 def write_checkpoint(folder: Path, checkpoint: Checkpoint) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
     write_arrays(folder / CHECKPOINT, {**checkpoint.arrays, "trace": json_array(checkpoint.trace)})
     if checkpoint.trace:
         write_csv(folder / "trace.csv", list(checkpoint.trace[0]), [list(row.values()) for row in checkpoint.trace])
@@ -151,10 +174,23 @@ def from_json_array(array: np.ndarray) -> Any:
 
 
 @contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    lock = FileLock(folder / ".lock")
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise InputError(f"{folder}: another process is writing this run; wait, or choose another folder") from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+@contextmanager
 def claim_run(
     folder: Path | None, manifest: Manifest, *, resume: bool = False, overwrite: bool = False
-) -> Iterator[Checkpoint | None]:
-    """Lock `folder` for writing this run, and yield the checkpoint to go on from, if any.
+) -> Iterator[dict[int, Checkpoint]]:
+    """Lock `folder` for writing this run, and yield the checkpoints to go on from, by chain.
 
     With no folder the run stays in memory.
     """
@@ -163,33 +199,28 @@ def claim_run(
     if folder is None:
         if resume:
             raise InputError("resume needs the run's folder; give it as run=")
-        yield None
+        yield {}
         return
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder}: a file, not a folder; choose another output")
     folder.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(folder / ".lock")
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        raise InputError(f"{folder}: another process is writing this run; wait, or choose another folder") from None
-    try:
-        checkpoint = None
+    with locked(folder):
+        checkpoints = {}
         if resume and (folder / MANIFEST).exists():
-            checkpoint = _checkpoint_to_resume(folder, manifest)
+            checkpoints = _checkpoints_to_resume(folder, manifest)
         elif not overwrite and any(not path.name.startswith(".") for path in folder.iterdir()):
             remedy = "go on with --resume, replace it" if (folder / MANIFEST).exists() else "write into it"
             raise InputError(f"{folder}: not empty; {remedy} with --overwrite, or choose another folder")
         # Results go first: a folder never holds results that are older than its checkpoint.
-        for name in _RESULTS + (() if checkpoint else _PROGRESS):
-            (folder / name).unlink(missing_ok=True)
+        homes = chain_folders(folder, manifest["settings"]["chains"])
+        stale = {folder, *folder.glob("chains/*/")} - {homes[number] for number in checkpoints}
+        for path in [*(folder / name for name in _RESULTS), *(home / name for home in stale for name in _PROGRESS)]:
+            path.unlink(missing_ok=True)
         write_json(folder / MANIFEST, manifest)
-        yield checkpoint
-    finally:
-        lock.release()
+        yield checkpoints
 
 
-def _checkpoint_to_resume(folder: Path, manifest: Manifest) -> Checkpoint | None:
+def _checkpoints_to_resume(folder: Path, manifest: Manifest) -> dict[int, Checkpoint]:
     stored = read_manifest(folder, manifest["engine"])
     before = {**stored["settings"], "seed": stored["seed"]}
     for name, value in {**manifest["settings"], "seed": manifest["seed"]}.items():
@@ -200,10 +231,10 @@ def _checkpoint_to_resume(folder: Path, manifest: Manifest) -> Checkpoint | None
             )
     if stored["data"] != manifest["data"]:
         raise InputError(f"{folder}: the run has other data; resume it with its own, or choose another folder")
-    if not (folder / CHECKPOINT).exists():
-        return None
-    checkpoint = read_checkpoint(folder)
+    homes = enumerate(chain_folders(folder, manifest["settings"]["chains"]))
+    checkpoints = {number: read_checkpoint(home) for number, home in homes if (home / CHECKPOINT).exists()}
+    done = max((len(checkpoint.trace) for checkpoint in checkpoints.values()), default=0)
     for name in _TOTALS:
-        if manifest["settings"].get(name) and manifest["settings"][name] < len(checkpoint.trace):
-            raise InputError(f"{folder}: {len(checkpoint.trace)} {name} are done; --{name} is the total, so give more")
-    return checkpoint
+        if (manifest["settings"].get(name) or done) < done:
+            raise InputError(f"{folder}: {done} {name} are done; --{name} is the total, so give more")
+    return checkpoints

@@ -6,11 +6,11 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn, TimeRemainingColumn
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn, TimeRemainingColumn
 
 from itree.errors import InputError
 from itree.runs.folder import Checkpoint, TraceRow, write_checkpoint
@@ -35,43 +35,56 @@ class Chain(Protocol):
         """The whole state, random generator included."""
 
 
-def run_chain(
-    chain: Chain, trace: list[TraceRow], until: int | Callable[[], bool], folder: Path | None, progress: bool
-) -> None:
-    """Step until `trace` has that many rows, or until that function says so.
+def is_finished(chain: Any, trace: list[TraceRow], total: int | None) -> bool:
+    """An engine that may be given no total has chains that say when they are `finished`."""
+    return len(trace) >= total if total else chain.finished
 
-    Ctrl-C ends the step in hand, saves, and raises KeyboardInterrupt.
-    """
-    total = None if callable(until) else until
-    finished = until if callable(until) else lambda: len(trace) >= until
-    bar = Progress(
-        TextColumn(chain.unit),
-        MofNCompleteColumn(),
-        BarColumn(),
-        TextColumn("{task.description}"),
-        TimeRemainingColumn() if total else TimeElapsedColumn(),
-        TextColumn("left" if total else "so far"),
-        console=Console(stderr=True),
-        disable=not progress,
-    )
+
+def take_step(chain: Chain, trace: list[TraceRow]) -> None:
+    start = time.perf_counter()
+    diagnostics = chain.step(len(trace))
+    trace.append({chain.unit: len(trace) + 1, "seconds": round(time.perf_counter() - start, 6), **diagnostics})
+
+
+class ProgressBars(Progress):
+    """A bar for each chain."""
+
+    def __init__(self, total: int | None, shown: bool) -> None:
+        self._total = total
+        clock = (TimeRemainingColumn(), "left") if total else (TimeElapsedColumn(), "so far")
+        columns = "{task.fields[label]}", MofNCompleteColumn(), BarColumn(), "{task.description}", *clock
+        super().__init__(*columns, console=Console(stderr=True), disable=not shown)  # type: ignore[arg-type]
+
+    def add(self, label: str) -> Callable[[list[TraceRow]], None]:
+        """Returns the function that shows a trace on the new bar."""
+        task = self.add_task("starting", total=self._total, label=label)
+
+        def show(trace: list[TraceRow]) -> None:
+            for row in trace[-1:]:
+                sizes = [f"{row[name]:,} {name}" for name in ("classes", "topics") if name in row]
+                sizes += [f"{row['phase']} phase"] if "phase" in row else []
+                self.update(task, completed=len(trace), description=", ".join(sizes))
+
+        return show
+
+
+def run_chain(
+    chain: Chain, trace: list[TraceRow], total: int | None, folder: Path | None, show: Callable[[list[TraceRow]], None]
+) -> None:
+    """Step until the chain is finished. Ctrl-C ends the step in hand, saves, and raises KeyboardInterrupt."""
     next_checkpoint = time.perf_counter() + CHECKPOINT_SECONDS
-    with bar, _deferred_interrupt() as interrupted:
-        task = bar.add_task("starting", total=total, completed=len(trace))
-        while not finished():
-            start = time.perf_counter()
+    show(trace)
+    with _deferred_interrupt() as interrupted:
+        while not is_finished(chain, trace, total):
             try:
-                diagnostics = chain.step(len(trace))
+                take_step(chain, trace)
             except InputError:
                 if folder and trace:
                     write_checkpoint(folder, Checkpoint(chain.arrays(), trace))
                 raise
-            now = time.perf_counter()
-            trace.append({chain.unit: len(trace) + 1, "seconds": round(now - start, 6), **diagnostics})
-            sizes = [f"{diagnostics[name]:,} {name}" for name in ("classes", "topics") if name in diagnostics]
-            sizes += [f"{diagnostics['phase']} phase"] if "phase" in diagnostics else []
-            bar.update(task, completed=len(trace), description=", ".join(sizes))
-            stop = interrupted.is_set()
-            if folder and (now >= next_checkpoint or finished() or stop):
+            show(trace)
+            now, stop = time.perf_counter(), interrupted.is_set()
+            if folder and (now >= next_checkpoint or is_finished(chain, trace, total) or stop):
                 write_checkpoint(folder, Checkpoint(chain.arrays(), trace))
                 cost = time.perf_counter() - now
                 next_checkpoint = now + max(CHECKPOINT_SECONDS, cost / _CHECKPOINT_SHARE)

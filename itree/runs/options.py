@@ -92,16 +92,25 @@ def take_corpus_options(given: dict[str, Any]) -> dict[str, Any]:
         "header",
         "encoding",
     )
-    return {name: given.pop(name) for name in names}
+    return {name: given.pop(name) for name in names if name in given}
 
 
 preset_option = click.option(
     "--preset", type=click.Choice(["default", "paper"]), default="default", help="Our best model, or the paper's."
 )
 
+worker_options = options(
+    click.option("--workers", type=int, metavar="W", help="Processes to work in.  [default: 1, or all of Dask's]"),
+    click.option("--scheduler", metavar="ADDRESS", help="Work on this Dask cluster."),
+)
+
 training_options = options(
     click.option("-o", "--output", "run", type=PATH, required=True, metavar="RUN", help="Folder to write."),
     click.option("--seed", "random_state", type=int, default=0, help="The same seed gives the same output."),
+    click.option(
+        "--chains", type=int, metavar="N", help="Independent chains; the best is kept.  [default: 1, or by preset]"
+    ),
+    worker_options,
     click.option("--resume", is_flag=True, help="Go on from the checkpoint in RUN."),
     click.option("--overwrite", is_flag=True, help="Replace the run in RUN."),
     click.option("--quiet", is_flag=True, help="Print no progress and no summary."),

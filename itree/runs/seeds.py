@@ -3,6 +3,8 @@
 import secrets
 from pathlib import Path
 
+import numpy as np
+
 from itree.errors import check_number
 from itree.runs.folder import MANIFEST, read_manifest
 
@@ -15,3 +17,8 @@ def resolve_seed(random_state: int | None, resumed: Path | None) -> int:
     if resumed and (resumed / MANIFEST).exists():
         return int(read_manifest(resumed)["seed"])
     return secrets.randbits(32)
+
+
+def chain_seed(seed: int, number: int) -> int:
+    """The first chain has the run's seed, so that adding chains does not change it. The others are spawned."""
+    return int(np.random.SeedSequence(seed, spawn_key=[number]).generate_state(1, np.uint64)[0]) if number else seed

@@ -8,6 +8,7 @@ import click
 
 from itree.errors import InputError
 from itree.runs.options import PATH, check_output_file, options, take_corpus_options
+from itree.runs.printing import print_chains
 
 if TYPE_CHECKING:
     from itree.runs.topic_model import TopicModel
@@ -53,8 +54,9 @@ def train_topics(
     click.echo(
         f"{model.forest_}\n\n{metrics['topics']} topics from {metrics['documents']:,} documents "
         f"({metrics['empty_documents']:,} empty) and {metrics['words']:,} words "
-        f"(stop words: {metrics['stop_words']}), written to {run}"
+        f"(stop words: {metrics['stop_words']}), written to {run}; open {run / 'report.html'}"
     )
+    print_chains(metrics)
     for split in ("train", "test"):
         if scores := metrics.get(split):
             known = [f"{name.upper()} {scores[name]:.3f}" for name in ("npmi", "tu", "clnpmi") if scores[name]]

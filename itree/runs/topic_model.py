@@ -1,27 +1,34 @@
 """What the topic engines' Python classes share: input, the run folder, scores and inference."""
 
-import json
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, fields, replace
+from functools import partial
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from itree.data.corpus import Corpus
-from itree.data.files import PathLike, write_json
+from itree.data.files import PathLike
 from itree.data.text import TextSettings, count_words, training_counts
-from itree.errors import InputError
+from itree.errors import InputError, check_number
 from itree.forest import TopicForest
+from itree.metrics.convergence import describe_chains
 from itree.metrics.hierarchy import forest_scores
+from itree.metrics.matching import match_topics
 from itree.runs import folder as run_folder
-from itree.runs.documents import Documents, as_corpus, is_empty, read_doc_topics, write_doc_topics
-from itree.runs.loop import Chain, run_chain
-from itree.runs.seeds import resolve_seed
+from itree.runs.chains import MAX_CHAINS, Job, run_job
+from itree.runs.documents import Documents, as_corpus, is_empty, write_doc_topics
+from itree.runs.folder import Arrays, Checkpoint
+from itree.runs.loop import Chain
+from itree.runs.model import Model
+from itree.runs.seeds import chain_seed, resolve_seed
+from itree.runs.topic_results import TopicResults
 
-Arrays = dict[str, np.ndarray]
+if TYPE_CHECKING:
+    from itree.report.report import Report
 
 
 def chosen(kind: Any, given: dict[str, Any]) -> dict[str, Any]:
@@ -29,11 +36,15 @@ def chosen(kind: Any, given: dict[str, Any]) -> dict[str, Any]:
     return {field.name: given[field.name] for field in fields(kind) if given.get(field.name) is not None}
 
 
-class TopicModel(TransformerMixin, BaseEstimator):
+class TopicModel(TransformerMixin, Model):
     """An engine names itself, and fills in the methods that raise NotImplementedError."""
 
     _engine: ClassVar[str]
     _library: ClassVar[str]
+    _total: ClassVar[str]  # the setting that counts steps
+    chains: int | None
+    workers: int | None
+    scheduler: str | None
     random_state: int | None
 
     def _settings(self) -> Any:
@@ -44,16 +55,12 @@ class TopicModel(TransformerMixin, BaseEstimator):
         """A new chain, or the one that `stored` holds."""
         raise NotImplementedError
 
-    def _until(self, settings: Any, chain: Any) -> int | Callable[[], bool]:
-        """When training ends, as `run_chain` takes it."""
-        raise NotImplementedError
-
-    def _read_forest(self, chain: Any, counts: Any, words: list[str]) -> tuple[TopicForest, dict[str, Any]]:
-        """The finished chain's forest, and the engine's own entries of metrics.json."""
+    def _read_forest(self, checkpoint: Checkpoint, counts: Any, words: list[str]) -> tuple[TopicForest, dict[str, Any]]:
+        """A finished chain's forest, and the engine's own entries of metrics.json."""
         raise NotImplementedError
 
     def _prepare_inference(self) -> None:
-        """Called once `forest_`, `metrics_`, `trace_`, `_manifest` and `_arrays` are set."""
+        """Called once `forest_`, `metrics_`, `_manifest` and `_best` are set."""
         raise NotImplementedError
 
     def _doc_topics(self, counts: Any) -> np.ndarray:
@@ -78,6 +85,7 @@ class TopicModel(TransformerMixin, BaseEstimator):
         goes on from it. `y` is never read.
         """
         settings, text = self._settings(), TextSettings(**chosen(TextSettings, self.get_params()))
+        check_number("chains", self.chains, 1, MAX_CHAINS, whole=True)
         folder = None if run is None else Path(run)
         seed = resolve_seed(self.random_state, folder if resume else None)
         corpus = as_corpus(documents)
@@ -94,28 +102,46 @@ class TopicModel(TransformerMixin, BaseEstimator):
             "stop_words": language,
         }
         data = {"fingerprint": run_folder.fingerprint(words, counts.indptr, counts.indices, counts.data), **sizes}
-        manifest = run_folder.new_manifest(self._engine, asdict(settings) | asdict(text), seed, data, [self._library])
-        # Made before the folder is claimed, so that a chain that cannot start costs no earlier run.
-        fresh = not (resume and folder and (folder / run_folder.CHECKPOINT).exists())
-        start = self._chain(settings, counts, words, seed, None) if fresh else None
-        with run_folder.claim_run(folder, manifest, resume=resume, overwrite=overwrite) as checkpoint:
-            with run_folder.restoring(folder, checkpoint) as stored:
-                chain = start if start and stored is None else self._chain(settings, counts, words, seed, stored)
-            self.trace_ = checkpoint.trace if checkpoint else []
-            run_chain(chain, self.trace_, self._until(settings, chain), folder, progress)
+        chains = self.chains or 1
+        stored = asdict(settings) | asdict(text) | {"chains": chains}
+        manifest = run_folder.new_manifest(self._engine, stored, seed, data, [self._library])
 
-            self._manifest, self._arrays = manifest, chain.arrays()
-            self.forest_, own = self._read_forest(chain, counts, words)
-            self.metrics_: dict[str, Any] = sizes | {"topics": len(self.forest_)} | own
+        def adopt(checkpoints: list[Checkpoint]) -> None:
+            best = self._choose_chain(manifest, checkpoints)
+            forests, own = zip(*(self._read_forest(each, counts, words) for each in checkpoints), strict=True)
+            traces = [checkpoint.trace for checkpoint in checkpoints]
+            agreement = describe_chains(traces, best, forests, lambda *pair: match_topics(*pair).share)
+            self.forest_: TopicForest = forests[best]
+            self.metrics_ = sizes | {"topics": len(self.forest_)} | own[best] | agreement
+            self.metrics_["warnings"] = own[best].get("warnings", []) + agreement["warnings"]
             self._prepare_inference()
-            self._ids, (self._empty, self.doc_topics_) = corpus.ids, self._infer_counts(counts)
+            empty, self.doc_topics_ = self._infer_counts(counts)
+            self._results = TopicResults.gather(self.forest_, corpus, counts, empty, self.doc_topics_)
             self.metrics_["train"] = forest_scores(self.forest_, Corpus(corpus.ids, counts=counts))
             if held_out is not None:
                 self.metrics_["test"] = forest_scores(self.forest_, held_out, tokenized=text.tokenized)
-            if folder:
-                self._write_results(folder)
-                run_folder.write_usage(folder)
+            self._finish(folder)
+
+        # Workers get an unfitted copy, which is small.
+        make = partial(type(self)(**self.get_params())._numbered_chain, settings, counts, words, seed)
+        job = Job(make, chains, getattr(settings, self._total))
+        run_job(
+            job,
+            folder,
+            manifest,
+            adopt,
+            resume=resume,
+            overwrite=overwrite,
+            progress=progress,
+            workers=self.workers,
+            scheduler=self.scheduler,
+        )
         return self
+
+    def _numbered_chain(
+        self, settings: Any, counts: Any, words: list[str], seed: int, number: int, stored: Arrays | None
+    ) -> Chain:
+        return self._chain(settings, counts, words, chain_seed(seed, number), stored)
 
     def transform(self, documents: Documents) -> np.ndarray:
         """Each document's topic weights, with a column a topic id. Rows sum to 1."""
@@ -131,12 +157,12 @@ class TopicModel(TransformerMixin, BaseEstimator):
         corpus = as_corpus(documents)
         write_doc_topics(Path(path), corpus.ids, *self._infer(corpus))
 
-    def save(self, run: PathLike, *, overwrite: bool = False) -> None:
-        """Write the run folder that `fit(..., run=)` would have written."""
+    def report(self) -> "Report":
+        """The page, figures and tables that show the result."""
+        from itree.report.topics import TopicReport
+
         check_is_fitted(self)
-        with run_folder.claim_run(Path(run), self._manifest, overwrite=overwrite):
-            run_folder.write_checkpoint(Path(run), run_folder.Checkpoint(self._arrays, self.trace_))
-            self._write_results(Path(run))
+        return TopicReport(self._manifest, self.metrics_, [each.trace for each in self._checkpoints], self._results)
 
     @classmethod
     def load(cls, run: PathLike) -> Self:
@@ -150,14 +176,12 @@ class TopicModel(TransformerMixin, BaseEstimator):
             model = cls()
             stored = {name: value for name, value in manifest["settings"].items() if name in model.get_params()}
             model.set_params(**stored, **parameters, random_state=manifest["seed"])
-        with run_folder.reading_run_file(run_folder.result_file(folder, run_folder.METRICS)) as path:
-            model.metrics_ = json.loads(path.read_bytes())
-        checkpoint = run_folder.read_checkpoint(folder)
-        model._manifest, model._arrays, model.trace_ = manifest, checkpoint.arrays, checkpoint.trace
-        model.forest_ = TopicForest.load(folder)
-        with run_folder.restoring(folder, checkpoint):
+        model.metrics_ = run_folder.read_metrics(folder)
+        model._results = TopicResults.load(folder)
+        model.forest_, model.doc_topics_ = model._results.forest, model._results.weights
+        with run_folder.restoring(folder):
+            model._choose_chain(manifest, run_folder.read_checkpoints(folder, manifest))
             model._prepare_inference()
-        model._ids, model._empty, model.doc_topics_ = read_doc_topics(folder)
         return model
 
     def _infer(self, corpus: Corpus) -> tuple[np.ndarray, np.ndarray]:
@@ -171,10 +195,8 @@ class TopicModel(TransformerMixin, BaseEstimator):
         weights /= weights.sum(1, keepdims=True)
         return empty, weights
 
-    def _write_results(self, folder: Path) -> None:
-        self.forest_.save(folder)
-        write_doc_topics(folder / run_folder.DOC_TOPICS, self._ids, self._empty, self.doc_topics_)
-        write_json(folder / run_folder.METRICS, self.metrics_)
+    def _write_own_results(self, folder: Path) -> None:
+        self._results.save(folder)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -18,6 +18,8 @@ class Batch:
         self._matrix, self.device = matrix, device
         self.documents, self.vocabulary_size = matrix.shape
         self.counts = torch.as_tensor(matrix.data, dtype=dtype, device=device)
+        # Losses are divided by these. They are means over processes, whose mean gradient is then the whole batch's.
+        self.mean_documents, self.mean_words = float(self.documents), float(matrix.data.sum())
         self.words, self.starts = self._indices(matrix.indices), self._indices(matrix.indptr)
 
     def _indices(self, array: np.ndarray) -> Tensor:

@@ -49,6 +49,11 @@ def main() -> None:
 @text_options
 @corpus_options
 def train(**given: Any) -> None:
+    from nfntm.distributed import is_follower
+
+    if is_follower():  # under torchrun; it gets its data from the first process
+        nfntm.NFNTM(device=given["device"]).fit(None)
+        return
     train_topics(lambda **options: nfntm.NFNTM(**options), **given)
 
 

@@ -1,27 +1,27 @@
 """`NFNTM`, the Python interface."""
 
-import logging
 import os
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
-from itree import TopicForest
+from itree import InputError, TopicForest
 from itree.data.files import PathLike
-from itree.runs.topic_model import Arrays, TopicModel, chosen
+from itree.runs.documents import Documents
+from itree.runs.folder import Arrays, Checkpoint
+from itree.runs.topic_model import TopicModel, chosen
+from nfntm import distributed
 from nfntm.devices import check_device
 from nfntm.inference import Inference
 from nfntm.phases import Phases
+from nfntm.schedules import Schedule
 from nfntm.settings import Settings, resolve_settings
 from nfntm.start import restore_network, start_network
-from nfntm.training import Trainer
+from nfntm.training import Trainer, follow
 
 # A forest with this share of `max_topics` may have wanted more.
 FULL_SHARE = 0.9
-
-_log = logging.getLogger(__name__)
 
 
 class NFNTM(TopicModel):
@@ -35,7 +35,7 @@ class NFNTM(TopicModel):
     - `metrics_`: the contents of `metrics.json`.
     """
 
-    _engine, _library = "nfntm", "torch"
+    _engine, _library, _total = "nfntm", "torch", "epochs"
 
     def __init__(
         self,
@@ -56,6 +56,9 @@ class NFNTM(TopicModel):
         max_df: float | None = None,
         max_words: int = 5000,
         device: str = "cpu",
+        chains: int | None = None,
+        workers: int | None = None,
+        scheduler: str | None = None,
         random_state: int | None = None,
     ) -> None:
         self.preset = preset
@@ -74,7 +77,24 @@ class NFNTM(TopicModel):
         self.max_df = max_df
         self.max_words = max_words
         self.device = device
+        self.chains = chains
+        self.workers = workers
+        self.scheduler = scheduler
         self.random_state = random_state
+
+    def fit(self, documents: Documents, y: object = None, **options: Any) -> Self:
+        device = distributed.own_device(self.device)
+        if distributed.is_launched() and (self.workers or self.scheduler):
+            raise InputError("torchrun supplies the processes; leave out --workers and --scheduler")
+        with distributed.process_group(device):
+            if distributed.is_follower():
+                follow(device)
+                return self
+            return super().fit(documents, y, **options)
+
+    fit.__doc__ = (
+        f"{TopicModel.fit.__doc__}\n        Under torchrun, only the first process ends with a fitted model.\n"
+    )
 
     @classmethod
     def load(cls, run: PathLike, *, device: str = "cpu") -> Self:
@@ -87,32 +107,31 @@ class NFNTM(TopicModel):
 
     def _chain(self, settings: Settings, counts: Any, words: list[str], seed: int, stored: Arrays | None) -> Trainer:
         start = start_network(settings, counts, words, seed) if stored is None else restore_network(settings, stored)
-        trainer = Trainer(*start, counts, settings, seed, check_device(self.device))
+        trainer = Trainer(*start, counts, settings, seed, distributed.own_device(self.device))
         trainer.restore_optimizer(stored or {})
         return trainer
 
-    def _until(self, settings: Settings, chain: Trainer) -> int | Callable[[], bool]:
-        return settings.epochs or (lambda: chain.schedule.finished)
-
-    def _read_forest(self, chain: Trainer, counts: Any, words: list[str]) -> tuple[TopicForest, dict[str, Any]]:
-        forest, sticks = self._restore_inference().forest(counts, words)
-        truncated = len(forest) >= FULL_SHARE * chain.settings.max_topics
-        if truncated:
-            _log.warning(
-                f"{len(forest)} topics nearly fill the truncation of {chain.settings.max_topics}, "
-                "so the data may hold more; raise --max-topics"
+    def _read_forest(self, checkpoint: Checkpoint, counts: Any, words: list[str]) -> tuple[TopicForest, dict[str, Any]]:
+        inference, schedule = self._restore(checkpoint)
+        forest, sticks = inference.forest(counts, words)
+        limit, warnings = self._manifest["settings"]["max_topics"], []
+        if truncated := len(forest) >= FULL_SHARE * limit:
+            warnings.append(
+                f"{len(forest)} topics nearly fill the truncation of {limit}, so the data may hold more; "
+                "raise --max-topics."
             )
-        if isinstance(chain.schedule, Phases) and chain.schedule.hurried:
-            _log.warning("The epochs ran out while topics were still merging; give more --epochs, or none")
-        return forest, {"truncated": truncated, "sticks": sticks.tolist()}
+        if isinstance(schedule, Phases) and schedule.hurried:
+            warnings.append("The epochs ran out while topics were still merging; give more --epochs, or none.")
+        return forest, {"truncated": truncated, "sticks": sticks.tolist(), "warnings": warnings}
 
-    def _restore_inference(self) -> Inference:
+    def _restore(self, checkpoint: Checkpoint) -> tuple[Inference, Schedule]:
         settings = Settings(**chosen(Settings, self._manifest["settings"]))
-        network, schedule = restore_network(settings, self._arrays)
-        return Inference(network, schedule.stage(len(self.trace_) - 1), settings.preset, check_device(self.device))
+        network, schedule = restore_network(settings, checkpoint.arrays)
+        stage = schedule.stage(len(checkpoint.trace) - 1)
+        return Inference(network, stage, settings.preset, distributed.own_device(self.device)), schedule
 
     def _prepare_inference(self) -> None:
-        self._inference, self._sticks = self._restore_inference(), np.array(self.metrics_["sticks"])
+        self._inference, self._sticks = self._restore(self._best)[0], np.array(self.metrics_["sticks"])
 
     def _doc_topics(self, counts: Any) -> np.ndarray:
         return self._inference.doc_topics(counts, self._sticks)

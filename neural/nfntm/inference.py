@@ -39,7 +39,9 @@ class Inference:
         rows = self.mixture.word_topic.T.cpu().numpy().astype(np.float32)
         background = rows[-1] if self.mixture.background else None
         weights = mass[sticks] / mass[sticks].sum()
-        return TopicForest(rows[sticks], vocabulary, parents, weights=weights, background=background), sticks
+        forest = TopicForest(rows[sticks], vocabulary, parents, weights=weights, background=background)
+        forest._adjacency = self.mixture.adjacency.cpu().numpy()[np.ix_(sticks, sticks)].astype(np.float32)
+        return forest, sticks
 
     def doc_topics(self, counts: Any, sticks: np.ndarray) -> np.ndarray:
         """The weights of these sticks."""

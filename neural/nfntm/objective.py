@@ -17,21 +17,21 @@ Term = Callable[[Forward, Stage], Tensor]
 
 
 def reconstruction(forward: Forward, stage: Stage) -> Tensor:
-    return -log_likelihood(forward.batch, forward.theta, forward.mixture.word_topic) / forward.batch.documents
+    return -log_likelihood(forward.batch, forward.theta, forward.mixture.word_topic) / forward.batch.mean_documents
 
 
 def prediction(forward: Forward, stage: Stage) -> Tensor:
     """The reconstruction loss a word, so that other terms weigh the same whatever the documents' length."""
-    return reconstruction(forward, stage) * (forward.batch.documents / forward.batch.counts.sum())
+    return reconstruction(forward, stage) * (forward.batch.mean_documents / forward.batch.mean_words)
 
 
 def divergence(forward: Forward, stage: Stage) -> Tensor:
-    return forward.kl / forward.batch.documents
+    return forward.kl / forward.batch.mean_documents
 
 
 def parent_term(forward: Forward, stage: Stage) -> Tensor:
     distance = reconstruction_gap(forward.pi - forward.parent_pi, forward.mixture.word_topic)
-    return PARENT_WEIGHT * distance / forward.batch.documents
+    return PARENT_WEIGHT * distance / forward.batch.mean_documents
 
 
 def lagrangian(forward: Forward, stage: Stage) -> Tensor:

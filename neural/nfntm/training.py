@@ -2,21 +2,24 @@
 
 import copy
 import math
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import torch
+from torch.nn.parallel import DistributedDataParallel
 
 from itree.errors import InputError
 from itree.runs.documents import is_empty
-from itree.runs.folder import TraceRow
+from itree.runs.folder import Arrays, TraceRow
+from nfntm import distributed
 from nfntm.devices import flushing_denormals, seeded
 from nfntm.network import Network
 from nfntm.objective import paper_terms, prediction
 from nfntm.schedules import Epoch, Schedule
 from nfntm.settings import Settings
 from nfntm.shaping import Shaping
-from nfntm.start import network_arrays
+from nfntm.start import network_arrays, restore_network
 
 
 class Trainer:
@@ -31,11 +34,23 @@ class Trainer:
             self.terms = paper_terms(settings)
         else:
             self.terms = {"reconstruction": prediction, **Shaping(self.counts, device).terms(settings)}
-        decay = (0.9, settings.second_moment_decay)
-        self.optimizer = torch.optim.Adam(network.parameters(), settings.learning_rate, decay, fused=True)
+        self.optimizer, self._introduced = self._new_optimizer(), False
+
+    def _new_optimizer(self) -> torch.optim.Adam:
+        decay = (0.9, self.settings.second_moment_decay)
+        return torch.optim.Adam(self.network.parameters(), self.settings.learning_rate, decay, fused=True)
+
+    @property
+    def finished(self) -> bool:
+        return self.schedule.finished
 
     def step(self, done: int) -> TraceRow:
         """Train for an epoch. If it diverges, go back to where it started, so that the last good state is saved."""
+        if distributed.place()[1] > 1:
+            distributed.share(
+                (None if self._introduced else (self.counts, self.settings, self.seed), self.arrays(), done)
+            )
+            self._introduced = True
         good = copy.deepcopy((self.network.state_dict(), self.optimizer.state_dict()))
         try:
             return self._epoch(done)
@@ -45,27 +60,40 @@ class Trainer:
             raise
 
     def _epoch(self, done: int) -> TraceRow:
+        with seeded(self.seed, done + 1, self.device) as rng, flushing_denormals():
+            means, mass = self.train_batches(done, rng)
+            if not all(weight.isfinite().all() for weight in self.network.parameters()):
+                raise self._diverged("a weight", done)
+            with torch.no_grad():
+                epoch = Epoch(done, means, mass, self.network, self.optimizer, self.counts, rng)
+                return {"loss": sum(means.values()), **means, **self.schedule.finish_epoch(epoch)}
+
+    def train_batches(self, done: int, rng: np.random.Generator) -> tuple[dict[str, float], np.ndarray]:
+        """Returns each term's mean, and θ summed over documents up to a factor."""
         stage, size, documents = self.schedule.stage(done), self.settings.batch_size, self.counts.shape[0]
         self.optimizer.param_groups[0]["lr"] = self.settings.learning_rate * stage.pace
         totals = torch.zeros(len(self.terms), dtype=torch.float64, device=self.device)
         mass = torch.zeros(len(self.network.decoder.topics), device=self.device)
-        with seeded(self.seed, done + 1, self.device) as rng, flushing_denormals():
-            # Batches are of even size, as a last one of a few documents would take a step of noise.
-            for rows in np.array_split(rng.permutation(documents), math.ceil(documents / size)):
-                forward = self.network(*self.network.view.pair(self.counts[rows], rng), stage)
-                losses = torch.stack([term(forward, stage) for term in self.terms.values()])
-                self._check(losses, done)
-                self.optimizer.zero_grad()
-                losses.sum().backward()
-                self.optimizer.step()
-                totals += losses.detach() * len(rows)
-                mass += forward.theta.detach().sum(0)[: len(mass)]
-            if not all(weight.isfinite().all() for weight in self.network.parameters()):
-                raise self._diverged("a weight", done)
-            means = dict(zip(self.terms, (totals / documents).tolist(), strict=True))
-            with torch.no_grad():
-                epoch = Epoch(done, means, mass.cpu().numpy(), self.network, self.optimizer, self.counts, rng)
-                return {"loss": sum(means.values()), **means, **self.schedule.finish_epoch(epoch)}
+        (rank, processes), batches = distributed.place(), math.ceil(documents / size)
+        if documents // batches < processes:
+            raise InputError(f"a batch has fewer documents than the {processes} processes; raise --batch-size")
+        if rank:
+            torch.manual_seed(torch.initial_seed() + rank)
+        network = DistributedDataParallel(self.network) if processes > 1 else self.network
+        # Batches are of even size, as a last one of a few documents would take a step of noise.
+        for rows in np.array_split(rng.permutation(documents), batches):
+            forward = network(*self.network.view.pair(self.counts[rows], rng, rank, processes), stage)
+            losses = torch.stack([term(forward, stage) for term in self.terms.values()])
+            self.optimizer.zero_grad()
+            losses.sum().backward()
+            losses = losses.detach()
+            distributed.average(losses)
+            self._check(losses, done)
+            self.optimizer.step()
+            totals += losses * len(rows)
+            mass += forward.theta.detach().sum(0)[: len(mass)]
+        distributed.average(mass)
+        return dict(zip(self.terms, (totals / documents).tolist(), strict=True)), mass.cpu().numpy()
 
     def _check(self, losses: torch.Tensor, done: int) -> None:
         for name, finite in zip(self.terms, losses.isfinite().tolist(), strict=True):
@@ -91,3 +119,22 @@ class Trainer:
                 _, index, name = key.split(".")
                 state.setdefault(int(index), {})[name] = torch.tensor(array)
         self.optimizer.load_state_dict({**self.optimizer.state_dict(), "state": state})
+
+    def restore(self, arrays: Arrays) -> None:
+        network, self.schedule = restore_network(self.settings, arrays)
+        self.network = network.to(self.device)
+        self.optimizer = self._new_optimizer()
+        self.restore_optimizer(arrays)
+
+
+def follow(device: torch.device) -> None:
+    """Under torchrun, take a share of each epoch that the leader announces."""
+    while message := distributed.share():
+        data, arrays, done = message
+        if data:
+            counts, settings, seed = data
+            trainer = Trainer(*restore_network(settings, arrays), counts, settings, seed, device)
+        trainer.restore(arrays)
+        # The leader meets the same fault, and reports it.
+        with seeded(trainer.seed, done + 1, device) as rng, flushing_denormals(), suppress(InputError):
+            trainer.train_batches(done, rng)

@@ -38,19 +38,24 @@ class DocumentView(nn.Module):
     def whole(self, counts: Any) -> Batch:
         return self._batch(self.weighted(counts))
 
-    def pair(self, counts: Any, rng: np.random.Generator) -> tuple[Batch, Batch]:
-        """The batch to read, and the batch to predict row for row."""
-        if not self.cross_predict:
-            batch = self.whole(counts)
-            return batch, batch
-        counts, first = self.weighted(counts), rng.random(counts.nnz) < 0.5
+    def pair(self, counts: Any, rng: np.random.Generator, rank: int = 0, processes: int = 1) -> tuple[Batch, Batch]:
+        """The batch to read, and the batch to predict row for row. Each of several processes gets its share."""
+        matrices = self._halves(self.weighted(counts), rng) if self.cross_predict else [self.weighted(counts)]
+        batches = [self._batch(matrix[rank::processes] if processes > 1 else matrix) for matrix in matrices]
+        batches[-1].mean_documents = matrices[-1].shape[0] / processes
+        batches[-1].mean_words = float(matrices[-1].data.sum()) / processes
+        return batches[0], batches[-1]
+
+    @staticmethod
+    def _halves(counts: Any, rng: np.random.Generator) -> list[Any]:
+        first = rng.random(counts.nnz) < 0.5
         halves = [
             sparse.csr_array(
                 (counts.data[kept], counts.indices[kept], np.append(0, kept.cumsum())[counts.indptr]), counts.shape
             )
             for kept in (first, ~first)
         ]
-        return self._batch(sparse.vstack(halves, "csr")), self._batch(sparse.vstack(halves[::-1], "csr"))
+        return [sparse.vstack(halves, "csr"), sparse.vstack(halves[::-1], "csr")]
 
     def _batch(self, matrix: Any) -> Batch:
         return Batch(matrix, self.weights.device, self.weights.dtype)

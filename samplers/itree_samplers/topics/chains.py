@@ -4,14 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from itree.runs.folder import TraceRow, from_json_array, json_array
+from itree.runs.folder import Arrays, TraceRow, from_json_array, json_array
 from itree_samplers.topics import hlda, nested, nested_start
 from itree_samplers.topics.fold_in import hlda_weights, nested_weights
 from itree_samplers.topics.nested_kernel import Nodes
 from itree_samplers.topics.settings import Settings
 from itree_samplers.topics.tokens import Tokens, word_distributions
 
-Arrays = dict[str, np.ndarray]
 # The burn-in is this share of the total that the run starts with, and no longer than the default run's.
 BURN_IN_SHARE, LONGEST_BURN_IN = 0.75, 300
 MERGES = 30  # the burn-in over this is the number of sweeps between rounds of merging

@@ -6,7 +6,8 @@ import numpy as np
 
 from itree import InputError, TopicForest
 from itree.forest import arrange
-from itree.runs.topic_model import Arrays, TopicModel, chosen
+from itree.runs.folder import Arrays, Checkpoint
+from itree.runs.topic_model import TopicModel, chosen
 from itree_samplers.topics.chains import HLDAChain, NestedChain
 from itree_samplers.topics.settings import Settings, resolve_settings
 from itree_samplers.topics.tokens import as_tokens, word_distributions
@@ -16,7 +17,7 @@ LEFT_OUT = 0.01
 
 
 class _TopicSampler(TopicModel):
-    _engine, _library = "itree-topics", "numba"
+    _engine, _library, _total = "itree-topics", "numba", "sweeps"
     _model: ClassVar[str]
     _kind: ClassVar[type[NestedChain] | type[HLDAChain]]
 
@@ -33,6 +34,9 @@ class _TopicSampler(TopicModel):
         min_df: int | None = None,
         max_df: float | None = None,
         max_words: int = 5000,
+        chains: int | None = None,
+        workers: int | None = None,
+        scheduler: str | None = None,
         random_state: int | None = None,
     ) -> None:
         self.depth = depth
@@ -45,6 +49,9 @@ class _TopicSampler(TopicModel):
         self.min_df = min_df
         self.max_df = max_df
         self.max_words = max_words
+        self.chains = chains
+        self.workers = workers
+        self.scheduler = scheduler
         self.random_state = random_state
 
     def _settings(self) -> Settings:
@@ -53,19 +60,17 @@ class _TopicSampler(TopicModel):
     def _chain(self, settings: Settings, counts: Any, words: list[str], seed: int, stored: Arrays | None) -> Any:
         return self._kind(as_tokens(counts), settings.for_vocabulary(len(words)), seed, stored)
 
-    def _until(self, settings: Settings, chain: Any) -> int:
-        return settings.sweeps
-
-    def _read_forest(self, chain: Any, counts: Any, words: list[str]) -> tuple[TopicForest, dict[str, Any]]:
-        word_node, parent = self._arrays["word_node"], self._arrays["parent"].tolist()
-        phi, mass = word_distributions(word_node, chain.settings.eta).T.astype(np.float32), word_node.sum(0) + 1e-9
+    def _read_forest(self, checkpoint: Checkpoint, counts: Any, words: list[str]) -> tuple[TopicForest, dict[str, Any]]:
+        eta = self._settings().for_vocabulary(len(words)).eta
+        word_node, parent = checkpoint.arrays["word_node"], checkpoint.arrays["parent"].tolist()
+        phi, mass = word_distributions(word_node, eta).T.astype(np.float32), word_node.sum(0) + 1e-9
         first = int(self._kind is NestedChain and len(parent) > 1)  # its node 0 is no topic, unless there is no other
         by_size = first + np.argsort(mass[first:], kind="stable")
         kept = by_size[mass[by_size].cumsum() > LEFT_OUT * mass[by_size].sum()]
         nodes, parents = arrange([None, *parent[1:]], mass, kept)
         background = phi[0] if first and word_node[:, 0].any() else None
         forest = TopicForest(phi[nodes], words, parents, weights=mass[nodes] / mass[nodes].sum(), background=background)
-        return forest, {"log_joint": self.trace_[-1]["log_joint"], "nodes": nodes.tolist()}
+        return forest, {"log_joint": checkpoint.trace[-1]["log_joint"], "nodes": nodes.tolist()}
 
     def _prepare_inference(self) -> None:
         self._trained = Settings(**chosen(Settings, self._manifest["settings"]))
@@ -75,7 +80,7 @@ class _TopicSampler(TopicModel):
             )
 
     def _doc_topics(self, counts: Any) -> np.ndarray:
-        return self._kind.node_weights(self._arrays, self._trained.for_vocabulary(counts.shape[1]), counts)[
+        return self._kind.node_weights(self._best.arrays, self._trained.for_vocabulary(counts.shape[1]), counts)[
             :, self.metrics_["nodes"]
         ]
 

@@ -10,6 +10,7 @@ from scipy import sparse
 from itree.linking import LEAST_CORRELATION, find_subjects, vote_correlation
 from itree_samplers.topics.nested import (
     State,
+    document_visits,
     redraw_sticks,
     with_parents,
     without_empty_nodes,
@@ -20,6 +21,7 @@ from itree_samplers.topics.tokens import Tokens, log_words
 
 MOST_TOPICS, TOKENS_A_TOPIC = 150, 200
 CLOSE_QUANTILE = 0.75  # within a subject, topics are grouped by the correlations above this quantile
+CHOICE_WEIGHT = 0.6  # at 1, siblings merge for the words that they share
 RISING_SHARE = 0.4  # of the tokens at a node, that start at its new parent
 
 
@@ -32,11 +34,21 @@ def flat_start(tokens: Tokens, settings: Settings, rng: np.random.Generator) -> 
 
 
 def merge_topics(tokens: Tokens, state: State, settings: Settings, rng: np.random.Generator) -> State:
-    """Join each topic to its most similar sibling or parent, if that makes the words more probable."""
+    """Join each topic to its most similar sibling or parent, if that makes the words more probable.
+
+    In a flat state the documents' choice of topics counts too, which stands in for the words that parents will take.
+    """
     words, parent = word_counts(tokens, state), state.nodes.parent
+    document, node, stopped, _ = document_visits(tokens, state)
+    documents = sparse.csc_array((stopped, (document, node)), shape=(len(tokens.start) - 1, len(parent)))
 
     def score(topics: list[int]) -> float:
-        return log_words(words[:, topics].sum(1, keepdims=True), settings.eta)
+        choice = (
+            log_rising(state.alpha * state.nodes.beta[topics].sum(), documents[:, topics].sum(1))
+            if state.depth == 1
+            else 0
+        )
+        return log_words(words[:, topics].sum(1, keepdims=True), settings.eta) + CHOICE_WEIGHT * choice
 
     direction, target = np.sqrt(words / words.sum(0).clip(min=1)), np.arange(len(parent))
     related = ((parent[:, None] == parent) | (parent[:, None] == target)) & (target[:, None] != target)

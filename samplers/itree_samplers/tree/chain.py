@@ -1,8 +1,8 @@
-"""Chains of the tree sampler, as the training loop drives them."""
+"""A chain of the tree sampler, as the training loop drives it."""
 
 import numpy as np
 
-from itree.runs.folder import TraceRow, from_json_array, json_array
+from itree.runs.folder import Arrays, TraceRow, from_json_array, json_array
 from itree_samplers.tree import sampler
 from itree_samplers.tree.burn_in import burn_in_step
 from itree_samplers.tree.consensus import align, consensus
@@ -19,12 +19,18 @@ LONGEST_BURN_IN = 42
 class TreeChain:
     """One chain, with its late samples."""
 
-    def __init__(self, data: TrainingData, settings: Settings, seed: int, number: int = 0) -> None:
+    unit = "sweep"
+
+    def __init__(
+        self, data: TrainingData, settings: Settings, seed: int, number: int = 0, stored: Arrays | None = None
+    ) -> None:
         self.data, self.settings = data, settings
         self.rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=[number]))
         self.burn_in = min(int(BURN_IN_SHARE * settings.sweeps), LONGEST_BURN_IN) if data.lexicon else 0
         self.state = sampler.init(data.events, settings, self.rng, settings.overshoot if self.burn_in else 1)
         self._earlier = np.zeros((0, len(data.node)), np.uint32)
+        if stored is not None:
+            self._restore(stored)
 
     def step(self, done: int) -> TraceRow:
         events, lexicon, settings = self.data.events, self.data.lexicon, self.settings
@@ -56,35 +62,9 @@ class TreeChain:
             "earlier": self._earlier,
         }
 
-    def restore(self, arrays: dict[str, np.ndarray]) -> None:
+    def _restore(self, arrays: dict[str, np.ndarray]) -> None:
         self.state, self.burn_in, self._earlier = State.from_arrays(arrays), int(arrays["burn_in"]), arrays["earlier"]
         self.rng.bit_generator.state = from_json_array(arrays["rng"])
         # The kernels check no bounds.
         if len(self.state.z) != len(self.data.node) + 1 or self.state.z.max() >= len(self.state.beta):
             raise ValueError("the state does not fit the data")
-
-
-class TreeChains:
-    """Independent chains that advance together. The trace and the labels are those of the highest log joint."""
-
-    unit = "sweep"
-
-    def __init__(self, data: TrainingData, settings: Settings, seed: int, stored: dict[str, np.ndarray] | None) -> None:
-        self.data = data
-        self.chains = [TreeChain(data, settings, seed, number) for number in range(settings.chains)]
-        self.best = self.chains[0]
-        if stored is not None:
-            for number, chain in enumerate(self.chains):
-                prefix = f"chain{number}."
-                chain.restore({name.removeprefix(prefix): a for name, a in stored.items() if name.startswith(prefix)})
-            self.best = self.chains[int(stored["best"])]
-
-    def step(self, done: int) -> TraceRow:
-        rows = [chain.step(done) for chain in self.chains]
-        best = int(np.argmax([row["log_joint"] for row in rows]))
-        self.best = self.chains[best]
-        return rows[best]
-
-    def arrays(self) -> dict[str, np.ndarray]:
-        arrays = {f"chain{n}.{name}": a for n, chain in enumerate(self.chains) for name, a in chain.arrays().items()}
-        return arrays | {"best": np.array(self.chains.index(self.best))}

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from itree.runs.options import CONTEXT, PATH, Command, encoding_option, preset_option, training_options
+from itree.runs.printing import print_chains
 from itree_samplers.tree.settings import CHILDREN, EMISSIONS
 
 if TYPE_CHECKING:
@@ -31,7 +32,6 @@ WORDS_PRINTED = 8
 @click.option("--gamma", type=float, help="Concentration of β; higher gives more classes.  [default: by preset]")
 @click.option("--zeta", type=float, help="Concentration of simultaneous children's lists.  [default: resampled]")
 @click.option("--sweeps", type=int, metavar="N", help="Sweeps in all.  [default: by preset]")
-@click.option("--chains", type=int, metavar="N", help="Independent chains, run in turns.  [default: by preset]")
 @click.option("--skip-invalid", is_flag=True, help="Leave sentences that are no trees unlabelled.")
 @encoding_option
 @click.version_option(package_name="infinite-tree")
@@ -65,7 +65,10 @@ def _print_summary(model: "InfiniteTree", run: Path) -> None:
     if len(model.classes_) > len(largest):
         click.echo(f"... and {len(model.classes_) - len(largest):,} smaller classes, listed in classes.csv")
     metrics = model.metrics_
-    click.echo(f"\n{metrics['classes']:,} classes for {metrics['words']:,} words, written to {run}")
+    click.echo(
+        f"\n{metrics['classes']:,} classes for {metrics['words']:,} words, written to {run}; open {run / 'report.html'}"
+    )
+    print_chains(metrics)
     for column in ("upos", "xpos"):
         if scores := metrics.get(column):
             accuracy, v_measure = scores["many_to_one"], scores["v_measure"]

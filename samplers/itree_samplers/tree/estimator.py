@@ -1,28 +1,34 @@
 """`InfiniteTree`, the Python interface."""
 
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from itree import InputError, Treebank, read_treebank, tagging_scores
-from itree.data.files import PathLike, write_json
+from itree.data.files import PathLike
 from itree.data.treebank_reader import Trees, as_treebank
+from itree.metrics.convergence import describe_chains
 from itree.parsing.tagger import Tagger, Tagging
 from itree.parsing.tree_run import ENGINE, TreeRun
 from itree.runs import folder as run_folder
-from itree.runs.loop import run_chain
+from itree.runs.chains import Job, run_job
+from itree.runs.folder import Checkpoint
+from itree.runs.model import Model
 from itree.runs.seeds import resolve_seed
-from itree_samplers.tree.chain import TreeChains
-from itree_samplers.tree.data import training_data
+from itree_samplers.tree.chain import TreeChain
+from itree_samplers.tree.data import TrainingData, training_data
 from itree_samplers.tree.settings import Settings, resolve_settings
 from itree_samplers.tree.summary import class_labels, describe_classes, write_classes
 
+if TYPE_CHECKING:
+    from itree.report.report import Report
 
-class InfiniteTree(BaseEstimator):
+
+class InfiniteTree(Model):
     """Learns word classes from dependency trees by Gibbs sampling.
 
     The parameters are the options of `itree-sample`; None means the preset's value. After `fit`:
@@ -47,8 +53,10 @@ class InfiniteTree(BaseEstimator):
         gamma: float | None = None,
         zeta: float | None = None,
         sweeps: int | None = None,
-        chains: int | None = None,
         skip_invalid: bool = False,
+        chains: int | None = None,
+        workers: int | None = None,
+        scheduler: str | None = None,
         random_state: int | None = None,
     ) -> None:
         self.preset = preset
@@ -62,8 +70,10 @@ class InfiniteTree(BaseEstimator):
         self.gamma = gamma
         self.zeta = zeta
         self.sweeps = sweeps
-        self.chains = chains
         self.skip_invalid = skip_invalid
+        self.chains = chains
+        self.workers = workers
+        self.scheduler = scheduler
         self.random_state = random_state
 
     def fit(
@@ -80,23 +90,34 @@ class InfiniteTree(BaseEstimator):
 
         With `run`, checkpoints and results go to that folder, and `resume` goes on from it.
         """
-        options = self.get_params()
         folder = None if run is None else Path(run)
-        seed = resolve_seed(options.pop("random_state"), folder if resume else None)
-        settings = resolve_settings(**options)
+        seed = resolve_seed(self.random_state, folder if resume else None)
+        settings = self._settings()
         treebank = as_treebank(treebank)
         data = training_data(treebank, settings)
         manifest = run_folder.new_manifest(ENGINE, asdict(settings), seed, data.description, ["numba"])
-        with run_folder.claim_run(folder, manifest, resume=resume, overwrite=overwrite) as checkpoint:
-            with run_folder.restoring(folder, checkpoint) as stored:
-                chain = TreeChains(data, settings, seed, stored)
-            trace = checkpoint.trace if checkpoint else []
-            run_chain(chain, trace, settings.sweeps, folder, progress)
-            self._adopt(treebank, manifest, chain, trace)
-            if folder:
-                self._write_results(folder)
-                run_folder.write_usage(folder)
+
+        def adopt(checkpoints: list[Checkpoint]) -> None:
+            self._adopt(treebank, data, manifest, checkpoints)
+            self._finish(folder)
+
+        job = Job(partial(TreeChain, data, settings, seed), settings.chains, settings.sweeps)
+        run_job(
+            job,
+            folder,
+            manifest,
+            adopt,
+            resume=resume,
+            overwrite=overwrite,
+            progress=progress,
+            workers=self.workers,
+            scheduler=self.scheduler,
+        )
         return self
+
+    def _settings(self) -> Settings:
+        apart = ("random_state", "workers", "scheduler")
+        return resolve_settings(**{name: value for name, value in self.get_params().items() if name not in apart})
 
     def predict(self, treebank: Trees) -> list[str | None]:
         """The likeliest class of each word of new trees."""
@@ -112,12 +133,12 @@ class InfiniteTree(BaseEstimator):
         self._tagger: Tagger | None = self._tagger or Tagger(self._run)
         return self._tagger.tag(as_treebank(treebank), self.skip_invalid)
 
-    def save(self, run: PathLike, *, overwrite: bool = False) -> None:
-        """Write the run folder that `fit(..., run=)` would have written."""
+    def report(self) -> "Report":
+        """The page, figures and tables that show the result."""
+        from itree.report.classes import ClassReport
+
         check_is_fitted(self)
-        with run_folder.claim_run(Path(run), self._manifest, overwrite=overwrite):
-            run_folder.write_checkpoint(Path(run), run_folder.Checkpoint(self._chain.arrays(), self.trace_))
-            self._write_results(Path(run))
+        return ClassReport(self._manifest, self.metrics_, [each.trace for each in self._checkpoints], self._run)
 
     @classmethod
     def load(cls, run: PathLike) -> Self:
@@ -132,37 +153,37 @@ class InfiniteTree(BaseEstimator):
         data = training_data(treebank, settings)
         if data.description != manifest["data"]:
             raise InputError(f"{folder / run_folder.TAGGED}: changed since training; write it again with --resume")
-        checkpoint = run_folder.read_checkpoint(folder)
-        with run_folder.restoring(folder, checkpoint) as stored:
-            model._adopt(treebank, manifest, TreeChains(data, settings, manifest["seed"], stored), checkpoint.trace)
+        with run_folder.restoring(folder):
+            model._adopt(treebank, data, manifest, run_folder.read_checkpoints(folder, manifest))
         return model
 
     def _adopt(
-        self, treebank: Treebank, manifest: run_folder.Manifest, chain: TreeChains, trace: list[run_folder.TraceRow]
+        self, treebank: Treebank, data: TrainingData, manifest: run_folder.Manifest, checkpoints: list[Checkpoint]
     ) -> None:
-        self._manifest, self._chain = manifest, chain
-        classes, state = chain.best.classes(), chain.best.state
-        names = class_labels(classes, state.class_tag, chain.data.tags)
+        best, settings = self._choose_chain(manifest, checkpoints), Settings(**manifest["settings"])
+        chains = [TreeChain(data, settings, 0, 0, checkpoint.arrays) for checkpoint in checkpoints]
+        traces, labellings = [each.trace for each in checkpoints], [each.classes().tolist() for each in chains]
+        state = chains[best].state
+        names = class_labels(np.array(labellings[best]), state.class_tag, data.tags)
         self.labels_: list[str | None] = [None] * len(treebank.words)
-        for position, number in zip(chain.data.positions.tolist(), classes.tolist(), strict=True):
+        for position, number in zip(data.positions.tolist(), labellings[best], strict=True):
             self.labels_[position] = names[number]
         self.classes_ = describe_classes(treebank, self.labels_)
-        self.trace_ = trace
-        concentrations = {name: getattr(state, name) for name in chain.best.settings.concentrations}
-        samples = np.array([each.samples() for each in chain.chains])
+        concentrations = {name: getattr(state, name) for name in settings.concentrations}
+        samples = np.array([each.samples() for each in chains])
         samples = samples.astype(np.min_scalar_type(samples.max()))
         self._run, self._tagger = TreeRun(treebank, self.labels_, manifest["settings"] | concentrations, samples), None
-        self.metrics_: dict[str, Any] = {
+        self.metrics_ = {
             **{name: value for name, value in manifest["data"].items() if name != "fingerprint"},
             "classes": len(self.classes_),
-            "log_joint": trace[-1]["log_joint"],
+            "log_joint": self.trace_[-1]["log_joint"],
             "concentrations": concentrations,
+            **describe_chains(traces, best, labellings, lambda *pair: tagging_scores(*pair)["v_measure"] / 100),
             **{column: tagging_scores(self.labels_, treebank.tags(column)) for column in treebank.filled_tag_columns()},
         }
 
-    def _write_results(self, folder: Path) -> None:
+    def _write_own_results(self, folder: Path) -> None:
         stale = [None] * len(self.labels_)  # if the input came from `itree tag`
         self._run.treebank.write(folder / run_folder.TAGGED, {"Class": self.labels_, "ClassProb": stale})
         run_folder.write_arrays(folder / run_folder.SAMPLES, {"classes": self._run.samples})
         write_classes(folder / "classes.csv", self.classes_)
-        write_json(folder / run_folder.METRICS, self.metrics_)

@@ -1,0 +1,18 @@
+"""`itree grid`."""
+
+from pathlib import Path
+
+import click
+
+from itree.runs.options import PATH, Command, worker_options
+from itree.runs.printing import print_table
+
+
+@click.command(cls=Command)
+@click.argument("file", type=PATH, metavar="FILE.toml")
+@worker_options
+def grid(file: Path, workers: int | None, scheduler: str | None) -> None:
+    """Train a run for each combination of settings that is not finished yet, and print one table."""
+    from itree.runs.grid import run_grid
+
+    print_table(*run_grid(file, workers, scheduler, lambda line: click.echo(line, err=True)))

@@ -1,0 +1,1 @@
+"""Several runs on one set of scores, and what they have in common."""

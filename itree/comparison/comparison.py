@@ -1,0 +1,105 @@
+"""`Comparison`, the Python interface of `itree compare`."""
+
+import logging
+from functools import cache
+from itertools import combinations
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from itree.comparison.classes import ClassJudge
+from itree.comparison.drawing import side_by_side
+from itree.comparison.entries import Runs, open_runs
+from itree.comparison.forests import ForestJudge
+from itree.comparison.seeds import find_wins, group_runs
+from itree.data.files import PathLike, write_csv, write_json
+from itree.errors import InputError
+from itree.parsing.tree_run import ENGINE
+from itree.report.pages import Page, render
+from itree.runs.documents import Documents, as_corpus
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+_MOST_DRAWINGS = 15
+_log = logging.getLogger(__name__)
+
+
+class Comparison(Page):
+    """Compares topic runs on the `reference` documents, or word-class runs on their treebank.
+
+    `runs` are folders, or a mapping from names to folders or `TopicForest`s. `summary` has what comparison.json holds.
+    """
+
+    def __init__(self, runs: Runs, reference: Documents | None = None) -> None:
+        entries = open_runs(runs)
+        if entries[0].engine != ENGINE and reference is None:
+            raise InputError("topics are compared on documents; name held-out ones with --reference")
+        judge = ClassJudge(entries) if entries[0].engine == ENGINE else ForestJudge(entries, as_corpus(reference))
+        for warning in judge.warnings:
+            _log.warning(warning)
+        scores = {entry.name: judge.scores(entry.name) | entry.costs for entry in entries}
+        self._items = cache(judge.items)
+        self._matches = {pair: judge.match(*pair) for pair in combinations(scores, 2)}
+        pairs = [self._describe(*pair) for pair in self._matches]
+        groups = group_runs(entries, scores, pairs)
+        names = dict.fromkeys(name for group in groups for name in group["scores"])
+        last = ("stability", "seconds", "peak_megabytes")
+        self._names = sorted(names, key=lambda name: (name in last, (name.startswith("specialisation") and name) or ""))
+        self.summary: dict[str, Any] = {
+            "format": 1,
+            "warnings": judge.warnings,
+            "runs": scores,
+            "groups": groups,
+            "wins": find_wins(groups, self._names),
+            "pairs": pairs,
+        }
+
+    def _describe(self, first: str, second: str) -> dict[str, Any]:
+        matching, more = self._matches[first, second]
+        left, right = ([item["id"] for item in self._items(name)] for name in (first, second))
+        matches = [[left[a], right[b], round(float(s), 4)] for a, b, s in zip(*matching[:3], strict=True)]
+        return {
+            "first": first,
+            "second": second,
+            "matched": matching.share,
+            "similarity": float(matching.similarity.mean()) if matches else None,
+            **more,
+            "matches": matches,
+            "only_first": [key for at, key in enumerate(left) if at not in matching.first],
+            "only_second": [key for at, key in enumerate(right) if at not in matching.second],
+        }
+
+    def _table(self) -> tuple[list[str], list[list[Any]]]:
+        runs, names = self.summary["runs"], [name for name in self._names if name != "stability"]
+        rows = [
+            [run, group["name"], group["engine"], *map(runs[run].get, names)]
+            for group in self.summary["groups"]
+            for run in group["runs"]
+        ]
+        return ["run", "group", "engine", *names], rows
+
+    def table(self) -> "DataFrame":
+        """A row of scores for each run."""
+        from pandas import DataFrame
+
+        header, rows = self._table()
+        return DataFrame(rows, columns=header)
+
+    def html(self) -> str:
+        leaders, pairs = {group["name"] for group in self.summary["groups"]}, self.summary["pairs"]
+        drawn = sorted(self._matches, key=lambda pair: not leaders.issuperset(pair))[:_MOST_DRAWINGS]
+        drawings = [
+            {"first": a, "second": b, "rows": side_by_side(self._items(a), self._items(b), self._matches[a, b][0])}
+            for a, b in drawn
+        ]
+        pair_names = [name for pair in pairs[:1] for name, value in pair.items() if not isinstance(value, str | list)]
+        return render(
+            "comparison.html", summary=self.summary, names=self._names, pair_names=pair_names, drawings=drawings
+        )
+
+    def export(self, folder: PathLike) -> None:
+        """Write comparison.json, comparison.csv and comparison.html."""
+        Path(folder).mkdir(parents=True, exist_ok=True)
+        write_json(Path(folder) / "comparison.json", self.summary)
+        write_csv(Path(folder) / "comparison.csv", *self._table())
+        self.write(Path(folder) / "comparison.html")

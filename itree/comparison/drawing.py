@@ -1,0 +1,43 @@
+"""Lays two results side by side, each tree beside the one that shares most of its matches."""
+
+from typing import Any
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from itree.metrics.matching import Matching
+
+Items = list[dict[str, Any]]
+
+
+def _trees(items: Items, matched: np.ndarray) -> tuple[Items, list[int]]:
+    """The roots with their descendants nested in them, and each match's root."""
+    nodes: Items = [item | {"children": [], "match": None} for item in items]
+    roots = [at for at, node in enumerate(nodes) if node["parent"] is None]
+    for node in nodes:
+        if node["parent"] is not None:
+            nodes[node["parent"]]["children"].append(node)
+    homes = []
+    for number, at in enumerate(matched.tolist(), 1):
+        nodes[at]["match"] = number
+        while nodes[at]["parent"] is not None:
+            at = nodes[at]["parent"]
+        homes.append(roots.index(at))
+    return [nodes[at] for at in roots], homes
+
+
+def side_by_side(first: Items, second: Items, matching: Matching) -> list[tuple[Items, Items]]:
+    """Rows of left and right trees. The last has those with no partner, and all lone pairs share one."""
+    (left, left_homes), (right, right_homes) = _trees(first, matching.first), _trees(second, matching.second)
+    shared = np.zeros((len(left), len(right)))
+    np.add.at(shared, (np.array(left_homes, int), np.array(right_homes, int)), 1)
+    pairs = [(a, b) for a, b in zip(*linear_sum_assignment(shared, maximize=True), strict=True) if shared[a, b]]
+    lone = [(a, b) for a, b in pairs if not left[a]["children"] and not right[b]["children"]]
+    rows = [([left[a]], [right[b]]) for a, b in pairs if (a, b) not in lone]
+    rows.append(([left[a] for a, _ in lone], [right[b] for _, b in lone]))
+    taken = {a for a, _ in pairs}, {b for _, b in pairs}
+    rest = [
+        [tree for at, tree in enumerate(side) if at not in used]
+        for side, used in zip((left, right), taken, strict=True)
+    ]
+    return [row for row in [*rows, (rest[0], rest[1])] if any(row)]

@@ -1,0 +1,56 @@
+"""The runs to compare: their names, which are seeds of one another, and what they cost."""
+
+import json
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from itree.data.files import PathLike
+from itree.errors import InputError
+from itree.forest import TopicForest
+from itree.parsing.tree_run import ENGINE, TreeRun
+from itree.runs import folder as run_folder
+
+Runs = Iterable[PathLike] | Mapping[str, PathLike | TopicForest]
+
+
+@dataclass
+class Entry:
+    name: str
+    result: Any  # a TopicForest or a TreeRun
+    engine: str = "imported"
+    recipe: object = field(default_factory=object)  # equal for runs that differ only in seed
+    tokenized: bool = False
+    costs: dict[str, float] = field(default_factory=dict)
+
+
+def open_runs(runs: Runs) -> list[Entry]:
+    if not isinstance(runs, Mapping):
+        paths = [runs] if isinstance(runs, str | os.PathLike) else runs
+        runs = {str(path): path for path in {Path(path).resolve(): Path(path) for path in paths}.values()}
+    entries = [
+        Entry(name, run) if isinstance(run, TopicForest) else _open(name, Path(run)) for name, run in runs.items()
+    ]
+    if not entries:
+        raise InputError("no runs to compare; give their folders")
+    kinds = {entry.engine == ENGINE: entry.name for entry in entries}
+    if len(kinds) > 1:
+        raise InputError(f"{kinds[True]} has word classes and {kinds[False]} has topics; compare runs of one kind")
+    return entries
+
+
+def _open(name: str, folder: Path) -> Entry:
+    if (folder / run_folder.FOREST).exists() and not (folder / run_folder.MANIFEST).exists():
+        return Entry(name, TopicForest.load(folder))
+    manifest = run_folder.read_manifest(folder)
+    engine, settings = manifest["engine"], manifest["settings"]
+    result = TreeRun.load(folder) if engine == ENGINE else TopicForest.load(folder)
+    with run_folder.restoring(folder):
+        traces = [checkpoint.trace for checkpoint in run_folder.read_checkpoints(folder, manifest)]
+        costs = {"seconds": sum(row["seconds"] for trace in traces for row in trace)}
+    if (folder / run_folder.USAGE).exists():
+        with run_folder.reading_run_file(folder / run_folder.USAGE) as path:
+            costs["peak_megabytes"] = json.loads(path.read_bytes())["peak_megabytes"]
+    return Entry(name, result, engine, (engine, settings, manifest["data"]), settings.get("tokenized", False), costs)

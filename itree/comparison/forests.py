@@ -1,0 +1,76 @@
+"""Scores and matches topic forests. Only their word distributions and parents are read, so all engines fare alike."""
+
+from typing import Any
+
+import numpy as np
+
+from itree.comparison.entries import Entry
+from itree.data.corpus import Corpus
+from itree.data.text import count_words
+from itree.errors import InputError
+from itree.forest import TopicForest
+from itree.metrics.hierarchy import forest_scores
+from itree.metrics.labels import label_scores
+from itree.metrics.matching import Matching, match_topics, shared_ancestry
+from itree.metrics.perplexity import fit_weights
+from itree.report.pages import shown
+from itree.runs.documents import is_empty
+
+_WORDS_DRAWN = 6
+
+
+class ForestJudge:
+    def __init__(self, entries: list[Entry], reference: Corpus) -> None:
+        vocabularies = [set(entry.result.vocabulary) for entry in entries]
+        shared = set.intersection(*vocabularies)
+        self._words = [word for word in entries[0].result.vocabulary if word in shared]
+        if len(shared) < 2:
+            raise InputError("the runs share fewer than two words; compare runs on one corpus, with one tokenisation")
+        self._tokenized, self.warnings = any(entry.tokenized for entry in entries), []
+        self._forests = {entry.name: self._restricted(entry.result) for entry in entries}
+        self._counts, self._reference = count_words(reference, self._words, self._tokenized), reference
+        if len(shared) < max(map(len, vocabularies)):
+            shares = [
+                f"{len(shared) / len(words):.0%} of {entry.name}'s"
+                for entry, words in zip(entries, vocabularies, strict=True)
+            ]
+            self.warnings.append(
+                f"The vocabularies differ. All scores are over the {len(shared):,} shared words: {', '.join(shares)}."
+            )
+            self._reference = Corpus(reference.ids, None, self._counts, self._words, reference.labels, reference.source)
+
+    def _restricted(self, forest: TopicForest) -> TopicForest:
+        if forest.vocabulary == self._words:
+            return forest
+        column = {word: index for index, word in enumerate(forest.vocabulary)}
+        rows = forest._distributions()[:, [column[word] for word in self._words]] + 1e-12
+        rows /= rows.sum(1, keepdims=True)
+        background = None if forest.background is None else rows[-1]
+        return TopicForest(
+            rows[: len(forest)], self._words, forest.parents, weights=forest.weights, background=background
+        )
+
+    def scores(self, name: str) -> dict[str, Any]:
+        forest, labels = self._forests[name], self._reference.labels
+        scores = forest_scores(forest, self._reference, tokenized=self._tokenized)
+        scores |= {f"specialisation_{n}": value for n, value in enumerate(scores.pop("specialisation_by_level"), 1)}
+        rows = np.flatnonzero(~is_empty(self._counts) & np.array(labels or [""], bool))
+        if labels and len({labels[row] for row in rows}) > 1:
+            main = np.empty(len(rows), int)
+            for block, weights in fit_weights(forest._distributions(), self._counts[rows]):
+                main[block] = weights[:, : len(forest)].argmax(1)
+            scores |= label_scores(forest, main, [labels[row] for row in rows])
+        return scores
+
+    def match(self, first: str, second: str) -> tuple[Matching, dict[str, Any]]:
+        pair = self._forests[first], self._forests[second]
+        matching = match_topics(*pair)
+        return matching, {"shared_ancestry": shared_ancestry(*pair, matching)}
+
+    def items(self, name: str) -> list[dict[str, Any]]:
+        """The id, parent and words of each topic, in the order that a matching counts them."""
+        forest = self._forests[name]
+        return [
+            {"id": topic, "parent": parent, "words": [shown(word) for word in forest.top_words(topic, _WORDS_DRAWN)]}
+            for topic, parent in enumerate(forest.parents)
+        ]

@@ -1,0 +1,54 @@
+"""Which topics, or which word classes, two results have in common."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from itree.data.treebank import number_values
+from itree.forest import TopicForest
+
+# Below this an assigned pair is no match: the cosine of two topics, or the Dice overlap of two classes.
+LEAST_SIMILARITY = 0.5
+
+
+class Matching(NamedTuple):
+    first: np.ndarray
+    second: np.ndarray
+    similarity: np.ndarray  # of each pair
+    share: float  # of both sides' topics or classes that are in a pair
+
+
+def _assign(similarity: np.ndarray) -> Matching:
+    similarity = np.where(similarity >= LEAST_SIMILARITY, similarity, 0)
+    first, second = linear_sum_assignment(similarity, maximize=True)
+    kept = similarity[first, second] > 0
+    return Matching(
+        first[kept], second[kept], similarity[first, second][kept], 2 * int(kept.sum()) / sum(similarity.shape)
+    )
+
+
+def match_topics(first: TopicForest, second: TopicForest) -> Matching:
+    """The forests have one vocabulary."""
+    a, b = (forest.topic_word / np.linalg.norm(forest.topic_word, axis=1, keepdims=True) for forest in (first, second))
+    return _assign(a @ b.T)
+
+
+def shared_ancestry(first: TopicForest, second: TopicForest, matching: Matching) -> float | None:
+    """Of the ancestor relations between matched topics that either forest has, the share that both have."""
+    sides = ((first, matching.first), (second, matching.second))
+    a, b = (forest.lineage()[np.ix_(kept, kept)] & ~np.eye(len(kept), dtype=bool) for forest, kept in sides)
+    return float((a & b).sum() / (a | b).sum()) if (a | b).any() else None
+
+
+def cross_table(first: Sequence[str], second: Sequence[str]) -> tuple[list[str], list[str], np.ndarray]:
+    """Each side's sorted labels, and how often each pair of them meets."""
+    (rows, row_of), (columns, column_of) = number_values(first), number_values(second)
+    table = np.zeros((len(rows), len(columns)))
+    np.add.at(table, (row_of, column_of), 1)
+    return rows, columns, table
+
+
+def match_classes(table: np.ndarray) -> Matching:
+    return _assign(2 * table / (table.sum(1, keepdims=True) + table.sum(0)))

@@ -1,0 +1,42 @@
+"""Fills the templates. Users' text reaches a page only through Jinja's escaping, or as JSON."""
+
+import html
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from itree.data.files import PathLike, replace_atomically
+from itree.runs.printing import number
+
+# A longer word or id is cut on a page, which bounds the page's size.
+LONGEST_SHOWN = 60
+
+
+def shown(text: str) -> str:
+    return text if len(text) <= LONGEST_SHOWN else f"{text[: LONGEST_SHOWN - 1]}…"
+
+
+_templates = Environment(loader=PackageLoader("itree.report"), autoescape=True, undefined=StrictUndefined)
+_templates.filters["number"] = number
+_templates.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
+
+
+def render(template: str, **values: Any) -> str:
+    return _templates.get_template(template).render(values)
+
+
+class Page:
+    def html(self) -> str:
+        """The page, which needs no other file."""
+        raise NotImplementedError
+
+    def write(self, path: PathLike) -> None:
+        """Write the page."""
+        page = self.html()
+        with replace_atomically(Path(path)) as file:
+            file.write(page)
+
+    def _repr_html_(self) -> str:
+        style = "width: 100%; height: 800px; border: 0"
+        return f'<iframe sandbox="allow-scripts" style="{style}" srcdoc="{html.escape(self.html())}"></iframe>'

@@ -1,0 +1,62 @@
+"""Data-parallel training under torchrun.
+
+The first process leads: it alone reads, writes and takes the decisions between epochs. It sends the data once and its
+state before each epoch, and every process then takes its share of each batch.
+"""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+from torch import distributed
+
+from nfntm.devices import check_device
+
+
+def is_launched() -> bool:
+    return int(os.environ.get("WORLD_SIZE", "1")) > 1 and "RANK" in os.environ
+
+
+def is_follower() -> bool:
+    return is_launched() and os.environ["RANK"] != "0"
+
+
+def place() -> tuple[int, int]:
+    """This process's rank, and the number of processes."""
+    return (distributed.get_rank(), distributed.get_world_size()) if distributed.is_initialized() else (0, 1)
+
+
+def own_device(name: str) -> torch.device:
+    return check_device(f"cuda:{os.environ['LOCAL_RANK']}" if name == "cuda" and is_launched() else name)
+
+
+@contextmanager
+def process_group(device: torch.device) -> Iterator[None]:
+    """Join the other processes, if there are any. A leader that ends well lets its followers go."""
+    if not is_launched():
+        yield
+        return
+    if device.type == "cuda":
+        torch.cuda.set_device(device)
+    if not distributed.is_initialized():
+        distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
+    yield
+    if not is_follower():
+        share(None)
+    distributed.barrier()
+
+
+def share(message: Any = None) -> Any:
+    """The leader's message, in every process."""
+    box = [message]
+    distributed.broadcast_object_list(box)
+    return box[0]
+
+
+def average(*tensors: torch.Tensor) -> None:
+    """Replace each by its mean over the processes."""
+    for tensor in tensors if distributed.is_initialized() else ():
+        distributed.all_reduce(tensor)
+        tensor /= distributed.get_world_size()
