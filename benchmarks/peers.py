@@ -26,9 +26,10 @@ def hlda(gamma: float = 1.0) -> Any:
 
 def as_forest(model: Any) -> TopicForest:
     if isinstance(model, tomotopy.HPAModel):
-        # Every subtopic has every supertopic as a parent there; we keep the heaviest.
+        # Every subtopic has every supertopic as a parent there; we keep the one that shares most documents.
         topics = list(range(1 + model.k1 + model.k2))
-        heaviest = np.argmax([model.get_sub_topic_dist(k) for k in range(model.k1)], 0)
+        tokens = np.array([document.get_topic_dist() for document in model.docs])
+        heaviest = np.corrcoef(tokens.T)[1 : 1 + model.k1, 1 + model.k1 :].argmax(0)
         parents = [None] + [0] * model.k1 + (1 + heaviest).tolist()
     else:
         topics = [k for k in range(model.k) if _is_live(model, k)]

@@ -14,3 +14,10 @@ def data():
     if "ITREE_DATA" not in os.environ:
         pytest.skip("ITREE_DATA is not set")
     return Path(os.environ["ITREE_DATA"])
+
+
+@pytest.fixture(autouse=True)
+def few_figures(request, monkeypatch):
+    """Drawing takes most of a tiny run's time, so only the tests of pages do it."""
+    if "pages" not in request.module.__name__:
+        monkeypatch.setattr("itree.report.report.as_data_url", lambda figure: "")

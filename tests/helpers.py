@@ -1,5 +1,6 @@
 import csv
 import json
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -38,6 +39,11 @@ def outcome(run):
     files = {path.name: path.read_text() for path in run.iterdir() if path.suffix in (".json", ".csv", ".conllu")}
     files.pop("usage.json", None)
     return files | {"trace.csv": [row | {"seconds": None} for row in csv.DictReader(files["trace.csv"].splitlines())]}
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
 
 
 def script(name):

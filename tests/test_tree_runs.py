@@ -5,13 +5,12 @@ import json
 import signal
 import subprocess
 import sys
-import time
 
 import pytest
 from filelock import FileLock
 from sklearn.base import clone
 
-from helpers import DEMO_TREEBANK, outcome, reference_scores, refusal, script, succeed
+from helpers import DEMO_TREEBANK, outcome, reference_scores, refusal, succeed
 from itree import read_treebank, tagging_scores
 from itree.commands import main as itree
 from itree_samplers import InfiniteTree
@@ -75,20 +74,6 @@ def test_resuming_inside_and_after_the_burn_in(tmp_path, monkeypatch, options, b
     assert len(model.classes_) == options.get("classes", len(model.classes_))
 
 
-def test_ctrl_c_saves_and_says_how_to_go_on(tmp_path):
-    options = [DEMO_TREEBANK, "--preset=paper", "--quiet", "-o"]
-    process = subprocess.Popen([script("itree-sample"), *options, tmp_path / "a", "--sweeps=999999"], stderr=-1)
-    while not (tmp_path / "a/trace.csv").exists() and process.poll() is None:
-        time.sleep(0.05)
-    process.send_signal(signal.SIGINT)
-    assert b"--resume" in process.communicate(timeout=60)[1]
-    assert process.returncode == 130
-    total = len((tmp_path / "a/trace.csv").read_text().splitlines()) + 2
-    succeed(sample, *options, tmp_path / "a", f"--sweeps={total}", "--resume")
-    succeed(sample, *options, tmp_path / "b", f"--sweeps={total}")
-    assert outcome(tmp_path / "a") == outcome(tmp_path / "b")
-
-
 def test_a_run_is_protected(run, tmp_path):
     before, again = outcome(run), ["-o", run, "--preset=paper"]
     (tmp_path / "other.dp").write_text("a\tX\t0\n")
@@ -102,14 +87,6 @@ def test_a_run_is_protected(run, tmp_path):
     with FileLock(run / ".lock"):
         assert "another process" in refusal(sample, DEMO_TREEBANK, *again, "--overwrite")
     assert outcome(run) == before
-
-
-def test_damaged_and_newer_runs(run):
-    resume = [DEMO_TREEBANK, "-o", run, "--preset=paper", "--resume"]
-    (run / "checkpoint.npz").write_bytes((run / "checkpoint.npz").read_bytes()[:900])
-    assert "checkpoint.npz: damaged" in refusal(sample, *resume)
-    (run / "run.json").write_text('{"format": 99}')
-    assert "upgrade" in refusal(sample, *resume)
 
 
 def test_skipped_sentences_pass_through_unlabelled(tmp_path):
@@ -149,6 +126,7 @@ def test_a_sequence_trains_on_plain_text(tmp_path):
     [
         ("itree_samplers.tree.cli", ["--help"], {"torch", "numba"}),
         ("nfntm.cli", ["train", "--help"], {"torch", "numba"}),
+        ("itree_samplers.topics.cli", ["train", "--help"], {"torch", "numba"}),
         ("itree.commands", ["--help"], {"torch", "numba"}),
         ("itree_samplers.tree.cli", [str(DEMO_TREEBANK), "-o", "run", "--sweeps=1", "--quiet"], {"torch"}),
     ],

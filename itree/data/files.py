@@ -107,3 +107,8 @@ def write_csv(path: Path, header: Sequence[object], rows: Iterable[Sequence[obje
         writer.writerow(header)
         for row in rows:
             writer.writerow([f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell for cell in row])
+
+
+def as_written(cell: str) -> str:
+    """The text that `write_csv` was given for this cell."""
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell, 1) else cell

@@ -83,7 +83,7 @@ def heat_map(shares: np.ndarray, rows: Sequence[str], columns: Sequence[str], ti
     image = axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto", interpolation="none")
     axes.set_xticks(range(len(columns)), map(printable, columns), rotation=90, fontsize=7, parse_math=False)
     axes.set_yticks(range(len(rows)), map(printable, rows), fontsize=7, parse_math=False)
-    figure.colorbar(image, label="share of the class")
+    figure.colorbar(image, label="share of the class", shrink=0.6)
     return figure
 
 

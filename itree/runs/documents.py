@@ -11,7 +11,7 @@ from scipy import sparse
 
 from itree.data.corpus import Corpus, as_counts, numbered
 from itree.data.corpus_reader import read_corpus
-from itree.data.files import PathLike, write_csv
+from itree.data.files import PathLike, as_written, write_csv
 from itree.errors import InputError
 from itree.runs.folder import DOC_TOPICS, reading_run_file, result_file
 
@@ -48,6 +48,6 @@ def read_doc_topics(folder: Path) -> tuple[list[str], np.ndarray, np.ndarray]:
     with reading_run_file(result_file(folder, DOC_TOPICS)) as path, path.open(encoding="utf-8", newline="") as file:
         rows = csv.reader(file)
         next(rows, None)
-        ids, numbers = zip(*((row[0], np.array(row[1:], float)) for row in rows), strict=True)
+        ids, numbers = zip(*((as_written(row[0]), np.array(row[1:], float)) for row in rows), strict=True)
         table = np.array(numbers)
         return list(ids), table[:, 0] > 0, table[:, 1:]

@@ -33,7 +33,8 @@ class TopicResults:
     ) -> "TopicResults":
         def excerpt(document: int) -> str:
             if corpus.texts is not None:
-                return " ".join(corpus.texts[document][: 4 * EXCERPT_LENGTH].split())[:EXCERPT_LENGTH]
+                text = " ".join(corpus.texts[document][: 4 * EXCERPT_LENGTH].split())
+                return text[:EXCERPT_LENGTH] + "…" * (len(text) > EXCERPT_LENGTH)
             row = counts[[document]]
             return " ".join(forest.vocabulary[word] for word in row.indices[np.argsort(-row.data, kind="stable")[:25]])
 

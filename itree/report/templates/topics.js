@@ -3,7 +3,7 @@ const PAGE = 12;
 const roots = topics.filter((topic) => topic.parent === null);
 const pathOf = (topic) => (topic.parent === null ? [topic] : [...pathOf(topics[topic.parent]), topic]);
 const topWords = (topic, count) => topic.words.slice(0, count).map(([text]) => text);
-for (const topic of topics) Object.assign(topic, { children: [], total: 0, open: topics.length <= 25 });
+for (const topic of topics) Object.assign(topic, { children: [], total: 0, open: topics.length <= 25 || topic.parent === null });
 for (const topic of topics) {
   topics[topic.parent]?.children.push(topic);
   for (const above of pathOf(topic)) above.total += topic.weight;
@@ -11,7 +11,6 @@ for (const topic of topics) {
 const heaviest = Math.max(...roots.map((root) => root.total));
 let selected = roots[0];
 let first = 0;
-selected.open = true;
 
 const link = (topic) => make("button", { className: "link", onclick: () => select(topic, true) }, topWords(topic, 3).map((text) => word(text)));
 const trail = (path) => path.flatMap((topic, at) => (at ? ["› ", link(topic)] : [link(topic)]));

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from itree.linking import LEAST_CORRELATION, find_subjects, vote_correlation
+from itree_samplers.hdp import log_rising
 from itree_samplers.topics.nested import (
     State,
     document_visits,
