@@ -29,4 +29,6 @@ def import_extra(module: str, extra: str, need: str) -> Any:
     try:
         return import_module(module)
     except ImportError:
-        raise InputError(f"{need} needs an extra; run: pip install 'infinite-tree[{extra}]'") from None
+        raise InputError(
+            f"{need} needs an extra; run pip install 'infinite-tree[{extra}]', or '.[{extra}]' in its source folder"
+        ) from None

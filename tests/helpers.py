@@ -9,6 +9,17 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
+from itree.commands import main as itree_command
+from itree_samplers.topics.cli import main as topics_command
+from itree_samplers.tree.cli import main as sample_command
+from nfntm.cli import main as nfntm_command
+
+COMMANDS = {
+    "itree": itree_command,
+    "itree-sample": sample_command,
+    "itree-topics": topics_command,
+    "nfntm": nfntm_command,
+}
 ROOT = Path(__file__).parent.parent
 DEMO_TREEBANK = ROOT / "docs/demo/treebank.conllu"
 DEMO_DOCUMENTS = ROOT / "docs/demo/documents.csv"

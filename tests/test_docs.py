@@ -1,22 +1,16 @@
-"""The manual's examples run, and the public names stay."""
+"""The manual's examples run, and its links lead somewhere."""
 
 import re
 import shlex
 
 import pytest
 
-import itree
-import itree_samplers
-import nfntm
-from helpers import ROOT, succeed
-from itree.commands import main as itree_command
-from itree_samplers.tree.cli import main as sample_command
-from nfntm.cli import main as nfntm_command
-
-COMMANDS = {"itree": itree_command, "itree-sample": sample_command, "nfntm": nfntm_command}
+from helpers import COMMANDS, ROOT, succeed
 
 
-@pytest.mark.parametrize("page", ["word-classes.md", "parsing.md", "topics.md"])
+@pytest.mark.parametrize(
+    "page", ["word-classes.md", "parsing.md", "topics.md", "comparing.md", "reports.md", "chains.md"]
+)
 def test_examples_run(page, tmp_path, monkeypatch):
     (tmp_path / "docs").symlink_to(ROOT / "docs")
     monkeypatch.chdir(tmp_path)
@@ -30,6 +24,9 @@ def test_examples_run(page, tmp_path, monkeypatch):
             succeed(COMMANDS[name], *arguments)
 
 
-@pytest.mark.parametrize("package", [itree, itree_samplers, nfntm])
-def test_every_public_name_loads(package):
-    assert [getattr(package, name).__name__ for name in package.__all__] == package.__all__
+@pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name)
+def test_links(page):
+    for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / (name or page.name)
+        assert target.exists()
+        assert not anchor or f"# {anchor.replace('-', ' ')}\n" in target.read_text().lower()

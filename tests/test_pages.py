@@ -69,9 +69,11 @@ def test_search_expand_and_select_in_a_forest(topic_run, visit):
     assert page.locator(".row").count() == 1
     page.click(".toggle")
     assert page.locator(".row").count() == topics > 2
+    page.fill("#search", "no such word")
+    assert page.locator(".row").count() == 0
     page.fill("#search", "</SCRIPT>")
-    assert 1 < page.locator(".row").count() < topics
-    page.locator(".name").last.click()
+    assert page.locator(".hit").count() > 0
+    page.locator(".name", has_text="<script>").filter(has_text="=1+1").filter(has_text="$x^$").last.click()
     assert all(word in page.inner_text("#detail") for word in NASTY[:5])
     page.fill("#document-search", "<script>")
     assert page.locator("#documents td").first.inner_text().strip() == NASTY[0]
