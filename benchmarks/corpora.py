@@ -51,4 +51,5 @@ def cells(runs: list[dict[str, Any]], corpus: str) -> list[str]:
     """The `COLUMNS` of some seeds: median scores, and the conditions that any seed breaks."""
     middle = [median(run[name] or 0 for run in runs) for name in ("topics", "npmi", "tu", "clnpmi", "perplexity")]
     broken = sorted({flaw for run in runs for flaw in flaws(run, corpus)})
-    return [f"{value:.{0 if value > 1 else 3}f}" if value else "–" for value in middle] + [", ".join(broken) or "–"]
+    verdict = "flat" if runs[0]["depth"] == 1 else ", ".join(broken) or "–"
+    return [f"{value:.{0 if value > 1 else 3}f}" if value else "–" for value in middle] + [verdict]

@@ -212,3 +212,8 @@ def test_real_corpora(data):
     assert training_counts(german, TextSettings())[2] == "de"
     bbc = read_corpus(data / "corpora/bbc")
     assert (len(bbc), len(set(bbc.labels))) == (2225, 5)
+
+
+def test_a_cell_of_a_megabyte(tmp_path):
+    rows = [["text"], ["long, and\nlonger " * 70_000], ["short"]]
+    assert read_corpus(save(tmp_path, "c.csv", table(rows))).texts == [rows[1][0], "short"]

@@ -165,3 +165,14 @@ def test_the_wsj_sample_scores_as_the_reference_scorer_says(data, tmp_path, chil
     )
     assert ours["words"] == 94_084
     assert {name: ours[name] for name in theirs} == pytest.approx(theirs, abs=1e-4)
+
+
+@pytest.mark.parametrize("options", [[], ["--split-tags=xpos", "--chains=1"]])
+def test_sentences_of_one_word_of_a_thousand_and_with_crossing_arcs(tmp_path, options):
+    sentences = [[0], range(1000), [3, 4, 0, 3]]
+    malt = "\n".join("".join(f"w{head % 7}\tT{head % 2}\t{head}\n" for head in heads) for heads in sentences)
+    (tmp_path / "t.dp").write_text(malt)
+    succeed(sample, tmp_path / "t.dp", "-o", tmp_path / "run", "--sweeps=3", *options)
+    succeed(itree, "tag", tmp_path / "run", tmp_path / "t.dp", "-o", tmp_path / "out.conllu")
+    for path in ("run/tagged.conllu", "out.conllu"):
+        assert len([*filter(None, read_treebank(tmp_path / path).misc("Class"))]) == 1005

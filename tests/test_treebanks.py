@@ -54,7 +54,7 @@ def test_conllu_however_it_was_saved(tmp_path, content):
     assert treebank.words == ["Vamos", "nos", "Hà Nội", "#", "_", " "]
     assert treebank.heads == [0, 1, 1, 2, 0, 0]
     assert treebank.xpos == list("vpnsss")
-    assert [len(sentence) for sentence in treebank.trees(skip_invalid=False)] == [3, 3]
+    assert [len(sentence) for sentence in treebank._trees(skip_invalid=False)] == [3, 3]
 
 
 def test_output_is_the_input_line_for_line(tmp_path):
@@ -79,7 +79,7 @@ def test_tokenised_text(tmp_path):
     treebank = read(tmp_path, "# 1 hit\n\n1 a  b\n", "t.txt")
     assert treebank.words == ["#", "1", "hit", "1", "a", "b"]
     with pytest.raises(InputError, match="--sequence"):
-        treebank.trees(skip_invalid=True)
+        treebank._trees(skip_invalid=True)
 
 
 def test_folders_and_gzip(tmp_path):
@@ -103,8 +103,8 @@ def test_folders_and_gzip(tmp_path):
 def test_a_sentence_that_is_no_tree(tmp_path, heads, message):
     treebank = read(tmp_path, conll(0) + conll(*heads))
     with pytest.raises(InputError, match=rf"t\.conllu{message}.*--skip-invalid"):
-        treebank.trees(skip_invalid=False)
-    assert len(treebank.trees(skip_invalid=True)) == 1
+        treebank._trees(skip_invalid=False)
+    assert len(treebank._trees(skip_invalid=True)) == 1
 
 
 @pytest.mark.parametrize(
@@ -154,4 +154,4 @@ def test_any_words_survive_writing_and_reading(tmp_path_factory, sentences):
 
 def test_real_faults(data):
     treebank = read_treebank(data / "treebanks/UD_Icelandic-IcePaHC/rejected-not-trees.conllu")
-    assert (len(treebank.sentences), len(treebank.trees(skip_invalid=True))) == (39, 6)
+    assert (len(treebank.sentences), len(treebank._trees(skip_invalid=True))) == (39, 6)

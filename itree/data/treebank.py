@@ -52,7 +52,7 @@ class Treebank:
     def filled_tag_columns(self) -> list[str]:
         return [column for column in TAG_COLUMNS if any(tag != "_" for tag in self.tags(column))]
 
-    def trees(self, skip_invalid: bool) -> list[Sentence]:
+    def _trees(self, skip_invalid: bool) -> list[Sentence]:
         """The sentences whose heads form a tree. Any other is an error, unless it may be skipped."""
         faults = [sentence.fault for sentence in self.sentences if sentence.fault]
         if all(head == NO_HEAD for head in self.heads):
@@ -68,13 +68,13 @@ class Treebank:
             )
         return [sentence for sentence in self.sentences if not sentence.fault]
 
-    def without_empty_nodes(self) -> "Treebank":
+    def _without_empty_nodes(self) -> "Treebank":
         """They belong to the enhanced dependencies, which a new parse outdates."""
         kept = np.array([line.startswith("#") or "." not in line.partition("\t")[0] for line in self.lines])
         word_lines = (kept.cumsum() - 1)[self.word_lines].tolist()
         return replace(self, lines=list(compress(self.lines, kept)), word_lines=word_lines)
 
-    def column(self, index: int) -> Iterator[str]:
+    def _column(self, index: int) -> Iterator[str]:
         return (self.lines[line].split("\t")[index] for line in self.word_lines)
 
     def misc(self, key: str) -> list[str | None]:
@@ -82,15 +82,15 @@ class Treebank:
         prefix = f"{key}="
         return [
             next((item.removeprefix(prefix) for item in misc.split("|") if item.startswith(prefix)), None)
-            for misc in self.column(MISC)
+            for misc in self._column(MISC)
         ]
 
     def write(self, path: PathLike, misc: Mapping[str, Sequence[str | None]] | None = None) -> None:
         """Write CoNLL-U, line for line as it was read. `misc` gives each word a value for some keys of MISC."""
         with replace_atomically(Path(path)) as file:
-            file.writelines(f"{line}\n" for line in (self.edited_lines(misc, {}) if misc else self.lines))
+            file.writelines(f"{line}\n" for line in (self._edited_lines(misc, {}) if misc else self.lines))
 
-    def edited_lines(self, misc: Mapping[str, Sequence[str | None]], columns: Mapping[int, Sequence[str]]) -> list[str]:
+    def _edited_lines(self, misc: Mapping[str, Sequence[str | None]], columns: Mapping[int, Sequence[str]]) -> list[str]:
         """The lines with each word's `misc` keys set (None removes one) and its `columns` replaced."""
         lines = self.lines.copy()
         for word, line in enumerate(self.word_lines):

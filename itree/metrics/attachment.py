@@ -24,7 +24,7 @@ def attachment_scores(gold: Treebank, predicted: Treebank) -> dict[str, float | 
     if max(gold.heads) < 0:
         raise InputError(f"{gold.sentences[0].file}: no word has a head; give gold trees")
     attached = np.equal(gold.heads, predicted.heads)
-    relations = [[relation.partition(":")[0] for relation in each.column(DEPREL)] for each in (gold, predicted)]
+    relations = [[relation.partition(":")[0] for relation in each._column(DEPREL)] for each in (gold, predicted)]
     labelled = attached & (np.array(relations[0]) == np.array(relations[1])) if set(relations[0]) != {"_"} else None
     # Gold UPOS says what is punctuation where it can, and otherwise the word's characters do.
     words = np.array(

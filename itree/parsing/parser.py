@@ -59,13 +59,13 @@ class Parser:
             for column in treebank.filled_tag_columns()
             if column != self._split
         }
-        relations = trained.trained(list(treebank.column(DEPREL)))
+        relations = trained.trained(list(treebank._column(DEPREL)))
         situations = _situations(trained.sentences, words, tag_list, trained.trained(treebank.heads))
         self._relations = MostCommon(situations, relations, "dep") if set(relations) != {"_"} else None
 
     def parse(self, sentences: Trees, *, progress: bool = False) -> Treebank:
         """The input with predicted `heads` and tags, and with each word's `Class` and `HeadProb` in MISC."""
-        treebank = as_treebank(sentences).without_empty_nodes()
+        treebank = as_treebank(sentences)._without_empty_nodes()
         for sentence in treebank.sentences:
             if len(sentence) > MAX_SENTENCE_LENGTH:
                 raise _too_long(sentence, f"over {MAX_SENTENCE_LENGTH:,} words")
@@ -104,7 +104,7 @@ class Parser:
         relations = ["dep" if head else "root" for head in heads]
         if self._relations:
             relations = list(map(self._relations, _situations(treebank.sentences, treebank.words, tags, heads)))
-        lines = treebank.edited_lines(
+        lines = treebank._edited_lines(
             {
                 "Class": [self._class_names[k] for k in classes],
                 "ClassProb": [None] * len(heads),

@@ -75,7 +75,7 @@ class Tagger:
         ]
 
     def tag(self, treebank: Treebank, skip_invalid: bool) -> Tagging:
-        sentences = treebank.sentences if self.sequence else treebank.trees(skip_invalid)
+        sentences = treebank.sentences if self.sequence else treebank._trees(skip_invalid)
         labels: list[str | None] = [None] * len(treebank.words)
         probabilities: list[float | None] = [None] * len(treebank.words)
         log_probability, unknown = 0.0, 0

@@ -12,8 +12,9 @@ from itree_samplers.topics.chains import HLDAChain, NestedChain
 from itree_samplers.topics.settings import Settings, resolve_settings
 from itree_samplers.topics.tokens import as_tokens, word_distributions
 
-# A sample always holds passing topics of a few tokens. The forest leaves out the smallest, up to this share of tokens.
-LEFT_OUT = 0.01
+# A sample always holds passing topics of a few tokens. The forest leaves out the smallest, up to these shares of the
+# tokens in all and for each.
+LEFT_OUT, SMALL = 0.05, 0.003
 
 
 class _TopicSampler(TopicModel):
@@ -66,7 +67,8 @@ class _TopicSampler(TopicModel):
         phi, mass = word_distributions(word_node, eta).T.astype(np.float32), word_node.sum(0) + 1e-9
         first = int(self._kind is NestedChain and len(parent) > 1)  # its node 0 is no topic, unless there is no other
         by_size = first + np.argsort(mass[first:], kind="stable")
-        kept = by_size[mass[by_size].cumsum() > LEFT_OUT * mass[by_size].sum()]
+        shares = mass[by_size] / mass[by_size].sum()
+        kept = by_size[(shares.cumsum() > LEFT_OUT) | (shares > SMALL)]
         nodes, parents = arrange([None, *parent[1:]], mass, kept)
         background = phi[0] if first and word_node[:, 0].any() else None
         forest = TopicForest(phi[nodes], words, parents, weights=mass[nodes] / mass[nodes].sum(), background=background)

@@ -22,7 +22,7 @@ class Settings:
 
     # The rest are parts of the nested HDP, not options.
     kappa: float = 20.0  # how alike documents are in the share of their walks that stops at a node
-    least_stop: float = 0.5  # without a floor, parents give up their words and the forest goes flat
+    least_stop: float = 0.55  # without a floor, parents give up their words and the forest goes flat
     least_background: float = 0.25
 
     def __post_init__(self) -> None:

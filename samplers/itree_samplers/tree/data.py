@@ -25,7 +25,7 @@ class TrainingData:
 
 
 def training_data(treebank: Treebank, settings: Settings) -> TrainingData:
-    sentences = treebank.sentences if settings.sequence else treebank.trees(settings.skip_invalid)
+    sentences = treebank.sentences if settings.sequence else treebank._trees(settings.skip_invalid)
     positions = word_positions(sentences)
     forms, first = [treebank.words[position] for position in positions], sentence_starts(sentences)
     by_type = settings.emissions == "types"
