@@ -12,7 +12,7 @@ class InputError(ValueError):
 
 
 def check_choice(name: str, value: object, choices: Collection[object]) -> None:
-    if value not in choices:
+    if value not in list(choices):
         raise InputError(f"{name} is {value!r}; choose one of {', '.join(map(str, choices))}")
 
 
@@ -20,7 +20,7 @@ def check_number(name: str, value: object, low: float, high: float = math.inf, *
     """Accept None (unset) or a number from `low` to `high`."""
     if value is None:
         return
-    if not isinstance(value, Integral if whole else Real) or not low <= float(value) <= high:
+    if isinstance(value, bool) or not isinstance(value, Integral if whole else Real) or not low <= float(value) <= high:
         bounds = f"of at least {low:,}" if high == math.inf else f"from {low:,} to {high:,}"
         raise InputError(f"{name} is {value!r}; give a {'whole ' if whole else ''}number {bounds}")
 

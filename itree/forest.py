@@ -6,9 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
+from itree.data.corpus import as_words
 from itree.data.files import PathLike, write_json
 from itree.errors import InputError
-from itree.runs.folder import FOREST, FOREST_ARRAYS, read_arrays, reading_run_file, result_file, write_arrays
+from itree.runs.folder import FOREST, FOREST_ARRAYS, MANIFEST, read_arrays, reading_run_file, result_file, write_arrays
 
 FORMAT = 1
 STORED_WORDS = 15
@@ -32,14 +33,14 @@ class TopicForest:
         background: np.ndarray | None = None,
     ) -> None:
         self.topic_word = np.asarray(topic_word)
-        self.vocabulary = [str(word) for word in vocabulary]
-        self.parents = [None if parent is None else int(parent) for parent in parents]
+        self.vocabulary = as_words(vocabulary)
+        self.parents = [None if parent is None or np.isnan(parent) else int(parent) for parent in parents]
         if not self.parents or self.topic_word.shape != (len(self.parents), len(self.vocabulary)):
             raise InputError("topic_word needs a row for each entry of parents and a column for each word")
         if not (self.topic_word >= 0).all() or not np.allclose(self.topic_word.sum(1), 1, atol=1e-3):
             raise InputError("the rows of topic_word are not distributions; divide each by its sum")
         self.weights = np.full(len(self), 1 / len(self)) if weights is None else np.asarray(weights)
-        self.background = background
+        self.background = None if background is None else np.asarray(background)
         self._adjacency: np.ndarray | None = None  # nFNTM's C
         if len(set(self.vocabulary)) < len(self.vocabulary) or self.weights.shape != (len(self),):
             raise InputError("give a vocabulary with no repeats, and a weight for each topic or none")
@@ -88,7 +89,12 @@ class TopicForest:
         return lineage
 
     def save(self, folder: PathLike) -> None:
-        """Write forest.json and forest.npz."""
+        """Write forest.json and forest.npz, into a folder that is no run."""
+        if (Path(folder) / MANIFEST).exists():
+            raise InputError(f"{folder}: a run, whose own forest this would replace; choose another folder")
+        self._write(folder)
+
+    def _write(self, folder: PathLike) -> None:
         Path(folder).mkdir(parents=True, exist_ok=True)
         arrays = {"topic_word": self.topic_word, "vocabulary": np.array(self.vocabulary), "background": self.background}
         arrays["adjacency"] = self._adjacency

@@ -93,7 +93,15 @@ def test_a_grid_runs_only_what_is_unfinished(tmp_path):
     (tmp_path / "out" / last["run"] / "metrics.json").unlink()
     assert "3 of 4 runs are finished" in invoke(itree, "grid", grid).stderr
     assert (tmp_path / "out/grid.csv").read_text() == table
-    for old, new, message in [("eta =", "etta =", "'etta'"), ("0.5", "-1", "eta is -1"), ("[grid]", "[", "not TOML")]:
+    for old, new, message in [
+        ("eta =", "etta =", "'etta'"),
+        ("0.5", "-1", "eta is -1"),
+        ("[grid]", "[", "not TOML"),
+        ("sweeps = 8", "sweeps = true", "sweeps is True"),
+        ("sweeps = 8", 'tokenized = "no"', "true or false"),
+        ("sweeps = 8", "chains = 0", "chains is 0"),
+        ("output", "#", "no output"),
+    ]:
         grid.write_text(GRID.format(DEMO_DOCUMENTS).replace(old, new))
         assert message in refusal(itree, "grid", grid)
 

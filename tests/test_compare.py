@@ -55,7 +55,7 @@ def test_labels_and_their_tree():
 def test_a_lead_within_the_spread_is_no_win():
     def group(name, *values):
         score = {"mean": np.mean(values), "low": min(values), "high": max(values)}
-        return {"name": name, "runs": values, "scores": dict.fromkeys(["npmi", "perplexity", "topics"], score)}
+        return {"name": name, "seeds": len(values), "scores": dict.fromkeys(["npmi", "perplexity", "topics"], score)}
 
     names = ["npmi", "perplexity", "topics"]
     assert find_wins([group("a", 1, 2), group("b", 4, 5)], names) == {"npmi": "b", "perplexity": "a"}
@@ -76,6 +76,8 @@ def test_the_command_groups_seeds_and_refuses_mixed_kinds(tmp_path):
         row = next(csv.DictReader(file))
     assert float(row["npmi"]) == forest_scores(models["n0"].forest_, read_corpus(DEMO_DOCUMENTS))["npmi"]
     assert {"purity", "seconds", "peak_megabytes", "specialisation_1"} <= row.keys()
+    copied = Comparison({"a": runs[0], "copy": runs[0], "h": runs[2]}, DEMO_DOCUMENTS).summary
+    assert (copied["wins"], copied["groups"][0]["seeds"], copied["pairs"][0]["matched"]) == ({}, 1, 1)
     assert "--reference" in refusal(itree, "compare", *runs, "-o", out)
 
     for seed in (0, 1):

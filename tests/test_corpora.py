@@ -136,6 +136,7 @@ def test_counts_in_every_format(tmp_path):
         ("c.csv", "id,text\n", {}, "no documents"),
         ("c.jsonl", '{"text": "a"}\n{oops\n', {}, ":2: no JSON object"),
         ("c.txt", "fine\ncafé".encode("cp1252"), {}, ":2: .*--encoding"),
+        ("c.conllu", "", {}, "itree-sample"),
         ("c.xlsx", "PK", {}, "save the documents as CSV"),
     ],
 )
@@ -217,3 +218,8 @@ def test_real_corpora(data):
 def test_a_cell_of_a_megabyte(tmp_path):
     rows = [["text"], ["long, and\nlonger " * 70_000], ["short"]]
     assert read_corpus(save(tmp_path, "c.csv", table(rows))).texts == [rows[1][0], "short"]
+
+
+def test_binary_vectors_of_an_absurd_size(tmp_path):
+    with pytest.raises(InputError, match="not a whole binary"):
+        word_vectors(str(save(tmp_path, "v.bin", "1 " + "9" * 30)), ["a"], None, 2, np.random.default_rng(0))

@@ -1,9 +1,11 @@
 """`itree-topics`, `NestedHDP` and `HLDA` as users meet them."""
 
 import json
+import shutil
 
 import numpy as np
 import pytest
+from sklearn.feature_extraction.text import CountVectorizer
 
 from benchmarks.planted import plant, recovered, trees
 from helpers import DEMO_DOCUMENTS, outcome, refusal, succeed
@@ -76,3 +78,24 @@ def test_bad_input_is_refused(tmp_path):
     for counts, message in [([[0.5, 1], [1, 1]], "tf-idf"), ([[1e12, 1], [1, 1]], "limit")]:
         with pytest.raises(InputError, match=message):
             NestedHDP().fit(np.array(counts))
+
+
+def test_columns_keep_their_words(caplog):
+    counts = (vectorizer := CountVectorizer()).fit_transform(["zebra zebra zebra apple"] * 4)
+    model = HLDA(depth=1, sweeps=2, random_state=0).fit(counts, vocabulary=vectorizer.vocabulary_)
+    assert model.forest_.top_words(0) == ["zebra", "apple"]
+    with pytest.raises(InputError, match="1 columns"):
+        model.transform(counts[:, :1])
+    model.transform(["unheard of"])
+    assert "No document has a word" in caplog.text
+
+
+def test_nothing_replaces_a_run_or_an_input(tmp_path):
+    corpus, words, run = shutil.copy(DEMO_DOCUMENTS, tmp_path), tmp_path / "words.txt", tmp_path / "run"
+    model = HLDA(sweeps=2, random_state=0).fit(corpus, run=run)
+    with pytest.raises(InputError, match="a run"):
+        model.forest_.save(run)
+    words.write_text("comet\n")
+    assert "replace the input" in refusal(topics, "infer", run, corpus, "--vocabulary", words, "-o", words)
+    model.report().export(tmp_path)
+    assert (tmp_path / "documents.csv").read_bytes() == DEMO_DOCUMENTS.read_bytes()

@@ -47,6 +47,7 @@ def conll(*heads):
         "#\n# a block with no sentence\n\n" + CONLLU + "# the end\n",
         unicodedata.normalize("NFD", CONLLU),
         CONLLU.replace("\t_\n", "\t_\t\n"),
+        CONLLU.replace("\t0\t", "\t\x1d0 \t"),
     ],
 )
 def test_conllu_however_it_was_saved(tmp_path, content):

@@ -26,7 +26,5 @@ def compare(runs: tuple[Path, ...], reference: Path | None, output: Path, **read
         [name, *(group["scores"].get(name, {}).get("mean") for group in groups), wins.get(name, "")]
         for name in comparison._names
     ]
-    print_table(
-        ["mean over seeds", *(f"{group['name']} ({len(group['runs'])})" for group in groups), "clear lead"], rows
-    )
+    print_table(["mean over seeds", *(f"{group['name']} ({group['seeds']})" for group in groups), "clear lead"], rows)
     click.echo(f"Open {output / 'comparison.html'}")

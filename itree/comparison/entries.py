@@ -22,14 +22,18 @@ class Entry:
     result: Any  # a TopicForest or a TreeRun
     engine: str = "imported"
     recipe: object = field(default_factory=object)  # equal for runs that differ only in seed
+    seed: int | None = None
     tokenized: bool = False
     costs: dict[str, float] = field(default_factory=dict)
 
 
 def open_runs(runs: Runs) -> list[Entry]:
     if not isinstance(runs, Mapping):
-        paths = [runs] if isinstance(runs, str | os.PathLike) else runs
+        paths = [runs] if isinstance(runs, str | os.PathLike) else list(runs)
+        if not all(isinstance(path, str | os.PathLike) for path in paths):
+            raise InputError('the runs are not all folders; name the others, as in {"mine": model.forest_}')
         runs = {str(path): path for path in {Path(path).resolve(): Path(path) for path in paths}.values()}
+    runs = {name: getattr(run, "forest_", run) for name, run in runs.items()}
     entries = [
         Entry(name, run) if isinstance(run, TopicForest) else _open(name, Path(run)) for name, run in runs.items()
     ]
@@ -53,4 +57,12 @@ def _open(name: str, folder: Path) -> Entry:
     if (folder / run_folder.USAGE).exists():
         with run_folder.reading_run_file(folder / run_folder.USAGE) as path:
             costs["peak_megabytes"] = json.loads(path.read_bytes())["peak_megabytes"]
-    return Entry(name, result, engine, (engine, settings, manifest["data"]), settings.get("tokenized", False), costs)
+    return Entry(
+        name,
+        result,
+        engine,
+        (engine, settings, manifest["data"]),
+        manifest["seed"],
+        settings.get("tokenized", False),
+        costs,
+    )

@@ -15,7 +15,7 @@ def group_runs(
     entries: list[Entry], scores: dict[str, dict[str, Any]], pairs: list[dict[str, Any]]
 ) -> list[dict[str, Any]]:
     """A group has its first run's name. Its `stability` is the share matched between two of its seeds."""
-    members = defaultdict(list)
+    members, seed = defaultdict(list), {entry.name: entry.seed for entry in entries}
     for entry in entries:
         first = next(other for other in entries if other.recipe == entry.recipe)
         members[first.name, first.engine].append(entry.name)
@@ -25,13 +25,15 @@ def group_runs(
         for key, value in (item for run in runs for item in scores[run].items() if item[1] is not None):
             values[key].append(value)
         for pair in pairs:
-            if pair["first"] in runs and pair["second"] in runs:
+            if pair["first"] in runs and pair["second"] in runs and seed[pair["first"]] != seed[pair["second"]]:
                 values["stability"].append(pair["matched"])
         spread = {
             key: {"mean": own[0] if min(own) == max(own) else fmean(own), "low": min(own), "high": max(own)}
             for key, own in values.items()
         }
-        groups.append({"name": name, "engine": engine, "runs": runs, "scores": spread})
+        groups.append(
+            {"name": name, "engine": engine, "runs": runs, "seeds": len(set(map(seed.get, runs))), "scores": spread}
+        )
     return groups
 
 
@@ -41,7 +43,7 @@ def find_wins(groups: list[dict[str, Any]], names: list[str]) -> dict[str, str]:
     def leads(first: dict[str, Any], second: dict[str, Any], name: str) -> bool:
         a, b = first["scores"][name], second["scores"][name]
         lead = (a["mean"] - b["mean"]) * (-1 if name in _LOWER else 1)
-        return len(first["runs"]) + len(second["runs"]) > 2 and lead > max(a["high"] - a["low"], b["high"] - b["low"])
+        return first["seeds"] + second["seeds"] > 2 and lead > max(a["high"] - a["low"], b["high"] - b["low"])
 
     wins: dict[str, str] = {}
     for name in names:

@@ -1,5 +1,6 @@
 """A collection of documents, as texts or as word counts."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -31,6 +32,12 @@ class Corpus:
 
 def numbered(count: int) -> list[str]:
     return [str(number) for number in range(1, count + 1)]
+
+
+def as_words(vocabulary: Iterable[str]) -> list[str]:
+    """A mapping, such as scikit-learn's `vocabulary_`, gives each word its column."""
+    words = sorted(vocabulary, key=vocabulary.__getitem__) if isinstance(vocabulary, Mapping) else vocabulary
+    return [str(word) for word in words]
 
 
 def as_counts(matrix: Any, source: str) -> Any:

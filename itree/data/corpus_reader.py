@@ -44,6 +44,8 @@ def read_corpus(
                 return read_feat(path, words, encoding)
             case ".mtx" | ".mm" | ".npz":
                 return read_matrix(path, words)
+            case ".conllu":
+                raise InputError(f"{path}: a treebank, not documents; give it to itree-sample")
             case other if other in _NOT_PLAIN:
                 raise InputError(f"{path}: {other} files are not read; save the documents as CSV or plain text")
         if columns != Columns():

@@ -90,7 +90,9 @@ class Treebank:
         with replace_atomically(Path(path)) as file:
             file.writelines(f"{line}\n" for line in (self._edited_lines(misc, {}) if misc else self.lines))
 
-    def _edited_lines(self, misc: Mapping[str, Sequence[str | None]], columns: Mapping[int, Sequence[str]]) -> list[str]:
+    def _edited_lines(
+        self, misc: Mapping[str, Sequence[str | None]], columns: Mapping[int, Sequence[str]]
+    ) -> list[str]:
         """The lines with each word's `misc` keys set (None removes one) and its `columns` replaced."""
         lines = self.lines.copy()
         for word, line in enumerate(self.word_lines):

@@ -155,7 +155,7 @@ def _append_sentences(treebank: Treebank, path: Path, rows: Iterable[Row]) -> No
             treebank.words.append(sys.intern(unicodedata.normalize("NFC", row[FORM].strip() or row[FORM])))
             treebank.upos.append(sys.intern(row[UPOS].strip()))
             treebank.xpos.append(sys.intern(row[XPOS].strip()))
-            treebank.heads.append(int(row[HEAD]) if _NUMBER.fullmatch(row[HEAD].strip()) else NO_HEAD)
+            treebank.heads.append(int(head[0]) if (head := _NUMBER.fullmatch(row[HEAD].strip())) else NO_HEAD)
         treebank.lines.append("\t".join(row))
     if numbers:
         close_sentence()

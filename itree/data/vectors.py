@@ -16,6 +16,7 @@ _VECTOR_SUFFIXES = (".txt", ".vec", ".bin", ".w2v", ".emb")
 # Words are described by their NPMI with this many common words, which keeps memory linear in the vocabulary.
 _CONTEXT_WORDS = 2000
 _BLOCK = 2000
+_MOST_DIMENSIONS = 100_000
 
 
 def word_vectors(source: str, vocabulary: list[str], counts: Any, size: int, rng: np.random.Generator) -> np.ndarray:
@@ -114,6 +115,8 @@ def _binary_entries(path: Path) -> Iterator[tuple[str, np.ndarray]]:
     with open_file(path, "rb") as file:
         try:
             entries, size = map(int, file.readline(100).split())
+            if not 0 < size <= _MOST_DIMENSIONS:
+                raise ValueError
             for _ in range(entries):
                 word = bytearray()
                 while (byte := file.read(1)) not in (b" ", b""):

@@ -44,8 +44,8 @@ class Report(Page):
         for name, figure in self.figures().items():
             with replace_atomically(Path(folder) / f"{name}.{figure_format}", "wb") as file:
                 save_figure(figure, file, figure_format)
-        for name, table in self._tables().items():
-            write_csv(Path(folder) / f"{name}.csv", *table)
+        for name, table in self._tables().items():  # a bare documents.csv is too likely to be the user's own
+            write_csv(Path(folder) / f"table_{name}.csv", *table)
 
     def _tables(self) -> dict[str, Table]:
         rows = [[number, *row.values()] for number, trace in enumerate(self._traces, 1) for row in trace]

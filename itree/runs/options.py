@@ -80,19 +80,21 @@ text_options = options(
 )
 
 
+READING_OPTIONS = (
+    "vocabulary",
+    "label_names",
+    "text_column",
+    "label_column",
+    "id_column",
+    "quote_char",
+    "header",
+    "encoding",
+)
+
+
 def take_corpus_options(given: dict[str, Any]) -> dict[str, Any]:
     """Remove the values of `corpus_options` from `given`, and return them as arguments for `read_corpus`."""
-    names = (
-        "vocabulary",
-        "label_names",
-        "text_column",
-        "label_column",
-        "id_column",
-        "quote_char",
-        "header",
-        "encoding",
-    )
-    return {name: given.pop(name) for name in names if name in given}
+    return {name: given.pop(name) for name in READING_OPTIONS if name in given}
 
 
 preset_option = click.option(

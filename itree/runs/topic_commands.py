@@ -68,5 +68,5 @@ def infer_topics(
 ) -> None:
     from itree import read_corpus
 
-    check_output_file(output, run, corpora)
+    check_output_file(output, run, [*corpora, *filter(None, (reading["vocabulary"], reading["label_names"]))])
     load_model(run).write_doc_topics(read_corpus(corpora, **reading), output)

@@ -1,5 +1,6 @@
 """What the topic engines' Python classes share: input, the run folder, scores and inference."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import asdict, fields, replace
 from functools import partial
@@ -10,7 +11,7 @@ import numpy as np
 from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from itree.data.corpus import Corpus
+from itree.data.corpus import Corpus, as_words
 from itree.data.files import PathLike
 from itree.data.text import TextSettings, count_words, training_counts
 from itree.errors import InputError, check_number
@@ -29,6 +30,8 @@ from itree.runs.topic_results import TopicResults
 
 if TYPE_CHECKING:
     from itree.report.report import Report
+
+_log = logging.getLogger(__name__)
 
 
 def chosen(kind: Any, given: dict[str, Any]) -> dict[str, Any]:
@@ -50,6 +53,14 @@ class TopicModel(TransformerMixin, Model):
     def _settings(self) -> Any:
         """The engine's checked settings, as a dataclass."""
         raise NotImplementedError
+
+    def _for_vocabulary(self, settings: Any, size: int) -> Any:
+        """The settings with any default that depends on the data filled in."""
+        return settings
+
+    def _check_parameters(self) -> tuple[Any, TextSettings]:
+        check_number("chains", self.chains, 1, MAX_CHAINS, whole=True)
+        return self._settings(), TextSettings(**chosen(TextSettings, self.get_params()))
 
     def _chain(self, settings: Any, counts: Any, words: list[str], seed: int, stored: Arrays | None) -> Chain:
         """A new chain, or the one that `stored` holds."""
@@ -84,14 +95,14 @@ class TopicModel(TransformerMixin, Model):
         `test` documents are scored at the end. With `run`, checkpoints and results go to that folder, and `resume`
         goes on from it. `y` is never read.
         """
-        settings, text = self._settings(), TextSettings(**chosen(TextSettings, self.get_params()))
-        check_number("chains", self.chains, 1, MAX_CHAINS, whole=True)
+        settings, text = self._check_parameters()
         folder = None if run is None else Path(run)
         seed = resolve_seed(self.random_state, folder if resume else None)
         corpus = as_corpus(documents)
         if vocabulary is not None:
-            corpus = replace(corpus, vocabulary=[str(word) for word in vocabulary])
+            corpus = replace(corpus, vocabulary=as_words(vocabulary))
         counts, words, language = training_counts(corpus, text)
+        settings = self._for_vocabulary(settings, len(words))
         held_out = None if test is None else as_corpus(test)
         if held_out is not None and not count_words(held_out, words, text.tokenized).nnz:
             raise InputError(f"{held_out.source}: no word of the training documents occurs; check --test")
@@ -145,6 +156,10 @@ class TopicModel(TransformerMixin, Model):
 
     def transform(self, documents: Documents) -> np.ndarray:
         """Each document's topic weights, with a column a topic id. Rows sum to 1."""
+        check_is_fitted(self)
+        shape, words = getattr(documents, "shape", ()), len(self.forest_.vocabulary)
+        if len(shape) == 2 and shape[1] != words:
+            raise InputError(f"the documents have {shape[1]:,} columns; give the model's {words:,} words, in its order")
         return self._infer(as_corpus(documents))[1]
 
     def get_feature_names_out(self, input_features: object = None) -> np.ndarray:
@@ -186,7 +201,10 @@ class TopicModel(TransformerMixin, Model):
 
     def _infer(self, corpus: Corpus) -> tuple[np.ndarray, np.ndarray]:
         check_is_fitted(self)
-        return self._infer_counts(count_words(corpus, self.forest_.vocabulary, self._manifest["settings"]["tokenized"]))
+        counts = count_words(corpus, self.forest_.vocabulary, self._manifest["settings"]["tokenized"])
+        if not counts.nnz:
+            _log.warning("No document has a word that the model knows, so each gets the corpus's average weights.")
+        return self._infer_counts(counts)
 
     def _infer_counts(self, counts: Any) -> tuple[np.ndarray, np.ndarray]:
         """Which documents are empty, and the topic weights of all. An empty one gets the corpus's weights."""

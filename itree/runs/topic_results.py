@@ -58,7 +58,7 @@ class TopicResults:
             return cls(TopicForest.load(folder), *read_doc_topics(folder), json.loads(path.read_bytes())["topics"])
 
     def save(self, folder: Path) -> None:
-        self.forest.save(folder)
+        self.forest._write(folder)
         write_doc_topics(folder / run_folder.DOC_TOPICS, self.ids, self.empty, self.weights)
         write_csv(folder / run_folder.DOC_PATHS, PATH_COLUMNS, self.path_rows())
         write_json(folder / run_folder.EVIDENCE, {"topics": self.evidence})

@@ -58,11 +58,14 @@ class _TopicSampler(TopicModel):
     def _settings(self) -> Settings:
         return resolve_settings(model=self._model, **chosen(Settings, self.get_params()))
 
+    def _for_vocabulary(self, settings: Settings, size: int) -> Settings:
+        return settings.for_vocabulary(size)
+
     def _chain(self, settings: Settings, counts: Any, words: list[str], seed: int, stored: Arrays | None) -> Any:
-        return self._kind(as_tokens(counts), settings.for_vocabulary(len(words)), seed, stored)
+        return self._kind(as_tokens(counts), settings, seed, stored)
 
     def _read_forest(self, checkpoint: Checkpoint, counts: Any, words: list[str]) -> tuple[TopicForest, dict[str, Any]]:
-        eta = self._settings().for_vocabulary(len(words)).eta
+        eta = self._manifest["settings"]["eta"]
         word_node, parent = checkpoint.arrays["word_node"], checkpoint.arrays["parent"].tolist()
         phi, mass = word_distributions(word_node, eta).T.astype(np.float32), word_node.sum(0) + 1e-9
         first = int(self._kind is NestedChain and len(parent) > 1)  # its node 0 is no topic, unless there is no other
@@ -82,9 +85,7 @@ class _TopicSampler(TopicModel):
             )
 
     def _doc_topics(self, counts: Any) -> np.ndarray:
-        return self._kind.node_weights(self._best.arrays, self._trained.for_vocabulary(counts.shape[1]), counts)[
-            :, self.metrics_["nodes"]
-        ]
+        return self._kind.node_weights(self._best.arrays, self._trained, counts)[:, self.metrics_["nodes"]]
 
 
 class NestedHDP(_TopicSampler):

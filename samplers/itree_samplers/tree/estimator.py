@@ -92,7 +92,7 @@ class InfiniteTree(Model):
         """
         folder = None if run is None else Path(run)
         seed = resolve_seed(self.random_state, folder if resume else None)
-        settings = self._settings()
+        settings = self._check_parameters()
         treebank = as_treebank(treebank)
         data = training_data(treebank, settings)
         manifest = run_folder.new_manifest(ENGINE, asdict(settings), seed, data.description, ["numba"])
@@ -115,7 +115,7 @@ class InfiniteTree(Model):
         )
         return self
 
-    def _settings(self) -> Settings:
+    def _check_parameters(self) -> Settings:
         apart = ("random_state", "workers", "scheduler")
         return resolve_settings(**{name: value for name, value in self.get_params().items() if name not in apart})
 
