@@ -13,7 +13,7 @@ from scipy import sparse
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, CountVectorizer
 
 from itree.data.corpus import MAX_VOCABULARY, Corpus, as_counts, numbered, select_words
-from itree.errors import InputError, check_number
+from itree.errors import InputError, check_choice, check_number
 
 # Unlike `re`, `regex` counts combining marks as parts of words, so Hindi and Thai words stay whole.
 _WORD = regex.compile(r"\b\p{L}\w+|\p{Han}")
@@ -44,7 +44,8 @@ class TextSettings:
         check_number("min_df", self.min_df, 1, whole=True)
         check_number("max_df", self.max_df, 0, 1)
         check_number("max_words", self.max_words, 2, MAX_VOCABULARY, whole=True)
-        if self.language not in ("auto", "none") and not stopwordsiso.has_lang(self.language):
+        check_choice("tokenized", self.tokenized, (True, False))
+        if self.language not in ("auto", "none") and not stopwordsiso.has_lang(str(self.language)):
             known = " ".join(sorted(stopwordsiso.langs()))
             raise InputError(f"no stop words for language {self.language!r}; choose auto, none or one of: {known}")
 

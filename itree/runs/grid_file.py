@@ -70,7 +70,7 @@ def _check_type(path: Path, name: str, value: object, kind: type) -> None:
 
 def _read_spec(path: Path) -> dict[str, Any]:
     try:
-        spec = {"options": {}, "grid": {}} | tomllib.loads(path.read_text("utf-8-sig"))
+        spec: dict[str, Any] = {"options": {}, "grid": {}} | tomllib.loads(path.read_text("utf-8-sig"))
     except (tomllib.TOMLDecodeError, UnicodeError) as error:
         raise InputError(f"{path}: not TOML ({error}); correct it, and save it as UTF-8") from None
     if isinstance(spec.get("inputs"), str):

@@ -157,7 +157,7 @@ class TopicModel(TransformerMixin, Model):
     def transform(self, documents: Documents) -> np.ndarray:
         """Each document's topic weights, with a column a topic id. Rows sum to 1."""
         check_is_fitted(self)
-        shape, words = getattr(documents, "shape", ()), len(self.forest_.vocabulary)
+        shape, words = list(getattr(documents, "shape", ())), len(self.forest_.vocabulary)
         if len(shape) == 2 and shape[1] != words:
             raise InputError(f"the documents have {shape[1]:,} columns; give the model's {words:,} words, in its order")
         return self._infer(as_corpus(documents))[1]
