@@ -6,9 +6,9 @@ import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-import arviz_stats
 import numpy as np
 import pytest
+from arviz_stats.base import array_stats
 
 from helpers import DEMO_DOCUMENTS, DEMO_TREEBANK, free_port, invoke, outcome, refusal, script, succeed
 from itree import InputError
@@ -69,7 +69,7 @@ def test_a_failed_chain_loses_no_other(tmp_path, monkeypatch):
     assert outcome(tmp_path / "broken") == outcome(tmp_path / "whole")
     posterior = model.to_arviz()["posterior"]
     assert posterior["log_joint"].shape == (3, 5)
-    assert arviz_stats.rhat(posterior["log_joint"].values) == model.metrics_["chains"]["r_hat"]["log_joint"]
+    assert array_stats.rhat(posterior["log_joint"].values) == model.metrics_["chains"]["r_hat"]["log_joint"]
 
 
 @pytest.mark.parametrize(

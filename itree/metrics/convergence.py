@@ -48,11 +48,11 @@ def describe_chains(
 
 def _diagnostics(draws: dict[str, np.ndarray]) -> dict[str, dict[str, float]]:
     """Rank-normalised split R-hat and bulk effective sample size. Chains that stand still apart have no R-hat."""
-    import arviz_stats
+    from arviz_stats.base import array_stats  # the package's top level needs xarray
 
     with np.errstate(all="ignore"):
         found = {
             key: {name: float(function(values)) for name, values in draws.items()}
-            for key, function in (("r_hat", arviz_stats.rhat), ("ess", arviz_stats.ess))
+            for key, function in (("r_hat", array_stats.rhat), ("ess", array_stats.ess))
         }
     return {key: {name: v for name, v in values.items() if abs(v) < 1e6} for key, values in found.items()}
