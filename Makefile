@@ -8,14 +8,14 @@ install: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml setup.py constraints.txt $(wildcard ext/*.pyx)
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet -c constraints.txt -e ".[test,lint,dask,arviz]"
+	$(BIN)/pip install --quiet --no-compile -c constraints.txt -e ".[test,lint,dask,arviz]"
 	touch $@
 
 demo: install
 	$(BIN)/itree-sample docs/demo/treebank.conllu -o runs/demo --overwrite
 
 test: install
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest -n 2 --dist worksteal
 
 lint: install
 	$(BIN)/ruff check .
