@@ -8,7 +8,7 @@ install: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml setup.py constraints.txt $(wildcard ext/*.pyx)
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --no-compile -c constraints.txt -e ".[test,lint,dask,arviz]"
+	$(BIN)/pip install --quiet -c constraints.txt -e ".[test,lint,dask,arviz]"
 	touch $@
 
 demo: install
