@@ -12,7 +12,7 @@ import pytest
 from matplotlib.figure import Figure
 from playwright.sync_api import sync_playwright
 
-from helpers import DEMO_TREEBANK, succeed
+from helpers import DEMO_TREEBANK, refusal, succeed
 from itree import Comparison, TopicForest, read_report
 from itree.commands import main as itree
 from itree.report.topics import TopicReport
@@ -120,6 +120,7 @@ def test_a_page_of_100_000_documents_stays_small(topic_run, tmp_path, visit):
 def test_exports_keep_words_as_text(topic_run, tmp_path):
     before = (topic_run / "report.html").read_text()
     (topic_run / "report.html").unlink()
+    assert "add --export" in refusal(itree, "report", topic_run, "--figure-format=pdf")
     succeed(itree, "report", topic_run, "--export", tmp_path)
     assert (topic_run / "report.html").read_text() == before
     forest, graph = TopicForest.load(topic_run), networkx.read_graphml(tmp_path / "forest.graphml")

@@ -32,6 +32,8 @@ def open_runs(runs: Runs) -> list[Entry]:
         paths = [runs] if isinstance(runs, str | os.PathLike) else list(runs)
         if not all(isinstance(path, str | os.PathLike) for path in paths):
             raise InputError('the runs are not all folders; name the others, as in {"mine": model.forest_}')
+        # `runs/grid/*` also names the files that lie beside a grid's runs.
+        paths = [path for path in paths if Path(path).name not in (run_folder.GRID_TABLE, run_folder.LOCK)]
         runs = {str(path): path for path in {Path(path).resolve(): Path(path) for path in paths}.values()}
     runs = {name: getattr(run, "forest_", run) for name, run in runs.items()}
     entries = [

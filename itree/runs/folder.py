@@ -24,6 +24,7 @@ CHECKPOINT = "checkpoint.npz"
 METRICS = "metrics.json"
 TAGGED = "tagged.conllu"
 SAMPLES = "samples.npz"
+GRID_TABLE, LOCK = "grid.csv", ".lock"
 FOREST, FOREST_ARRAYS = "forest.json", "forest.npz"
 DOC_TOPICS, DOC_PATHS, EVIDENCE = "doc_topics.csv", "doc_paths.csv", "evidence.json"
 REPORT, USAGE = "report.html", "usage.json"
@@ -175,7 +176,7 @@ def from_json_array(array: np.ndarray) -> Any:
 
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
-    lock = FileLock(folder / ".lock")
+    lock = FileLock(folder / LOCK)
     try:
         lock.acquire(blocking=False)
     except Timeout:

@@ -39,7 +39,7 @@ def run_grid(
     rows = [{"run": folder.name, **varied, **_scores(folder)} for folder, (varied, _) in grid.cells.items()]
     header = list(dict.fromkeys(name for row in rows for name in row))
     table = header, [[row.get(name) for name in header] for row in rows]
-    write_csv(grid.output / "grid.csv", *table)
+    write_csv(grid.output / run_folder.GRID_TABLE, *table)
     if failures:
         raise InputError(f"{failures[0]}; grid.csv has the finished runs, and the same command tries the rest again")
     return table
