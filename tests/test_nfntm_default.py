@@ -10,7 +10,7 @@ from helpers import outcome
 from itree.linking import choose_parents
 from itree.metrics.coherence import npmi, presence
 from nfntm import NFNTM, training
-from nfntm.merging import merge_losses
+from nfntm.merging import TWINS, likeness, merge_losses
 from nfntm.network import Network
 from nfntm.settings import Settings
 from nfntm.shaping import GENERALITY_MARGIN, Shaping
@@ -135,3 +135,11 @@ def test_resuming_in_every_phase_is_exact(tmp_path, monkeypatch):
 @pytest.mark.parametrize("texts", [["same old words"] * 5, ["aa bb", "cc dd"], ["aa", "bb"]])
 def test_degenerate_corpora_give_finite_weights(texts):
     assert np.isfinite(NFNTM(random_state=0).fit_transform(texts)).all()
+
+
+def test_a_shared_tail_does_not_make_twins():
+    peaks = torch.eye(4).repeat_interleave(10, 0)[:, [0, 0, 1, 2, 3]] / 10
+    peaks[:10, 1] = torch.linspace(0.05, 0.15, 10)
+    topics = torch.cat([0.1 * peaks, torch.full((900, 5), 0.001)])
+    expected = torch.block_diag(torch.ones(2, 2), torch.eye(3)).bool()
+    assert torch.equal(likeness(topics, torch.ones(5)) > TWINS, expected)

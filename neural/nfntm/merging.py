@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import normalize
 from torch.special import entr
 
 from nfntm.batch import Batch, some_documents
@@ -13,7 +14,7 @@ from nfntm.network import Network
 from nfntm.stage import Stage
 
 MOST_MERGED = 0.3  # the share of the topics that one round may remove
-# Topics with a larger Bhattacharyya coefficient merge at any price. Twins can profit from the split by word type alone:
+# Topics that are more alike than this merge at any price. Twins can profit from the split by word type alone:
 # a word that was read cannot be among those to predict.
 TWINS = 0.85
 # Losses are measured on at most this many documents, or on more if they are short.
@@ -34,12 +35,10 @@ def merge_topics(
     mixture = network.mixture(Stage())
     pi = network.centre(read, mixture)
     mass = mixture.expected_counts(predicted, pi).sum(0) + 1e-6
-    shared_words = mixture.topics.sqrt().T @ mixture.topics.sqrt()
-    pairs = _candidates(pi, shared_words, mass)
+    pairs = _candidates(pi, mixture.topics, mass)
     losses = merge_losses(predicted, pi, mixture, mass, pairs)
-    losses = [
-        min(loss, price) if shared_words[pair] > TWINS else loss for loss, pair in zip(losses, pairs, strict=True)
-    ]
+    twins = likeness(mixture.topics, mass) > TWINS
+    losses = [min(loss, price) if twins[pair] else loss for loss, pair in zip(losses, pairs, strict=True)]
 
     sizes, moved, removed = mass.tolist(), set[int](), set[int]()
     for loss, pair in sorted(zip(losses, pairs, strict=True)):
@@ -56,13 +55,19 @@ def merge_topics(
     return len(removed)
 
 
-def _candidates(pi: Tensor, shared_words: Tensor, mass: Tensor) -> list[tuple[int, int]]:
+def likeness(topics: Tensor, mass: Tensor) -> Tensor:
+    """The cosines of √φ_i − √φ̄, for the mean topic φ̄. Without it, any two broad topics look alike by their tails."""
+    departures = normalize(topics.sqrt() - (topics @ (mass / mass.sum())).sqrt()[:, None], dim=0)
+    return departures.T @ departures
+
+
+def _candidates(pi: Tensor, topics: Tensor, mass: Tensor) -> list[tuple[int, int]]:
     """Pairs each topic with the one that shares most of its documents, and with the one that looks cheapest.
 
     The estimate is (m_i + m_j) H(m_i : m_j) (1 − B_words)(1 − B_documents), with Bhattacharyya coefficients B.
     """
     by_document = (pi / pi.sum(0)).sqrt()
-    shared_documents = by_document.T @ by_document
+    shared_documents, shared_words = by_document.T @ by_document, topics.sqrt().T @ topics.sqrt()
     total = mass[:, None] + mass
     uncertainty = entr(mass / total) + entr(mass[:, None] / total)
     estimate = total * uncertainty * (1 - shared_words) * (1 - shared_documents)
