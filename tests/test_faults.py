@@ -33,6 +33,15 @@ loop.CHECKPOINT_SECONDS, loop._CHECKPOINT_SHARE, writes = 0, 1e9, itertools.coun
 os.fsync = lambda _: next(writes) == {write} and os.kill(os.getpid(), signal.SIGKILL)
 main()
 """
+# Tests that a shell runs in the background would pass on an ignored SIGINT.
+INTERRUPTIBLE = """
+import signal
+from itree.runs import loop
+from itree_samplers.topics.cli import main
+signal.signal(signal.SIGINT, signal.default_int_handler)
+loop.CHECKPOINT_SECONDS = 0.1
+main()
+"""
 
 
 @pytest.fixture(scope="module")
@@ -103,17 +112,18 @@ def test_runs_are_protected(module, whole, tmp_path):
 
 @pytest.mark.parametrize("workers", [1, 2])
 def test_ctrl_c_stops_all_processes_and_says_how_to_go_on(workers, tmp_path):
-    code = (
-        "from itree.runs import loop; loop.CHECKPOINT_SECONDS = 0.1; from itree_samplers.topics.cli import main; main()"
-    )
     options = ["train", DEMO_DOCUMENTS, "--quiet", "--model=hlda", "--chains=2", f"--workers={workers}", "-o"]
-    command = [sys.executable, "-c", code, *options, tmp_path / "a", "--sweeps=9999999"]
+    command = [sys.executable, "-c", INTERRUPTIBLE, *options, tmp_path / "a", "--sweeps=9999999"]
     process = subprocess.Popen(command, stderr=subprocess.PIPE, start_new_session=True)
     while not (tmp_path / f"a/chains/{workers}/trace.csv").exists() and process.poll() is None:
         time.sleep(0.05)
     os.killpg(process.pid, signal.SIGINT)
-    # The pipe closes only when the workers have gone too.
-    assert process.communicate(timeout=30)[1] == b"Stopped. Repeat the command with --resume to go on.\n"
+    try:
+        # The pipe closes only when the workers have gone too.
+        assert process.communicate(timeout=30)[1] == b"Stopped. Repeat the command with --resume to go on.\n"
+    except subprocess.TimeoutExpired:
+        os.killpg(process.pid, signal.SIGKILL)
+        raise
     assert process.returncode == 130
     total = max(len(path.read_text().splitlines()) for path in tmp_path.glob("a/chains/*/trace.csv")) + 1000
     succeed(topics, *options, tmp_path / "a", f"--sweeps={total}", "--resume", "--workers=1")
