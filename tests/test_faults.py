@@ -33,7 +33,7 @@ loop.CHECKPOINT_SECONDS, loop._CHECKPOINT_SHARE, writes = 0, 1e9, itertools.coun
 os.fsync = lambda _: next(writes) == {write} and os.kill(os.getpid(), signal.SIGKILL)
 main()
 """
-# Tests that a shell runs in the background would pass on an ignored SIGINT.
+# Restores the Ctrl-C handler: a process inherits an ignored SIGINT when a shell runs it in the background.
 INTERRUPTIBLE = """
 import signal
 from itree.runs import loop

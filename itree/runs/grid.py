@@ -41,7 +41,9 @@ def run_grid(
     table = header, [[row.get(name) for name in header] for row in rows]
     write_csv(grid.output / run_folder.GRID_TABLE, *table)
     if failures:
-        raise InputError(f"{failures[0]}; grid.csv has the finished runs, and the same command tries the rest again")
+        raise InputError(
+            f"{failures[0]}; {run_folder.GRID_TABLE} has the finished runs, and the same command tries the rest again"
+        )
     return table
 
 
