@@ -1,18 +1,36 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALLED := .venv/installed
+SOURCES := pyproject.toml setup.py constraints.txt $(wildcard ext/*.pyx)
+# Bytecode is compiled on demand: most of the libraries' modules are never imported.
+PIP := $(BIN)/pip install --quiet --no-compile --disable-pip-version-check -c constraints.txt
 
 .PHONY: install demo test lint bench
 
-install: $(INSTALLED)
+install: .venv/installed
 
-$(INSTALLED): pyproject.toml setup.py constraints.txt $(wildcard ext/*.pyx)
-	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet -c constraints.txt -e ".[test,lint,dask,arviz]"
-	touch $@
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
 
-demo: install
-	$(BIN)/itree-sample docs/demo/treebank.conllu -o runs/demo --overwrite
+.venv/installed: $(SOURCES) | $(BIN)/pip
+	@echo "Installing infinite-tree, its extras, and the tools that test it, into .venv ..."
+	$(PIP) -e ".[test,lint,dask,arviz]"
+	@touch $@ .venv/demo-installed
+
+# The demo uses only the samplers, so it does without torch, which is most of a whole installation.
+.venv/demo-installed: $(SOURCES) | $(BIN)/pip
+	@echo "Installing infinite-tree and the samplers' libraries into .venv ..."
+	@$(BIN)/python -c "import tomllib; needs = tomllib.load(open('pyproject.toml', 'rb'))['project']['dependencies']; \
+		print(*(need for need in needs if not need.startswith('torch')), sep='\n')" >.venv/demo-requirements.txt
+	@$(PIP) -r .venv/demo-requirements.txt
+	@$(PIP) --no-deps -e .
+	@touch $@
+
+demo: .venv/demo-installed
+	@echo "Learning word classes. The first run also compiles the sampler ..."
+	$(BIN)/itree-sample docs/demo/treebank.conllu -o runs/demo-classes --overwrite
+	@echo "Learning a topic forest ..."
+	$(BIN)/itree-topics train docs/demo/documents.csv -o runs/demo-topics --overwrite
+	@echo "Open runs/demo-classes/report.html and runs/demo-topics/report.html. For nfntm, run: make install"
 
 test: install
 	$(BIN)/pytest -n 2 --dist worksteal
@@ -24,7 +42,7 @@ lint: install
 	$(BIN)/lint-imports
 
 bench: install
-	$(BIN)/pip install --quiet -c constraints.txt -e ".[bench]"
+	$(PIP) -e ".[bench]"
 	$(BIN)/python -m benchmarks.tree_speed
 	$(BIN)/python -m benchmarks.nfntm_speed
 	$(BIN)/python -m benchmarks.engines speed growth

@@ -3,7 +3,6 @@
 import sys
 import tempfile
 import time
-from dataclasses import replace
 from functools import cache
 from itertools import combinations
 from typing import Any
@@ -21,7 +20,6 @@ from benchmarks.corpora import COLUMNS, cells, splits
 from benchmarks.planted import plant, recovered, trees
 from itree import read_corpus
 from nfntm import NFNTM
-from nfntm.settings import Settings
 
 SEEDS = (0, 1, 2)
 FAMILIES = ("comp.", "rec.sport.", "talk.politics.")
@@ -42,8 +40,8 @@ ABLATIONS = {
 @cache
 def fitted(corpus: str, seed: int = 0, **changes: Any) -> NFNTM:
     class Changed(NFNTM):
-        def _settings(self) -> Settings:
-            return replace(super()._settings(), **changes)
+        def _new_engine(self, values: Any) -> Any:
+            return super()._new_engine(values | changes)
 
     train, test = splits(corpus)
     return Changed(random_state=seed).fit(train, test=test)

@@ -16,7 +16,7 @@ from benchmarks.common import command, data_path, peak_megabytes, print_header, 
 from benchmarks.plain_nfntm import plain_losses
 from itree import read_corpus
 from nfntm.devices import flushing_denormals
-from nfntm.settings import resolve_settings
+from nfntm.presets import resolve_settings
 from nfntm.start import start_network
 from nfntm.training import Trainer
 
@@ -36,7 +36,7 @@ def compare_epochs(reuters: Path) -> None:
         with flushing_denormals():
             for rows in torch.randperm(len(dense)).split(settings.batch_size):
                 optimizer.zero_grad()
-                sum(plain_losses(plain, dense[rows], schedule.stage(done)).values()).backward()
+                sum(plain_losses(plain, dense[rows], schedule.controls(done)).values()).backward()
                 optimizer.step()
 
     rates = np.zeros((EPOCHS, 2))

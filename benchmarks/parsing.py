@@ -14,7 +14,7 @@ import numpy as np
 
 from benchmarks.common import command, data_path, peak_megabytes, print_header, print_row
 from itree import Parser, Treebank, read_treebank
-from itree.runs.folder import SAMPLES, read_arrays, write_arrays
+from itree.store.files import SAMPLES, read_arrays, write_arrays
 
 RESAMPLES = 2000
 UNPRUNED_SHARE = 10

@@ -6,14 +6,14 @@ Batches are dense, the KL comes from `torch.distributions`, and autograd differe
 import torch
 from torch.distributions import Beta, Gamma, kl_divergence
 
-from nfntm.batch import PROBABILITY_FLOOR
-from nfntm.network import Network
-from nfntm.objective import PARENT_WEIGHT
-from nfntm.posteriors import LOG_SHAPE_RANGE
-from nfntm.stage import Stage
+from nfntm.paper.settings import PaperSettings
+from nfntm.parts.batch import PROBABILITY_FLOOR
+from nfntm.parts.controls import Controls
+from nfntm.parts.network import Network
+from nfntm.parts.posteriors import LOG_SHAPE_RANGE
 
 
-def plain_losses(network: Network, counts: torch.Tensor, stage: Stage) -> dict[str, torch.Tensor]:
+def plain_losses(network: Network, counts: torch.Tensor, controls: Controls) -> dict[str, torch.Tensor]:
     hidden = torch.tanh(counts @ network.encoder.weight + network.encoder.bias)
     shapes = network.posterior.head(hidden).clamp(*LOG_SHAPE_RANGE).exp()
     alpha, beta = shapes.chunk(2, 1)
@@ -25,15 +25,15 @@ def plain_losses(network: Network, counts: torch.Tensor, stage: Stage) -> dict[s
 
     topics = network.decoder.topics
     scores = network.attention.query(topics) @ network.attention.key(topics).T / topics.shape[1]
-    adjacency = torch.softmax(scores / stage.temperature, 1)
+    adjacency = torch.softmax(scores / controls.temperature, 1)
     parent_pi = pi @ adjacency
-    theta = (1 - stage.gamma) * parent_pi + stage.gamma * pi
+    theta = (1 - controls.gamma) * parent_pi + controls.gamma * pi
     phi = torch.softmax(topics @ network.decoder.words.T, 1)
     edges = adjacency * (1 - torch.eye(len(topics), dtype=counts.dtype))
     h = torch.matrix_exp(edges * edges).trace() - len(topics)
     return {
         "reconstruction": -(counts * torch.log(theta @ phi + PROBABILITY_FLOOR)).sum(1).mean(),
         "kl": kl_divergence(Beta(alpha, beta, validate_args=False), prior).sum(1).mean(),
-        "parent": PARENT_WEIGHT * 0.5 * (((pi - parent_pi) @ phi) ** 2).sum(1).mean(),
-        "lagrangian": stage.rho / 2 * h**2 + stage.epsilon * h,
+        "parent": PaperSettings.parent_weight * 0.5 * (((pi - parent_pi) @ phi) ** 2).sum(1).mean(),
+        "lagrangian": controls.rho / 2 * h**2 + controls.epsilon * h,
     }

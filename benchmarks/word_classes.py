@@ -10,9 +10,10 @@ from statistics import median
 
 from benchmarks.common import data_path, print_header, print_row
 from itree import Treebank, read_treebank, tagging_scores
+from itree.training.loop import Chain
 from itree_samplers import InfiniteTree
-from itree_samplers.tree.chain import TreeChain
 from itree_samplers.tree.data import training_data
+from itree_samplers.tree.engine import TreeEngine
 from itree_samplers.tree.settings import resolve_settings
 
 WSJ, EWT = "wsj-sample", "UD_English-EWT/en_ewt-ud-train.conllu.gz"
@@ -42,10 +43,12 @@ def treebank(name: str) -> Treebank:
 @cache
 def scores(name: str, column: str, classes: int | None, seed: int, **changes: object) -> dict:
     settings = replace(resolve_settings(classes=classes), **changes)
-    chain = TreeChain(training_data(treebank(name), settings), settings, seed)
-    for done in range(settings.sweeps):
-        chain.step(done)
-    return tagging_scores(list(map(str, chain.classes())), treebank(name).tags(column))
+    engine, data = TreeEngine(settings), training_data(treebank(name), settings)
+    chain = Chain(engine, engine.init(data, seed, 0), [])
+    while not chain.finished:
+        chain.step()
+    found = engine.result(data, chain.checkpoint()).classes
+    return tagging_scores(list(map(str, found)), treebank(name).tags(column))
 
 
 def summary(runs: list[dict]) -> str:

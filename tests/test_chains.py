@@ -2,20 +2,25 @@
 
 import csv
 import json
+import os
+import re
 import subprocess
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 from arviz_stats.base import array_stats
+from distributed import Client
 
 from helpers import DEMO_DOCUMENTS, DEMO_TREEBANK, free_port, invoke, outcome, refusal, script, succeed
 from itree import InputError
 from itree.commands import main as itree
-from itree.metrics.convergence import describe_chains
+from itree.metrics.convergence import describe_chains, late_draws
+from itree.training.workers import Workers, describe_failure
 from itree_samplers import HLDA, InfiniteTree, NestedHDP
-from itree_samplers.topics.chains import HLDAChain
+from itree_samplers.topics.hlda.engine import HLDAEngine
 from itree_samplers.tree.cli import main as sample
 from nfntm import NFNTM
 
@@ -41,7 +46,7 @@ seed = [0, 1]
     ],
 )
 def test_the_result_does_not_depend_on_the_workers(model, data, tmp_path, monkeypatch):
-    monkeypatch.setattr("itree.runs.loop.CHECKPOINT_SECONDS", 0.01)
+    monkeypatch.setattr("itree.training.loop.CHECKPOINT_SECONDS", 0.01)
     for workers in (1, 2):
         model.set_params(chains=3, workers=workers, random_state=0).fit(data, run=tmp_path / str(workers))
     type(model).load(tmp_path / "2").save(tmp_path / "copied")
@@ -54,15 +59,15 @@ def test_the_result_does_not_depend_on_the_workers(model, data, tmp_path, monkey
 
 
 def test_a_failed_chain_loses_no_other(tmp_path, monkeypatch):
-    model, step, steps = HLDA(sweeps=20, chains=3, random_state=0), HLDAChain.step, iter(range(99))
+    model, step, steps = HLDA(sweeps=20, chains=3, random_state=0), HLDAEngine.step, iter(range(99))
 
-    def fail_once(self, done):
+    def fail_once(self, state, done):
         if next(steps) == 25:
             raise MemoryError("no room")
-        return step(self, done)
+        return step(self, state, done)
 
     with monkeypatch.context() as patch, pytest.raises(InputError, match=r"chain 2 of 3 failed .* --resume"):
-        patch.setattr(HLDAChain, "step", fail_once)
+        patch.setattr(HLDAEngine, "step", fail_once)
         model.fit(DEMO_DOCUMENTS, run=tmp_path / "broken")
     assert len(outcome(tmp_path / "broken/chains/3")["trace.csv"]) == 20
     model.fit(DEMO_DOCUMENTS, run=tmp_path / "broken", resume=True).fit(DEMO_DOCUMENTS, run=tmp_path / "whole")
@@ -81,6 +86,19 @@ def test_chains_that_differ_are_called_out(shift, agreement, said):
     found = describe_chains(traces, 0, "ab", lambda *_: agreement)
     assert [phrase for phrase in ("not mixed", "disagree") if phrase in " ".join(found["warnings"])] == said
     assert (found["chains"]["ess"]["log_joint"] > 200) == (not shift)
+
+
+def test_chains_frozen_apart_have_the_worst_r_hat():
+    rng = np.random.default_rng(0)
+    traces = [[{"log_joint": rng.normal(), "classes": count} for _ in range(800)] for count in (40, 39)]
+    found = describe_chains(traces, 0, "ab", lambda *_: 1.0)
+    assert found["chains"]["r_hat"] == {"log_joint": pytest.approx(1, abs=0.02), "classes": 1000}
+    assert "R-hat for classes is unbounded" in found["warnings"][0]
+
+
+def test_r_hat_reads_no_burn_in():
+    traces = [[{"log_joint": min(step, 90) + step % 2} for step in range(100)]] * 2
+    assert late_draws(traces, burn_in=90)["log_joint"].min() == 90
 
 
 def test_a_grid_runs_only_what_is_unfinished(tmp_path):
@@ -110,22 +128,22 @@ def test_a_grid_runs_only_what_is_unfinished(tmp_path):
 
 @pytest.fixture
 def cluster(tmp_path):
-    """A scheduler's address and two worker processes, all on loopback."""
+    """An address, its scheduler's process and two workers', all on loopback."""
     address, quiet = f"tcp://127.0.0.1:{(port := free_port())}", {"stderr": subprocess.DEVNULL, "cwd": tmp_path}
     local = ["--host=127.0.0.1", "--no-dashboard", "--dashboard-address=127.0.0.1:0"]
     processes = [subprocess.Popen([script("dask"), "scheduler", *local, f"--port={port}"], **quiet)]
     processes += [
         subprocess.Popen([script("dask"), "worker", address, *local, "--no-nanny"], **quiet) for _ in range(2)
     ]
-    yield address, processes[1:]
+    yield address, *processes
     for process in processes:
         process.kill()
         process.wait()
 
 
 def test_dask_gives_the_local_result_even_when_a_worker_is_killed(cluster, tmp_path, monkeypatch):
-    address, workers = cluster
-    monkeypatch.setattr("itree.runs.loop.CHECKPOINT_SECONDS", 0.05)
+    address, _, *workers = cluster
+    monkeypatch.setattr("itree.training.loop.CHECKPOINT_SECONDS", 0.05)
     model = HLDA(sweeps=1500, chains=2, random_state=0).fit(DEMO_DOCUMENTS, run=tmp_path / "local")
     with ThreadPoolExecutor() as threads:
         remote = threads.submit(model.set_params(scheduler=address).fit, DEMO_DOCUMENTS, run=tmp_path / "remote")
@@ -141,8 +159,37 @@ def test_dask_gives_the_local_result_even_when_a_worker_is_killed(cluster, tmp_p
     assert metrics == HLDA(sweeps=8, eta=0.5, random_state=1).fit(DEMO_DOCUMENTS).metrics_
 
 
+def test_a_cluster_with_no_workers_says_so_and_a_lost_scheduler_gets_one_line(cluster, tmp_path):
+    address, scheduler, *workers = cluster
+    with Client(address, set_as_default=False):  # waits for the scheduler
+        for worker in workers:
+            worker.kill()
+    code = (
+        "from itree.training import cluster; cluster._CONNECT_SECONDS = 4; from itree_samplers.topics.cli import main"
+    )
+    options = ["train", DEMO_DOCUMENTS, "-o", tmp_path / "run", "--model=hlda", "--quiet", f"--scheduler={address}"]
+    with subprocess.Popen(
+        [sys.executable, "-c", f"{code}; main()", *options], stderr=subprocess.PIPE, text=True
+    ) as process:
+        try:
+            assert "has no workers" in process.stderr.readline()
+            scheduler.kill()
+            assert re.fullmatch(r"Error: the Dask scheduler at \S+ has gone; .*\n", process.communicate(timeout=60)[1])
+        finally:
+            process.kill()
+    assert process.returncode == 1
+
+
+def test_a_local_worker_that_is_killed_fails_only_its_own_task():
+    tasks = {"killed": (os._exit, 9), "failing": (int, "x"), "fine": (abs, -3)}
+    with Workers(1, None) as pool:
+        found = dict(pool.results(tasks, lambda name: pool.submit(name, *tasks[name])))
+    assert "worker was killed" in describe_failure(found["killed"].exception())
+    assert (type(found["failing"].exception()), found["fine"].result()) == (ValueError, 3)
+
+
 def test_no_scheduler_is_found_out_before_the_work(tmp_path, monkeypatch):
-    monkeypatch.setattr("itree.runs.executors._CONNECT_SECONDS", 0.3)
+    monkeypatch.setattr("itree.training.cluster._CONNECT_SECONDS", 0.3)
     options = ["-o", tmp_path / "run", f"--scheduler=tcp://127.0.0.1:{free_port()}"]
     assert "no Dask scheduler" in refusal(sample, DEMO_TREEBANK, *options)
     assert not (tmp_path / "run").exists()

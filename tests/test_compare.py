@@ -11,7 +11,7 @@ from benchmarks.planted import plant, trees
 from helpers import DEMO_DOCUMENTS, DEMO_TREEBANK, refusal, succeed
 from itree import Comparison, InputError, TopicForest, forest_scores, read_corpus
 from itree.commands import main as itree
-from itree.comparison.seeds import find_wins
+from itree.comparison.groups import find_wins
 from itree.metrics.labels import label_scores
 from itree_samplers import HLDA, InfiniteTree, NestedHDP
 
@@ -43,8 +43,8 @@ def test_different_vocabularies_are_compared_on_what_they_share():
 
 def test_labels_and_their_tree():
     main, labels = np.array([2, 3, 4, 5] * 3), ["a.x", "a.y", "b.x", "b.y"] * 3
-    assert label_scores(TRUTH, main, labels) == pytest.approx({"purity": 1, "nmi": 1, "gold_tree": 1})
-    crossed = label_scores(TRUTH, np.array([2, 4, 3, 5] * 3), labels)
+    assert label_scores(TRUTH.lineage(), main, labels) == pytest.approx({"purity": 1, "nmi": 1, "gold_tree": 1})
+    crossed = label_scores(TRUTH.lineage(), np.array([2, 4, 3, 5] * 3), labels)
     assert crossed["gold_tree"] == pytest.approx(np.corrcoef([2, 1, 0, 0], [2, 0, 1, 0])[0, 1])
     dotted = replace(
         CORPUS, labels=[labels[k] for k in (CORPUS.counts @ np.log(TRUTH.topic_word[2:] + 1e-4).T).argmax(1)]

@@ -1,4 +1,4 @@
-"""The manual's examples run, and its links lead somewhere."""
+"""The manual's examples run, its links lead somewhere, and the list of planted bugs is current."""
 
 import re
 import shlex
@@ -6,6 +6,7 @@ import shlex
 import pytest
 
 from helpers import COMMANDS, ROOT, succeed
+from planted_bugs import BUGS
 
 
 @pytest.mark.parametrize(
@@ -30,3 +31,8 @@ def test_links(page):
         target = page.parent / (name or page.name)
         assert target.exists()
         assert not anchor or f"# {anchor.replace('-', ' ')}\n" in target.read_text().lower()
+
+
+@pytest.mark.parametrize("name", BUGS)
+def test_each_planted_bug_still_has_its_place(name):
+    assert (ROOT / BUGS[name].file).read_text().count(BUGS[name].right) == 1

@@ -27,7 +27,7 @@ every_command = pytest.mark.parametrize("module", COMMANDS)
 # Checkpoints after every step, and kills itself inside the given write, before the new file takes the old one's place.
 KILLER = """
 import itertools, os, signal, sys
-from itree.runs import loop
+from itree.training import loop
 from {module} import main
 loop.CHECKPOINT_SECONDS, loop._CHECKPOINT_SHARE, writes = 0, 1e9, itertools.count()
 os.fsync = lambda _: next(writes) == {write} and os.kill(os.getpid(), signal.SIGKILL)
@@ -36,7 +36,7 @@ main()
 # Restores the Ctrl-C handler: a process inherits an ignored SIGINT when a shell runs it in the background.
 INTERRUPTIBLE = """
 import signal
-from itree.runs import loop
+from itree.training import loop
 from itree_samplers.topics.cli import main
 signal.signal(signal.SIGINT, signal.default_int_handler)
 loop.CHECKPOINT_SECONDS = 0.1
@@ -79,8 +79,8 @@ def test_a_full_disk_keeps_the_last_checkpoint(module, room, whole, tmp_path, mo
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
     with monkeypatch.context() as patch:
-        patch.setattr("itree.runs.loop.CHECKPOINT_SECONDS", 0)
-        patch.setattr("itree.runs.loop._CHECKPOINT_SHARE", 1e9)
+        patch.setattr("itree.training.loop.CHECKPOINT_SECONDS", 0)
+        patch.setattr("itree.training.loop._CHECKPOINT_SHARE", 1e9)
         patch.setattr(os, "fsync", fill)
         result = invoke(command, *arguments, "-o", tmp_path)
     assert (result.exit_code, "No space left" in result.stderr) == (1, True)
@@ -106,7 +106,7 @@ def test_runs_are_protected(module, whole, tmp_path):
             path.write_bytes(damage)
             assert f"{path.name}: damaged" in refusal(itree, "report", run)
         path.write_bytes(content)
-    (run / "run.json").write_text('{"format": 2}')
+    (run / "run.json").write_text('{"format": 99}')
     assert "upgrade" in refusal(command, *arguments, "-o", run, "--resume")
 
 

@@ -46,7 +46,7 @@ def test_stick_is_dirichlet_with_gamma_for_the_unused_mass():
 
 def test_concentration_matches_its_integrated_posterior():
     customers, tables, rng = np.array([1, 1, 4, 9, 30, 0]), 14, np.random.default_rng(0)
-    shape, rate = hdp.CONCENTRATION_PRIOR
+    shape, rate = prior = 1.0, 0.1
 
     def density(c):
         return np.exp((shape - 1 + tables) * np.log(c) - rate * c + (gammaln(c) - gammaln(c + customers)).sum() + 80)
@@ -55,7 +55,7 @@ def test_concentration_matches_its_integrated_posterior():
     mass = np.array([integrate.quad(density, *edges[i : i + 2], epsabs=0)[0] for i in range(len(edges) - 1)])
     draws = [1.0]
     for _ in range(8000):
-        draws.append(hdp.sample_concentration(draws[-1], customers, tables, rng))
+        draws.append(hdp.sample_concentration(draws[-1], customers, tables, prior, rng))
     assert worst_deviation(np.searchsorted(edges, draws[1:]).tolist(), dict(enumerate(mass / mass.sum(), 1))) < SIGMAS
 
 

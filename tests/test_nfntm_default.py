@@ -7,26 +7,27 @@ from scipy import sparse
 
 from benchmarks.planted import plant, recovered, trees
 from helpers import outcome
-from itree.linking import choose_parents
-from itree.metrics.coherence import npmi, presence
+from itree.data.cooccurrence import npmi, presence
+from itree.topics.linking import choose_parents
 from nfntm import NFNTM, training
-from nfntm.merging import TWINS, likeness, merge_losses
-from nfntm.network import Network
-from nfntm.settings import Settings
-from nfntm.shaping import GENERALITY_MARGIN, Shaping
-from nfntm.stage import Stage
+from nfntm.default.merging import likeness, merge_losses
+from nfntm.default.recipe import build
+from nfntm.default.regularisers import Regularisers
+from nfntm.default.settings import DefaultSettings
+from nfntm.parts.controls import Controls
 
 torch.set_num_threads(1)
 COUNTS = np.random.default_rng(0).poisson(0.6, (20, 30)).astype(float)
+SETTINGS = DefaultSettings()
 PARENTS = [1, 2, 3, 3, 4]
 
 
 def forward(gamma):
     torch.manual_seed(0)
-    network = Network(Settings(), torch.randn(30, 4), 5).double()
+    network = build(SETTINGS, torch.randn(30, 4), 5).double()
     network.attention.parents[:] = torch.tensor(PARENTS)
     batch = network.view.whole(sparse.csr_array(COUNTS))
-    return network(batch, batch, Stage(gamma=gamma))
+    return network(batch, batch, Controls(gamma=gamma))
 
 
 def log_likelihood(theta, word_topic):
@@ -56,7 +57,10 @@ def test_a_merge_loses_what_the_merged_model_loses():
 def test_shaping_terms_equal_their_definitions():
     result, counts = forward(0.7), sparse.csr_array(COUNTS)
     result = result._replace(mixture=result.mixture._replace(word_topic=result.mixture.word_topic.float()))
-    shaping, q = Shaping(counts, torch.device("cpu")), result.mixture.topics.detach().numpy().T  # 30 words: no cut
+    shaping, q = (
+        Regularisers(SETTINGS, counts, torch.device("cpu")),
+        result.mixture.topics.detach().numpy().T,
+    )  # 30 words: no cut
     table = npmi(presence(counts), np.arange(30), np.arange(30)) * (1 - np.eye(30))
     cosine = q @ COUNTS.sum(0) / np.linalg.norm(q, axis=1) / np.linalg.norm(COUNTS.sum(0))
     edges = [(0, 1), (1, 2), (2, 3)]
@@ -64,7 +68,7 @@ def test_shaping_terms_equal_their_definitions():
         shaping.overlap: (q @ q.T).sum() / np.trace(q @ q.T) - 1,
         shaping.coherence: np.trace(q @ table @ q.T) / 5,
         shaping.edge_coherence: sum(q[c] @ table @ q[p] for c, p in edges) / 5,
-        shaping.generality: sum(max(GENERALITY_MARGIN + cosine[c] - cosine[p], 0) for c, p in edges) / 5,
+        shaping.generality: sum(max(SETTINGS.generality_margin + cosine[c] - cosine[p], 0) for c, p in edges) / 5,
     }
     for term, value in expected.items():
         assert term(result).item() == pytest.approx(value, rel=1e-3)
@@ -72,7 +76,7 @@ def test_shaping_terms_equal_their_definitions():
 
 
 def test_the_halves_of_a_document_share_no_word():
-    view = Network(Settings(), torch.randn(30, 4), 5).view
+    view = build(SETTINGS, torch.randn(30, 4), 5).view
     read, predicted = (
         batch._matrix.toarray() for batch in view.pair(sparse.csr_array(COUNTS), np.random.default_rng(0))
     )
@@ -82,7 +86,7 @@ def test_the_halves_of_a_document_share_no_word():
 
 def test_correlated_topics_hang_under_the_broadest():
     correlation = np.kron(np.eye(2), [[1, 0.6, 0.6], [0.6, 1, 0.3], [0.6, 0.3, 1]])
-    assert choose_parents(correlation, np.array([9.0, 2, 1] * 2), 3, np.random.default_rng(0)).tolist() == [
+    assert choose_parents(correlation, np.array([9.0, 2, 1] * 2), 0.18, 1.3, 3, np.random.default_rng(0)).tolist() == [
         0,
         0,
         0,
@@ -118,8 +122,8 @@ def test_resuming_in_every_phase_is_exact(tmp_path, monkeypatch):
         "shape",
         "settle",
     }
-    monkeypatch.setattr("itree.runs.loop.CHECKPOINT_SECONDS", 0)
-    monkeypatch.setattr("itree.runs.loop._CHECKPOINT_SHARE", 1e9)
+    monkeypatch.setattr("itree.training.loop.CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr("itree.training.loop._CHECKPOINT_SHARE", 1e9)
     for stop in range(3, len(model.trace_), 5):
 
         def crash(self, done, stop=stop):
@@ -142,4 +146,4 @@ def test_a_shared_tail_does_not_make_twins():
     peaks[:10, 1] = torch.linspace(0.05, 0.15, 10)
     topics = torch.cat([0.1 * peaks, torch.full((900, 5), 0.001)])
     expected = torch.block_diag(torch.ones(2, 2), torch.eye(3)).bool()
-    assert torch.equal(likeness(topics, torch.ones(5)) > TWINS, expected)
+    assert torch.equal(likeness(topics, torch.ones(5)) > SETTINGS.twins, expected)

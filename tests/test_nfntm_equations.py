@@ -13,15 +13,19 @@ from torch.distributions import Beta, Normal, kl_divergence
 from benchmarks.plain_nfntm import plain_losses
 from itree import TopicForest
 from itree.sticks import break_sticks
-from nfntm.batch import Batch
-from nfntm.beta_kl import beta_kl
-from nfntm.network import Network
-from nfntm.objective import cyclicity, paper_terms
-from nfntm.posteriors import GaussianPosterior, StickPosterior
-from nfntm.schedules import Annealing, Epoch
-from nfntm.settings import resolve_settings
-from nfntm.stage import Stage
-from nfntm.structure import active_topics, read_forest
+from nfntm.paper.losses import cyclicity, paper_terms
+from nfntm.paper.recipe import build
+from nfntm.paper.schedule import Annealing, active_topics
+from nfntm.paper.settings import PaperSettings
+from nfntm.parts.batch import Batch
+from nfntm.parts.beta_kl import beta_kl
+from nfntm.parts.controls import Controls
+from nfntm.parts.posteriors import GaussianPosterior, StickPosterior
+from nfntm.presets import resolve_settings
+from nfntm.recipe import EpochEnd
+from nfntm.structure import read_forest
+
+PAPER = PaperSettings()
 
 
 @pytest.fixture(autouse=True)
@@ -34,15 +38,15 @@ def seed():
 def test_losses_and_gradients_equal_plain_torch_on_equal_draws(dtype, tolerance, documents):
     counts = np.random.default_rng(0).poisson(0.4, (documents, 30)) * (np.arange(30) != 4)  # one word never occurs
     settings = resolve_settings(preset="paper", concentration=3.0)
-    network, stage = Network(settings, torch.randn(30, 8), 12).to(dtype), Stage(0.03, 0.7, 4.0, 0.5)
+    network, controls = build(settings, torch.randn(30, 8), 12).to(dtype), Controls(0.03, 0.7, 4.0, 0.5)
     batch = Batch(sparse.csr_array(counts), torch.device("cpu"), dtype)
     torch.manual_seed(1)
-    forward = network(batch, batch, stage)
+    forward = network(batch, batch, controls)
     torch.manual_seed(1)
-    plain = plain_losses(network, torch.tensor(counts, dtype=dtype), stage)
+    plain = plain_losses(network, torch.tensor(counts, dtype=dtype), controls)
     assert plain.keys() == paper_terms(settings).keys()
     for name, term in paper_terms(settings).items():
-        ours = term(forward, stage)
+        ours = term(forward, controls)
         assert ours.item() == pytest.approx(plain[name].item(), rel=tolerance)
         assert ours.item() > 1e-3
         gradients = (
@@ -94,22 +98,22 @@ def test_cyclicity_is_zero_just_for_acyclic_graphs():
 
 
 def test_schedule():
-    schedule = Annealing(100)
-    assert schedule.stage(0) == schedule.stage(20) == Stage(5.0, 1.0, 1.0, 0.0)
-    assert schedule.stage(99) == schedule.stage(5000) == pytest.approx(Stage(1e-4, 0.5, 1e10, 0.0))
-    assert [schedule.stage(done).rho for done in (21, 22, 23)] == [2, 4, 8]
-    ratios = [b.temperature / a.temperature for a, b in pairwise(map(schedule.stage, range(20, 100)))]
+    schedule = Annealing(PAPER, 100)
+    assert schedule.controls(0) == schedule.controls(20) == Controls(5.0, 1.0, 1.0, 0.0)
+    assert schedule.controls(99) == schedule.controls(5000) == pytest.approx(Controls(1e-4, 0.5, 1e10, 0.0))
+    assert [schedule.controls(done).rho for done in (21, 22, 23)] == [2, 4, 8]
+    ratios = [b.temperature / a.temperature for a, b in pairwise(map(schedule.controls, range(20, 100)))]
     assert ratios == pytest.approx([ratios[0]] * 79)
-    network = Network(resolve_settings(preset="paper"), torch.randn(5, 3), 4)
-    h = [schedule.finish_epoch(Epoch(done, {}, np.ones(4), network, None, None, None))["h"] for done in (3, 21, 22)]
+    network = build(PAPER, torch.randn(5, 3), 4)
+    h = [schedule.finish_epoch(EpochEnd(done, {}, np.ones(4), network, None, None, None))["h"] for done in (3, 21, 22)]
     assert schedule.epsilon == pytest.approx(2 * h[1] + 4 * h[2]) != 0
 
 
 def test_reading_a_forest():
     # Sticks 0 and 1 form a cycle, 2 hangs on 1 through the inactive 4, and 3 is a root.
     mass = np.array([0.2, 0.3, 0.1, 0.39, 0.01])
-    assert active_topics(mass).tolist() == [3, 1, 0, 2]
-    sticks, parents = read_forest(np.eye(5)[[1, 0, 4, 3, 1]], mass, active_topics(mass))
+    assert active_topics(PAPER, mass).tolist() == [3, 1, 0, 2]
+    sticks, parents = read_forest(np.eye(5)[[1, 0, 4, 3, 1]], mass, active_topics(PAPER, mass))
     assert (sticks.tolist(), parents) == ([1, 0, 2, 3], [None, 0, 0, None])
 
 
@@ -117,6 +121,6 @@ def test_reading_a_forest():
 def test_any_matrix_gives_a_forest(size, seed):
     rng = np.random.default_rng(seed)
     mass = rng.dirichlet(np.full(size, 0.5))
-    sticks, parents = read_forest(rng.random((size, size)), mass, active_topics(mass))
-    assert sorted(sticks) == sorted(active_topics(mass))
+    sticks, parents = read_forest(rng.random((size, size)), mass, active_topics(PAPER, mass))
+    assert sorted(sticks) == sorted(active_topics(PAPER, mass))
     assert len(TopicForest(np.ones((len(sticks), 1)), ["w"], parents)) == len(sticks)  # it refuses a cycle

@@ -15,8 +15,9 @@ from sklearn.pipeline import make_pipeline
 from helpers import outcome, reference_scores, refusal, succeed
 from itree import InputError, TopicForest
 from itree.commands import main as itree
-from nfntm import NFNTM, objective
+from nfntm import NFNTM
 from nfntm.cli import main as nfntm
+from nfntm.paper import losses
 
 TOPICS, WORDS = 6, 15
 SMALL = {"max_topics": 20, "batch_size": 32, "random_state": 0}
@@ -63,6 +64,16 @@ def test_planted_topics_are_recovered(settings):
     assert settings.get("structure") != "flat" or set(forest.parents) == {None}
 
 
+@pytest.mark.parametrize("preset", ["default", "paper"])
+def test_every_part_learns(preset, corpus):
+    model = NFNTM(preset=preset, epochs=12, **SMALL).fit(corpus)
+    arrays = model._fitted.run.checkpoints[0].arrays
+    parameters = [name for name, _ in model._inference.network.named_parameters()]
+    assert {name.partition(".")[0] for name in parameters} >= {"encoder", "posterior", "decoder"}
+    # Adam's second moment is zero for just the parameters that never had a gradient.
+    assert [name for at, name in enumerate(parameters) if not np.any(arrays.get(f"adam.{at}.exp_avg_sq"))] == []
+
+
 def test_the_run_folder(run):
     header, *table = rows(run / "doc_topics.csv")
     topics = json.loads((run / "forest.json").read_text())["topics"]
@@ -97,11 +108,13 @@ def test_python_and_the_command_agree(run, corpus, tmp_path):
 def test_a_loss_that_is_not_finite_keeps_the_checkpoint_and_resuming_is_exact(
     corpus, tmp_path, tmp_path_factory, monkeypatch
 ):
-    arguments, divergence = ["train", corpus, "-o", tmp_path, "--epochs=6", *OPTIONS], objective.divergence
+    arguments, divergence = ["train", corpus, "-o", tmp_path, "--epochs=6", *OPTIONS], losses.divergence
     arguments.append("--preset=paper")
     succeed(nfntm, *arguments, "-o", unbroken := tmp_path_factory.mktemp("unbroken"))
     with monkeypatch.context() as patch:
-        patch.setattr(objective, "divergence", lambda f, stage: divergence(f, stage) * (np.nan if stage.rho > 4 else 1))
+        patch.setattr(
+            losses, "divergence", lambda f, controls: divergence(f, controls) * (np.nan if controls.rho > 4 else 1)
+        )
         assert "the kl loss is not finite in epoch 5" in refusal(nfntm, *arguments)
     assert len(rows(tmp_path / "trace.csv")) == 1 + 4
     succeed(nfntm, *arguments, "--resume")

@@ -16,7 +16,7 @@ from helpers import DEMO_TREEBANK, refusal, succeed
 from itree import Comparison, TopicForest, read_report
 from itree.commands import main as itree
 from itree.report.topics import TopicReport
-from itree.runs.topic_results import TopicResults
+from itree.topics.results import TopicResults
 from itree_samplers import HLDA, InfiniteTree
 
 NASTY = ["<script>alert(1)</script>", "</script>", "$x^$", "=1+1", "\"it's\\", "语言", "شجرة", "<!--", "&amp;"]

@@ -10,9 +10,9 @@ import pytest
 import tree_oracle as oracle
 from helpers import DEMO_TREEBANK, refusal, succeed
 from itree import read_treebank, tagging_scores
+from itree.classes.lists import Belief
+from itree.classes.tagger import Tagger
 from itree.commands import main as itree
-from itree.parsing.lists import Belief
-from itree.parsing.tagger import Tagger
 from itree_samplers import InfiniteTree
 from itree_samplers.tree.cli import main as sample
 from tree_cases import KINDS

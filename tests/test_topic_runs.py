@@ -47,16 +47,16 @@ def test_the_command_python_inference_and_resuming_agree(name, kind, tmp_path, m
     assert (whole / "trace.csv").read_text().startswith("sweep,seconds,log_joint,topics")
     assert json.loads((whole / "run.json").read_text())["settings"]["model"] == name
 
-    model, step = kind(sweeps=24, random_state=0), kind._kind.step
+    model, step = kind(sweeps=24, random_state=0), kind._engine_class.step
     for stop in (5, 13, 20):  # flat, linked and exact
 
-        def fail(self, done, stop=stop):
+        def fail(self, state, done, stop=stop):
             if done == stop:
                 raise InputError("stop")
-            return step(self, done)
+            return step(self, state, done)
 
         with monkeypatch.context() as patch, pytest.raises(InputError, match="stop"):
-            patch.setattr(kind._kind, "step", fail)
+            patch.setattr(kind._engine_class, "step", fail)
             model.fit(DEMO_DOCUMENTS, run=broken, resume=True)
     model.fit(DEMO_DOCUMENTS, run=broken, resume=True)
     kind.load(whole).save(tmp_path / "copied")

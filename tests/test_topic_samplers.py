@@ -10,14 +10,18 @@ from scipy.special import softmax
 import topic_oracle as oracle
 from helpers import SIGMAS, worst_deviation, worst_drift
 from itree_samplers.hdp import draw_concentration
-from itree_samplers.topics import hlda, hlda_kernel, nested, nested_kernel
+from itree_samplers.topics.hlda import kernel as hlda_kernel
+from itree_samplers.topics.hlda import sampler as hlda
+from itree_samplers.topics.nested import kernel as nested_kernel
+from itree_samplers.topics.nested import sampler as nested
 from itree_samplers.topics.settings import Settings
 from itree_samplers.topics.tokens import Tokens
 from test_hdp import slides_table_counts
 
 SIZE = 3
-NESTED = Settings(depth=3, eta=0.4, alpha=1.5, gamma=1.2, kappa=2.0, least_stop=0.3, least_background=0.1)
-HLDA = Settings("hlda", depth=3, eta=0.4, alpha=0.8, gamma=1.2)
+# The concentrations are far apart, so that one used for another shows.
+NESTED = Settings(depth=3, eta=0.7, alpha=0.2, gamma=5.0, kappa=2.0, least_stop=0.3, least_background=0.1)
+HLDA = Settings("hlda", depth=3, eta=0.7, alpha=0.2, gamma=5.0)
 
 
 def as_tokens(corpus):
@@ -25,8 +29,8 @@ def as_tokens(corpus):
 
 
 def sort_words(corpus, values):
-    """Equal words must be next to each other."""
-    pairs = [sorted(zip(*own, strict=True)) for own in zip(corpus, values, strict=True)]
+    """Equal words must be next to each other. Sorting by value too would make the scan's order depend on the state."""
+    pairs = [sorted(zip(*own, strict=True), key=lambda pair: pair[0]) for own in zip(corpus, values, strict=True)]
     return [[word for word, _ in own] for own in pairs], [[value for _, value in own] for own in pairs]
 
 
@@ -42,7 +46,7 @@ def simulate_nested(settings, lengths, rng):
     """The corpus; each token's node, β and s; and the same as the sampler's state, with its nodes' names."""
     depth, alpha, gamma = (
         settings.depth,
-        *(value or draw_concentration(rng) for value in (settings.alpha, settings.gamma)),
+        *(value or draw_concentration(settings.concentration_prior, rng) for value in (settings.alpha, settings.gamma)),
     )
     nodes, beta, stop = oracle.simulate_nested(lengths, depth, alpha, gamma, settings.kappa, least_stop(settings), rng)
     corpus, nodes = sort_words(oracle.simulate_words(nodes, settings.eta, SIZE, rng), nodes)
@@ -62,7 +66,10 @@ def hlda_state(paths, levels, alpha, gamma):
 
 
 def simulate_hlda(settings, lengths, rng):
-    alpha, gamma = settings.alpha or draw_concentration(rng) / settings.depth, settings.gamma or draw_concentration(rng)
+    alpha, gamma = (
+        settings.alpha or draw_concentration(settings.concentration_prior, rng) / settings.depth,
+        settings.gamma or draw_concentration(settings.concentration_prior, rng),
+    )
     paths, levels = oracle.simulate_hlda(lengths, settings.depth, alpha, gamma, rng)
     nodes = [[path[:level] for level in own] for path, own in zip(paths, levels, strict=True)]
     corpus, levels = sort_words(oracle.simulate_words(nodes, settings.eta, SIZE, rng), levels)
@@ -169,9 +176,15 @@ def test_hlda_draws_match_enumeration(depth, corpus):
     assert worst_deviation(draws, exact) < SIGMAS
 
 
-def test_nested_sweeps_keep_the_prior():
+fixed_or_resampled = pytest.mark.parametrize(
+    "changes", [{}, {"alpha": None, "gamma": None}], ids=["fixed", "resampled"]
+)
+
+
+@fixed_or_resampled
+def test_nested_sweeps_keep_the_prior(changes):
     """Geweke's test, concentrations included. The corpora are large enough to outgrow the room for new nodes."""
-    settings, rng, rows = replace(NESTED, alpha=None, gamma=None), np.random.default_rng(0), []
+    settings, rng, rows = replace(NESTED, **changes), np.random.default_rng(0), []
 
     def statistics(tokens, state):
         by_level, logs = np.bincount(state.nodes.level, minlength=4)[1:], np.log([state.alpha, state.gamma])
@@ -198,8 +211,9 @@ def test_nested_sweeps_keep_the_prior():
     assert worst_drift(*np.swapaxes(rows, 0, 1)) < SIGMAS
 
 
-def test_hlda_sweeps_keep_the_prior():
-    settings, rng, rows = replace(HLDA, alpha=None, gamma=None), np.random.default_rng(0), []
+@fixed_or_resampled
+def test_hlda_sweeps_keep_the_prior(changes):
+    settings, rng, rows = replace(HLDA, **changes), np.random.default_rng(0), []
 
     def statistics(tokens, state):
         widths, pairs = np.diff(state.paths.max(0).astype(int)), np.count_nonzero(hlda.word_counts(tokens, state))

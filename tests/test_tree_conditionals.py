@@ -8,10 +8,10 @@ from scipy.special import softmax
 
 import tree_oracle as oracle
 from itree_samplers.tree import sampler
+from itree_samplers.tree.counts.slots import lay_out
 from itree_samplers.tree.events import with_tag_dictionary
 from itree_samplers.tree.joint import log_joint
-from itree_samplers.tree.slots import lay_out
-from tree_cases import CROWDED, KINDS, as_events, every_model, model, random_treebank, seating_by_name, untagged
+from tree_cases import CROWDED, FIXED, KINDS, as_events, every_model, model, random_treebank, seating_by_name, untagged
 
 VOCABULARY = 3
 
@@ -56,7 +56,7 @@ def check_conditional(treebank, kind, settings, state, target, first, rng):
 
 @every_model
 def test_conditional_matches_joint(kind, classes, split):
-    settings, rng = model(kind, classes, split, alpha=1.3, gamma=0.8, zeta=2.1), np.random.default_rng(1)
+    settings, rng = model(kind, classes, split, **FIXED), np.random.default_rng(1)
     for trial in range(6):
         settings = replace(settings, tag_dictionary=split and trial % 2)
         treebank = random_treebank(rng, 3 - trial % 2 * 2, VOCABULARY, 2) + CROWDED

@@ -8,13 +8,10 @@ import pytest
 
 import tree_oracle as oracle
 from helpers import SIGMAS, worst_deviation, worst_drift
-from itree_samplers import hdp
 from itree_samplers.tree import sampler
 from itree_samplers.tree.simulate import simulate, simulate_words
 from test_hdp import slides_table_counts
-from tree_cases import CROWDED, TINY, as_events, every_model, model, untagged
-
-FIXED = {"alpha": 1.5, "gamma": 1.2, "zeta": 0.9}
+from tree_cases import CROWDED, FIXED, KINDS, TINY, as_events, every_model, model, untagged
 
 
 def exact_posterior(treebank, kind, settings):
@@ -101,18 +98,17 @@ def geweke_drift(settings, chains=600):
     return worst_drift(before, after)
 
 
-@pytest.fixture
-def small_concentrations(monkeypatch):
-    """With concentrations near 1, a dozen words already share tables."""
-    monkeypatch.setattr(hdp, "CONCENTRATION_PRIOR", (2.0, 1.0))
-
-
 @every_model
-def test_geweke(kind, classes, split, small_concentrations):
+def test_geweke(kind, classes, split):
     assert geweke_drift(model(kind, classes, split)) < SIGMAS
 
 
-def test_geweke_catches_the_slides_table_counts(monkeypatch, small_concentrations):
+@pytest.mark.parametrize("kind", KINDS)
+def test_geweke_with_concentrations_far_apart(kind):
+    assert geweke_drift(model(kind, None, False, **FIXED)) < SIGMAS
+
+
+def test_geweke_catches_the_slides_table_counts(monkeypatch):
     """The slides open a table with probability α / (α + i − 1), leaving out β."""
     real_step = sampler.step
 

@@ -14,8 +14,8 @@ from helpers import DEMO_TREEBANK, outcome, reference_scores, refusal, succeed
 from itree import read_treebank, tagging_scores
 from itree.commands import main as itree
 from itree_samplers import InfiniteTree
-from itree_samplers.tree.chain import TreeChain
 from itree_samplers.tree.cli import main as sample
+from itree_samplers.tree.engine import TreeEngine
 
 MODELS = [
     ["--children=independent"],
@@ -58,16 +58,16 @@ def test_resuming_equals_an_unbroken_run(tmp_path, options):
 )
 @pytest.mark.parametrize("broken_at", [6, 17])
 def test_resuming_inside_and_after_the_burn_in(tmp_path, monkeypatch, options, broken_at):
-    model, step = InfiniteTree(sweeps=20, random_state=0, **options), TreeChain.step
+    model, step = InfiniteTree(sweeps=20, random_state=0, **options), TreeEngine.step
 
-    def interrupted(self, done):
+    def interrupted(self, state, done):
         if done == broken_at:
             signal.raise_signal(signal.SIGINT)
-        return step(self, done)
+        return step(self, state, done)
 
     model.fit(DEMO_TREEBANK, run=tmp_path / "whole")
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(TreeChain, "step", interrupted)
+        patch.setattr(TreeEngine, "step", interrupted)
         model.fit(DEMO_TREEBANK, run=tmp_path / "parts")
     model.fit(DEMO_TREEBANK, run=tmp_path / "parts", resume=True)
     assert outcome(tmp_path / "whole") == outcome(tmp_path / "parts")

@@ -9,17 +9,16 @@ from scipy.special import softmax
 
 import tree_oracle as oracle
 from helpers import SIGMAS, worst_deviation, worst_drift
-from itree_samplers import hdp
+from itree.classes.consensus import align, consensus
 from itree_samplers.tree import sampler
-from itree_samplers.tree.consensus import align, consensus
+from itree_samplers.tree.counts.slots import lay_out
+from itree_samplers.tree.emissions.spelling import fold_case, spelling_features
+from itree_samplers.tree.emissions.types import build_word_types
 from itree_samplers.tree.joint import log_joint
-from itree_samplers.tree.lexicon import SPELLING_CONCENTRATION, build_lexicon
-from itree_samplers.tree.merges import merge_gains
+from itree_samplers.tree.search.merges import merge_gains
 from itree_samplers.tree.simulate import simulate, simulate_types
-from itree_samplers.tree.slots import lay_out
-from itree_samplers.tree.word_types import fold_case, spelling_features
-from test_tree_draws import FIXED, statistics, with_words
-from tree_cases import KINDS, as_events, every_model, model, random_treebank, seating_by_name, untagged
+from test_tree_draws import statistics, with_words
+from tree_cases import FIXED, KINDS, as_events, every_model, model, random_treebank, seating_by_name, untagged
 
 WORDS = 8
 # Two features, with values 0–1 and 2–4.
@@ -35,32 +34,44 @@ def by_type(kind, classes, split, **values):
     )
 
 
-def log_types(treebank, z, lexicon):
-    hyper = (lexicon.theta, lexicon.discount, FEATURES, lexicon.prior, SPELLING_CONCENTRATION, lexicon.class_cost)
+def log_types(treebank, z, word_types):
+    hyper = (
+        word_types.theta,
+        word_types.discount,
+        FEATURES,
+        word_types.prior,
+        word_types.spelling_concentration,
+        word_types.class_cost,
+    )
     return oracle.log_types(treebank, z, *hyper)
 
 
 def started(treebank, kind, settings, rng):
     events, node = as_events(treebank, kind, WORDS)
-    lexicon = build_lexicon(events, FEATURES, SHARES, settings)
-    return events, node, lexicon, *sampler.step(events, sampler.init(events, settings, rng), settings, rng, lexicon)
+    word_types = build_word_types(events, FEATURES, SHARES, settings)
+    return (
+        events,
+        node,
+        word_types,
+        *sampler.step(events, sampler.init(events, settings, rng), settings, rng, word_types),
+    )
 
 
 @every_model
 @pytest.mark.parametrize("sentences", [3, 40])
 def test_conditional_matches_joint(kind, classes, split, sentences):
     """For simultaneous children this is the proposal, which is the conditional of independent ones."""
-    settings, rng = by_type(kind, classes, split, alpha=1.3, gamma=2.0), np.random.default_rng(1)
+    settings, rng = by_type(kind, classes, split, alpha=1.3, gamma=6.0), np.random.default_rng(1)
     treebank = random_treebank(rng, sentences, WORDS, 2 if split else 1)
-    events, node, lexicon, state, _ = started(treebank, kind, settings, rng)
-    for block in range(len(lexicon.features)):
+    events, node, word_types, state, _ = started(treebank, kind, settings, rng)
+    for block in range(len(word_types.features)):
         slots, slot = lay_out(state.class_tag, state.beta, state.unused, state.alpha, state.gamma, not classes)
         working, blocks = replace(state, z=slot[state.z], table=state.table.copy()), range(max(block - 2, 0), block + 1)
-        reached, _, weights = sampler.run_kernel(events, working, settings, slots, blocks, 10**5, rng, lexicon)
+        reached, _, weights = sampler.run_kernel(events, working, settings, slots, blocks, 10**5, rng, word_types)
         assert reached == block + 1
-        members = (node >= lexicon.start[block]) & (node < lexicon.start[block + 1])
+        members = (node >= word_types.start[block]) & (node < word_types.start[block + 1])
         # The classes that others are in. The empty class on offer has a random weight; enumeration checks it.
-        tag = events.tag[lexicon.start[block]]
+        tag = events.tag[word_types.start[block]]
         options = [
             k
             for k in range(*slots.start[tag : tag + 2])
@@ -70,7 +81,7 @@ def test_conditional_matches_joint(kind, classes, split, sentences):
         for k in options:
             z = np.where(members, k, working.z[node]).tolist()
             trees = oracle.log_trees(treebank, z, kind.replace("simultaneous", "independent"), slots.mass / 1.3, 1.3)
-            expected.append(trees + log_types(treebank, z, lexicon))
+            expected.append(trees + log_types(treebank, z, word_types))
         if options:
             np.testing.assert_allclose(weights[options] / weights[options].sum(), softmax(expected), 1e-7, 1e-200)
 
@@ -79,11 +90,11 @@ def test_conditional_matches_joint(kind, classes, split, sentences):
 def test_traced_log_joint_matches_the_oracle(kind, classes, split):
     settings, rng = by_type(kind, classes, split), np.random.default_rng(3)
     treebank = random_treebank(rng, 30, WORDS, 2 if split else 1)
-    events, node, lexicon, state, sweep = started(treebank, kind, settings, rng)
+    events, node, word_types, state, sweep = started(treebank, kind, settings, rng)
     z, tables = state.z[node].tolist(), seating_by_name(state.table, node, len(treebank))
     expected = oracle.log_trees(treebank, z, kind, state.beta, state.alpha, state.zeta, tables)
-    assert log_joint(events, state, settings, sweep.counts, lexicon) == pytest.approx(
-        expected + log_types(treebank, z, lexicon)
+    assert log_joint(events, state, settings, sweep.counts, word_types) == pytest.approx(
+        expected + log_types(treebank, z, word_types)
     )
     assert state.beta.sum() + state.unused.sum() == pytest.approx(1)
 
@@ -92,17 +103,16 @@ def test_traced_log_joint_matches_the_oracle(kind, classes, split):
 def test_draws_match_enumeration(kind, classes, split):
     treebank, settings = TREEBANK if split else untagged(TREEBANK), by_type(kind, classes, split, **FIXED)
     rng, draws = np.random.default_rng(0), []
-    events, node, lexicon, state, _ = started(treebank, kind, settings, rng)
+    events, node, word_types, state, _ = started(treebank, kind, settings, rng)
     for _ in range(4000):
-        state, _ = sampler.step(events, state, settings, rng, lexicon)
+        state, _ = sampler.step(events, state, settings, rng, word_types)
         draws.append(oracle.partition(state.z[node]))
-    exact = oracle.posterior(treebank, kind, lambda z: log_types(treebank, z, lexicon), *FIXED.values(), classes)
+    exact = oracle.posterior(treebank, kind, lambda z: log_types(treebank, z, word_types), *FIXED.values(), classes)
     assert worst_deviation(draws, exact) < SIGMAS
 
 
 @every_model
-def test_geweke(kind, classes, split, monkeypatch):
-    monkeypatch.setattr(hdp, "CONCENTRATION_PRIOR", (2.0, 1.0))
+def test_geweke(kind, classes, split):
     settings, rng, before, after = (
         by_type(kind, classes, split, class_cost=0.0, rho=0.1),
         np.random.default_rng(0),
@@ -112,24 +122,29 @@ def test_geweke(kind, classes, split, monkeypatch):
 
     def with_new_types(events, state):
         words, features = simulate_types(
-            state.z[:-1], 12 * settings.rho, settings.discount, [SHARES[:2], SHARES[2:]], rng
+            state.z[:-1],
+            12 * settings.rho,
+            settings.discount,
+            settings.spelling_concentration,
+            [SHARES[:2], SHARES[2:]],
+            rng,
         )
         events, state = with_words(events, state, words)
-        return events, state, build_lexicon(events, features, SHARES, settings)
+        return events, state, build_word_types(events, features, SHARES, settings)
 
-    def measured(events, state, tables, lexicon):
-        spelled = set(zip(state.z[lexicon.start[:-1]], lexicon.features[:, 1], strict=True))
+    def measured(events, state, tables, word_types):
+        spelled = set(zip(state.z[word_types.start[:-1]], word_types.features[:, 1], strict=True))
         return [*statistics(events, state, tables), len(spelled)]
 
     for _ in range(500):
         events, state, tables = simulate(settings, 1, 12, 2 if split else 1, 12, rng)
         for round_ in range(2):
-            events, state, lexicon = with_new_types(events, state)
+            events, state, word_types = with_new_types(events, state)
             if round_ == 0:
-                before.append(measured(events, state, tables, lexicon))
+                before.append(measured(events, state, tables, word_types))
             for _ in range(2):
-                state, sweep = sampler.step(events, state, settings, rng, lexicon)
-        after.append(measured(events, state, sweep.tables, lexicon))
+                state, sweep = sampler.step(events, state, settings, rng, word_types)
+        after.append(measured(events, state, sweep.tables, word_types))
     assert worst_drift(before, after) < SIGMAS
 
 
@@ -137,12 +152,14 @@ def test_geweke(kind, classes, split, monkeypatch):
 def test_merge_gains_are_changes_in_the_joint(kind):
     settings, rng = by_type(kind, 3, True), np.random.default_rng(5)
     treebank = random_treebank(rng, 30, WORDS, 2)
-    events, node, lexicon, state, _ = started(treebank, kind, settings, rng)
+    events, node, word_types, state, _ = started(treebank, kind, settings, rng)
 
     def joint(z):
-        return oracle.log_trees(treebank, z.tolist(), kind, state.beta, state.alpha) + log_types(treebank, z, lexicon)
+        return oracle.log_trees(treebank, z.tolist(), kind, state.beta, state.alpha) + log_types(
+            treebank, z, word_types
+        )
 
-    z, gains = state.z[node], merge_gains(events, lexicon, state)
+    z, gains = state.z[node], merge_gains(events, word_types, state)
     for k, j in permutations(range(1, 7), 2):
         same_tag = state.class_tag[k] == state.class_tag[j]
         assert gains[k, j] == pytest.approx(joint(np.where(z == k, j, z)) - joint(z) if same_tag else -np.inf, abs=1e-7)

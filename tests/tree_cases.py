@@ -18,6 +18,9 @@ every_model = pytest.mark.parametrize(
     ],
 )
 
+# Far apart, so that one used for another shows.
+FIXED = {"alpha": 0.8, "gamma": 6.0, "zeta": 0.15}
+
 # A head with three children on one side, one of which has a child: events here share contexts.
 TINY = [[(0, 0, 3), (0, 0, 3), (1, 0, 0), (1, 1, 3)], [(0, 1, 0)]]
 CROWDED = [[(0, 0, 5), (0, 0, 5), (1, 0, 4), (0, 0, 5), (1, 1, 0)]]
@@ -26,7 +29,8 @@ CROWDED = [[(0, 0, 5), (0, 0, 5), (1, 0, 4), (0, 0, 5), (1, 1, 0)]]
 def model(kind, classes, split, **values):
     children = "markov" if kind == "sequence" else kind
     settings = Settings(children=children, sequence=kind == "sequence", classes=classes, rho=0.4)
-    return replace(settings, split_tags="xpos" if split else None, **values)
+    # With concentrations near 1, a dozen words already share tables.
+    return replace(settings, concentration_prior=(2.0, 1.0), split_tags="xpos" if split else None, **values)
 
 
 def untagged(treebank):

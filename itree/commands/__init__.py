@@ -5,10 +5,10 @@ import click
 from itree.commands.compare import compare
 from itree.commands.evaluate import evaluate
 from itree.commands.grid import grid
+from itree.commands.options import CONTEXT
 from itree.commands.parse import parse
 from itree.commands.report import report
 from itree.commands.tag import tag
-from itree.runs.options import CONTEXT
 
 
 @click.group(context_settings=CONTEXT, commands=[compare, evaluate, grid, parse, report, tag])

@@ -5,8 +5,8 @@ from typing import Any
 
 import click
 
-from itree.runs.options import PATH, Command, corpus_options
-from itree.runs.printing import print_table
+from itree.commands.options import PATH, Command, corpus_options
+from itree.commands.printing import print_table
 
 
 @click.command(cls=Command)

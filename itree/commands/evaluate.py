@@ -6,8 +6,9 @@ from typing import Any
 
 import click
 
+from itree.commands.options import PATH, Command, corpus_options
+from itree.engines import TOPICS
 from itree.errors import InputError
-from itree.runs.options import PATH, Command, corpus_options
 
 
 @click.command("eval", cls=Command)
@@ -21,10 +22,11 @@ def evaluate(result: Path, gold: str | None, reference: Path | None, **reading: 
     Word classes (a run, or a CoNLL-U file with Class= in MISC) are scored against its gold tags. A parse is
     scored against the --reference trees, and a topic run on the --reference documents.
     """
-    from itree.runs.folder import TAGGED, read_manifest, result_file
+    from itree.store.files import TAGGED, result_file
+    from itree.store.manifest import read_manifest
 
     manifest = read_manifest(result) if result.is_dir() else None
-    if manifest and manifest["engine"] != "itree-sample":
+    if manifest and manifest["learns"] == TOPICS:
         if reference is None:
             raise InputError(f"{result}: topics are scored on documents; name held-out ones with --reference")
         scores = _score_topics(result, reference, manifest["settings"]["tokenized"], reading)

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import click
 
-from itree.runs.options import PATH, Command, worker_options
-from itree.runs.printing import print_table
+from itree.commands.options import PATH, Command, worker_options
+from itree.commands.printing import print_table
 
 
 @click.command(cls=Command)
@@ -13,6 +13,6 @@ from itree.runs.printing import print_table
 @worker_options
 def grid(file: Path, workers: int | None, scheduler: str | None) -> None:
     """Train a run for each combination of settings that is not finished yet, and print one table."""
-    from itree.runs.grid import run_grid
+    from itree.training.grid import run_grid
 
     print_table(*run_grid(file, workers, scheduler, lambda line: click.echo(line, err=True)))

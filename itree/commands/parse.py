@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from itree.runs.options import PATH, Command, check_output_file, conllu_output_option, encoding_option
+from itree.commands.options import PATH, Command, check_output_file, conllu_output_option, encoding_option
 
 
 @click.command(cls=Command)

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import click
 
+from itree.commands.options import PATH, Command
 from itree.errors import InputError
-from itree.runs.options import PATH, Command
 
 
 @click.command(cls=Command)
@@ -15,7 +15,7 @@ from itree.runs.options import PATH, Command
 def report(run: Path, export: Path | None, figure_format: str | None) -> None:
     """Write report.html in the finished RUN again."""
     from itree import read_report
-    from itree.runs.folder import METRICS, REPORT, reading_run_file
+    from itree.store.files import METRICS, REPORT, reading_run_file
 
     if figure_format and not export:
         raise InputError("--figure-format is for exported figures; add --export DIR")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from itree.runs.options import PATH, Command, check_output_file, conllu_output_option, encoding_option
+from itree.commands.options import PATH, Command, check_output_file, conllu_output_option, encoding_option
 
 
 @click.command(cls=Command)
@@ -20,8 +20,8 @@ def tag(run: Path, treebanks: tuple[Path, ...], output: Path, skip_invalid: bool
     A --sequence run needs no trees, and also takes tokenised text.
     """
     from itree import read_treebank
-    from itree.parsing.tagger import Tagger
-    from itree.parsing.tree_run import TreeRun
+    from itree.classes.tagger import Tagger
+    from itree.classes.tree_run import TreeRun
 
     check_output_file(output, run, treebanks)
     treebank = read_treebank(treebanks, encoding=encoding)

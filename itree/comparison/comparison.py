@@ -10,12 +10,12 @@ from itree.comparison.classes import ClassJudge
 from itree.comparison.drawing import side_by_side
 from itree.comparison.entries import Runs, open_runs
 from itree.comparison.forests import ForestJudge
-from itree.comparison.seeds import find_wins, group_runs
-from itree.data.files import PathLike, write_csv, write_json
+from itree.comparison.groups import find_wins, group_runs
+from itree.data.documents import Documents, as_corpus
+from itree.data.files import PathLike, protect_inputs, write_csv, write_json
+from itree.engines import TOPICS
 from itree.errors import InputError
-from itree.parsing.tree_run import ENGINE
 from itree.report.pages import Page, render
-from itree.runs.documents import Documents, as_corpus
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -32,9 +32,11 @@ class Comparison(Page):
 
     def __init__(self, runs: Runs, reference: Documents | None = None) -> None:
         entries = open_runs(runs)
-        if entries[0].engine != ENGINE and reference is None:
+        if entries[0].learns == TOPICS and reference is None:
             raise InputError("topics are compared on documents; name held-out ones with --reference")
-        judge = ClassJudge(entries) if entries[0].engine == ENGINE else ForestJudge(entries, as_corpus(reference))
+        corpus = as_corpus(reference) if entries[0].learns == TOPICS else None
+        judge = ClassJudge(entries) if corpus is None else ForestJudge(entries, corpus)
+        self._inputs = [] if corpus is None else corpus._files
         for warning in judge.warnings:
             _log.warning(warning)
         scores = {entry.name: judge.scores(entry.name) | entry.costs for entry in entries}
@@ -99,7 +101,9 @@ class Comparison(Page):
 
     def export(self, folder: PathLike) -> None:
         """Write comparison.json, comparison.csv and comparison.html."""
+        summary, table, page = paths = [Path(folder) / f"comparison.{kind}" for kind in ("json", "csv", "html")]
+        protect_inputs(paths, self._inputs)
         Path(folder).mkdir(parents=True, exist_ok=True)
-        write_json(Path(folder) / "comparison.json", self.summary)
-        write_csv(Path(folder) / "comparison.csv", *self._table())
-        self.write(Path(folder) / "comparison.html")
+        write_json(summary, self.summary)
+        write_csv(table, *self._table())
+        self.write(page)

@@ -7,11 +7,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from itree.classes.tree_run import TreeRun
 from itree.data.files import PathLike
+from itree.engines import CLASSES, TOPICS
 from itree.errors import InputError
-from itree.forest import TopicForest
-from itree.parsing.tree_run import ENGINE, TreeRun
-from itree.runs import folder as run_folder
+from itree.store.checkpoints import read_checkpoints, restoring
+from itree.store.files import FOREST, GRID_TABLE, LOCK, MANIFEST, USAGE, reading_run_file
+from itree.store.manifest import read_manifest
+from itree.topics.forest import TopicForest
 
 Runs = Iterable[PathLike] | Mapping[str, PathLike | TopicForest]
 
@@ -20,6 +23,7 @@ Runs = Iterable[PathLike] | Mapping[str, PathLike | TopicForest]
 class Entry:
     name: str
     result: Any  # a TopicForest or a TreeRun
+    learns: str = TOPICS
     engine: str = "imported"
     recipe: object = field(default_factory=object)  # equal for runs that differ only in seed
     seed: int | None = None
@@ -33,7 +37,7 @@ def open_runs(runs: Runs) -> list[Entry]:
         if not all(isinstance(path, str | os.PathLike) for path in paths):
             raise InputError('the runs are not all folders; name the others, as in {"mine": model.forest_}')
         # `runs/grid/*` also names the files that lie beside a grid's runs.
-        paths = [path for path in paths if Path(path).name not in (run_folder.GRID_TABLE, run_folder.LOCK)]
+        paths = [path for path in paths if Path(path).name not in (GRID_TABLE, LOCK)]
         runs = {str(path): path for path in {Path(path).resolve(): Path(path) for path in paths}.values()}
     runs = {name: getattr(run, "forest_", run) for name, run in runs.items()}
     entries = [
@@ -41,27 +45,28 @@ def open_runs(runs: Runs) -> list[Entry]:
     ]
     if not entries:
         raise InputError("no runs to compare; give their folders")
-    kinds = {entry.engine == ENGINE: entry.name for entry in entries}
+    kinds = {entry.learns: entry.name for entry in entries}
     if len(kinds) > 1:
-        raise InputError(f"{kinds[True]} has word classes and {kinds[False]} has topics; compare runs of one kind")
+        raise InputError(f"{kinds[CLASSES]} has word classes and {kinds[TOPICS]} has topics; compare runs of one kind")
     return entries
 
 
 def _open(name: str, folder: Path) -> Entry:
-    if (folder / run_folder.FOREST).exists() and not (folder / run_folder.MANIFEST).exists():
+    if (folder / FOREST).exists() and not (folder / MANIFEST).exists():
         return Entry(name, TopicForest.load(folder))
-    manifest = run_folder.read_manifest(folder)
+    manifest = read_manifest(folder)
     engine, settings = manifest["engine"], manifest["settings"]
-    result = TreeRun.load(folder) if engine == ENGINE else TopicForest.load(folder)
-    with run_folder.restoring(folder):
-        traces = [checkpoint.trace for checkpoint in run_folder.read_checkpoints(folder, manifest)]
+    result = TreeRun.load(folder) if manifest["learns"] == CLASSES else TopicForest.load(folder)
+    with restoring(folder):
+        traces = [checkpoint.trace for checkpoint in read_checkpoints(folder, manifest)]
         costs = {"seconds": sum(row["seconds"] for trace in traces for row in trace)}
-    if (folder / run_folder.USAGE).exists():
-        with run_folder.reading_run_file(folder / run_folder.USAGE) as path:
+    if (folder / USAGE).exists():
+        with reading_run_file(folder / USAGE) as path:
             costs["peak_megabytes"] = json.loads(path.read_bytes())["peak_megabytes"]
     return Entry(
         name,
         result,
+        manifest["learns"],
         engine,
         (engine, settings, manifest["data"]),
         manifest["seed"],

@@ -6,15 +6,15 @@ import numpy as np
 
 from itree.comparison.entries import Entry
 from itree.data.corpus import Corpus
+from itree.data.documents import is_empty
 from itree.data.text import count_words
 from itree.errors import InputError
-from itree.forest import TopicForest
-from itree.metrics.hierarchy import forest_scores
 from itree.metrics.labels import label_scores
 from itree.metrics.matching import Matching, match_topics, shared_ancestry
 from itree.metrics.perplexity import fit_weights
 from itree.report.pages import shown
-from itree.runs.documents import is_empty
+from itree.topics.forest import TopicForest
+from itree.topics.scores import forest_scores
 
 _WORDS_DRAWN = 6
 
@@ -59,13 +59,13 @@ class ForestJudge:
             main = np.empty(len(rows), int)
             for block, weights in fit_weights(forest._distributions(), self._counts[rows]):
                 main[block] = weights[:, : len(forest)].argmax(1)
-            scores |= label_scores(forest, main, [labels[row] for row in rows])
+            scores |= label_scores(forest.lineage(), main, [labels[row] for row in rows])
         return scores
 
     def match(self, first: str, second: str) -> tuple[Matching, dict[str, Any]]:
-        pair = self._forests[first], self._forests[second]
-        matching = match_topics(*pair)
-        return matching, {"shared_ancestry": shared_ancestry(*pair, matching)}
+        a, b = self._forests[first], self._forests[second]
+        matching = match_topics(a.topic_word, b.topic_word)
+        return matching, {"shared_ancestry": shared_ancestry(a.lineage(), b.lineage(), matching)}
 
     def items(self, name: str) -> list[dict[str, Any]]:
         """The id, parent and words of each topic, in the order that a matching counts them."""

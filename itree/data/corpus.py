@@ -1,7 +1,8 @@
 """A collection of documents, as texts or as word counts."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,7 @@ class Corpus:
     vocabulary: list[str] | None = None  # names the columns of `counts`, or fixes the words kept from `texts`
     labels: list[str] | None = None
     source: str = "the documents"
+    _files: list[Path] = field(default_factory=list, init=False, compare=False)  # that it was read from
 
     def __len__(self) -> int:
         return len(self.ids)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from scipy import sparse
 
@@ -60,9 +61,18 @@ def read_corpus(
         raise InputError(f"{source}: no documents; check the path and the format")
     corpus = parts[0] if len(parts) == 1 else _join(given, parts, source)
     corpus.vocabulary, corpus.source = words, source
+    corpus._files = [*given, *(Path(name) for name in (vocabulary, label_names) if name is not None)]
     if label_names is not None and corpus.labels:
         corpus.labels = name_labels(corpus.labels, as_paths(label_names)[0], encoding)
     return corpus
+
+
+READING_OPTIONS = tuple(read_corpus.__kwdefaults__ or ())
+
+
+def take_corpus_options(given: dict[str, Any]) -> dict[str, Any]:
+    """Remove the arguments of `read_corpus` from `given`, and return them."""
+    return {name: given.pop(name) for name in READING_OPTIONS if name in given}
 
 
 def _read_folder(folder: Path, encoding: str) -> Corpus:

@@ -77,6 +77,19 @@ def read_lines(path: Path, encoding: str = "utf-8") -> Iterator[str]:
             raise InputError(f"{path}:{max(number, 1)}: {remedy}") from None
 
 
+def protect_inputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
+    """Refuse to write a file that is being read, under whatever name."""
+    read = {_identity(path): path for path in inputs if path.exists()}
+    for output in outputs:
+        if output.exists() and (path := read.get(_identity(output))):
+            raise InputError(f"{path}: the output would replace the input; move it, or give -o another name")
+
+
+def _identity(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_dev, status.st_ino
+
+
 @contextmanager
 def replace_atomically(path: Path, mode: str = "w") -> Iterator[IO[Any]]:
     """Write beside `path`, and take its place only when all is on disk."""

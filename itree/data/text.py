@@ -3,7 +3,7 @@
 import unicodedata
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
@@ -48,6 +48,14 @@ class TextSettings:
         if self.language not in ("auto", "none") and not stopwordsiso.has_lang(str(self.language)):
             known = " ".join(sorted(stopwordsiso.langs()))
             raise InputError(f"no stop words for language {self.language!r}; choose auto, none or one of: {known}")
+
+
+def unused_text_settings(corpus: Corpus, settings: TextSettings) -> dict[str, str]:
+    """Those that were set although this corpus's words are not chosen, with the reason."""
+    if corpus.texts is not None and not corpus.vocabulary:
+        return {}
+    changed = [name for name, value in asdict(settings).items() if value != getattr(TextSettings, name)]
+    return {name: "counts, or texts with a vocabulary" for name in changed if name != "tokenized"}
 
 
 def _tokenizer(tokenized: bool) -> Callable[[str], list[str]]:

@@ -52,6 +52,10 @@ class Treebank:
     def filled_tag_columns(self) -> list[str]:
         return [column for column in TAG_COLUMNS if any(tag != "_" for tag in self.tags(column))]
 
+    @property
+    def _files(self) -> list[Path]:
+        return [Path(name) for name in {sentence.file for sentence in self.sentences}]
+
     def _trees(self, skip_invalid: bool) -> list[Sentence]:
         """The sentences whose heads form a tree. Any other is an error, unless it may be skipped."""
         faults = [sentence.fault for sentence in self.sentences if sentence.fault]

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
+from itree.data.cooccurrence import npmi, presence
 from itree.data.files import open_file, read_lines, suffix
 from itree.errors import InputError, import_extra
-from itree.metrics.coherence import npmi, presence
 
 _VECTOR_SUFFIXES = (".txt", ".vec", ".bin", ".w2v", ".emb")
 # Words are described by their NPMI with this many common words, which keeps memory linear in the vocabulary.

@@ -4,12 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from itree.forest import TopicForest
 from itree.metrics.matching import cross_table
 from itree.metrics.tagging import tagging_scores
 
 
-def label_scores(forest: TopicForest, main_topics: np.ndarray, labels: Sequence[str]) -> dict[str, float | None]:
+def label_scores(lineage: np.ndarray, main_topics: np.ndarray, labels: Sequence[str]) -> dict[str, float | None]:
     """Purity and NMI of each document's main topic; with dotted labels, also agreement with their tree."""
     topics = [str(topic) for topic in main_topics]
     flat = tagging_scores(topics, labels)
@@ -17,7 +16,7 @@ def label_scores(forest: TopicForest, main_topics: np.ndarray, labels: Sequence[
     if any("." in label for label in labels):
         names, used, table = cross_table(labels, topics)
         prefixes = [{tuple(name.split(".")[:end]) for end in range(1, name.count(".") + 2)} for name in names]
-        lineage = forest.lineage()[list(map(int, used))].astype(float)
+        lineage = lineage[list(map(int, used))].astype(float)
         gold = np.array([[len(a & b) for b in prefixes] for a in prefixes], float)
         scores["gold_tree"] = _pair_correlation(table / table.sum(), gold, lineage @ lineage.T)
     return scores

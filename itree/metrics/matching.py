@@ -7,7 +7,6 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from itree.data.treebank import number_values
-from itree.forest import TopicForest
 
 # Below this an assigned pair is no match: the cosine of two topics, or the Dice overlap of two classes.
 LEAST_SIMILARITY = 0.5
@@ -29,16 +28,16 @@ def _assign(similarity: np.ndarray) -> Matching:
     )
 
 
-def match_topics(first: TopicForest, second: TopicForest) -> Matching:
-    """The forests have one vocabulary."""
-    a, b = (forest.topic_word / np.linalg.norm(forest.topic_word, axis=1, keepdims=True) for forest in (first, second))
+def match_topics(first: np.ndarray, second: np.ndarray) -> Matching:
+    """Each has a row a topic, over one vocabulary."""
+    a, b = (topics / np.linalg.norm(topics, axis=1, keepdims=True) for topics in (first, second))
     return _assign(a @ b.T)
 
 
-def shared_ancestry(first: TopicForest, second: TopicForest, matching: Matching) -> float | None:
-    """Of the ancestor relations between matched topics that either forest has, the share that both have."""
+def shared_ancestry(first: np.ndarray, second: np.ndarray, matching: Matching) -> float | None:
+    """Of the ancestor relations between matched topics that either lineage has, the share that both have."""
     sides = ((first, matching.first), (second, matching.second))
-    a, b = (forest.lineage()[np.ix_(kept, kept)] & ~np.eye(len(kept), dtype=bool) for forest, kept in sides)
+    a, b = (lineage[np.ix_(kept, kept)] & ~np.eye(len(kept), dtype=bool) for lineage, kept in sides)
     return float((a & b).sum() / (a | b).sum()) if (a | b).any() else None
 
 

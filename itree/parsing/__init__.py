@@ -1,1 +1,1 @@
-"""Applies learned word classes to new sentences: tagging given trees, and parsing."""
+"""Parses new sentences with learned word classes."""

@@ -4,10 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from itree.parsing.tagger import child_lists
-from itree.parsing.tree_run import TreeRun
-
-LEFT, RIGHT = 0, 1
+from itree.classes.lists import RIGHT
+from itree.classes.tagger import child_lists
+from itree.classes.tree_run import TreeRun
 
 
 class Derivations(NamedTuple):
@@ -24,10 +23,10 @@ def derivations(run: TreeRun) -> Derivations:
     events: list[int] = []
     boundary, roots, offset = len(run.positions), [], -1
     for sentence in run.sentences:
-        (top,), *lists = child_lists(run.treebank.heads[sentence.start : sentence.stop], sequence=False)
-        roots += [offset + word for word in top]
+        top, *lists = child_lists(run.treebank.heads[sentence.start : sentence.stop], sequence=False)
+        roots += [offset + word for word in top[RIGHT]]
         for head, sides in enumerate(lists, offset + 1):
-            for side, children in zip((RIGHT, LEFT), sides, strict=True):
+            for side, children in sides.items():
                 previous = boundary
                 for child in children:
                     events += (side, head, previous, offset + child)

@@ -9,9 +9,9 @@ from collections.abc import Callable
 
 import numpy as np
 
+from itree.classes.lexicon import Entries, Lexicon
 from itree.errors import InputError
 from itree.parsing.derivations import Derivations, count, witten_bell
-from itree.parsing.lexicon import Entries, Lexicon
 
 Smoother = Callable[[np.ndarray, np.ndarray], np.ndarray]  # from counts and a prior to distributions
 

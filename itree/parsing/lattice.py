@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from itree._chart import Chart
+from itree.classes.lexicon import ranges
 from itree.parsing.grammar import Grammar
-from itree.parsing.lexicon import ranges
 
 WORD, TAG, LOCAL_TAG = range(3)
 # About the inverse of what a word and its events weigh, so that few sentences need a second try at a scale.

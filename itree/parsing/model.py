@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from itree._chart import best_tree
+from itree.classes.lexicon import Entries
 from itree.data.treebank import is_punctuation
 from itree.parsing.arcs import ArcWeights
 from itree.parsing.derivations import Derivations
 from itree.parsing.grammar import Grammar
 from itree.parsing.lattice import TAG, Lattice, Marginals
-from itree.parsing.lexicon import Entries
 from itree.parsing.word_factors import HeadWords, TagContext, lemma_numbers
 
 # A tag is a candidate if the bigram tagger finds it at least this likely, relative to the word's best.

@@ -8,6 +8,8 @@ import numpy as np
 from rich.console import Console
 from rich.progress import track
 
+from itree.classes.labels import tag_name
+from itree.classes.tree_run import TreeRun
 from itree.data.files import PathLike
 from itree.data.treebank import DEPREL, DEPS, HEAD, UPOS, XPOS, Sentence, Treebank, number_values, sentence_starts
 from itree.data.treebank_reader import Trees, as_treebank
@@ -16,9 +18,7 @@ from itree.metrics.attachment import attachment_scores
 from itree.parsing.annotations import MostCommon, Situation, relation_situations, tag_situations
 from itree.parsing.derivations import derivations
 from itree.parsing.grammar import number_classes
-from itree.parsing.labels import tag_name
 from itree.parsing.model import Analysis, ParsingModel
-from itree.parsing.tree_run import TreeRun
 
 MAX_SENTENCE_LENGTH = 1000
 _COLUMN = {"upos": UPOS, "xpos": XPOS}

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from itree.classes.lexicon import Entries, ranges
 from itree.parsing.derivations import Derivations, count, witten_bell
-from itree.parsing.lexicon import Entries, ranges
 
 # Chosen on development data.
 HEAD_WORD_SMOOTHING = 7.0

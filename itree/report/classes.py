@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
+from itree.classes.labels import label_rank, label_tag
+from itree.classes.tree_run import TreeRun
 from itree.data.spelling import is_capitalised
 from itree.metrics.matching import cross_table
-from itree.parsing.labels import label_rank, label_tag
-from itree.parsing.tree_run import TreeRun
 from itree.report.figures import heat_map
 from itree.report.pages import shown
 from itree.report.report import Report, Table

@@ -12,8 +12,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from itree.forest import TopicForest
 from itree.metrics.convergence import Trace
+from itree.topics.forest import TopicForest
 
 BLUE, GREY = "#2f6db3", "#9aa5b1"
 _MOST_POINTS, _MOST_CHAINS, _MOST_LINES = 500, 10, 200

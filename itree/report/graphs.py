@@ -5,8 +5,8 @@ from pathlib import Path
 import networkx
 
 from itree.data.files import replace_atomically
-from itree.forest import TopicForest
 from itree.report.figures import printable
+from itree.topics.forest import TopicForest
 
 _LABEL_WORDS = 5
 

@@ -7,7 +7,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from itree.data.files import PathLike, replace_atomically
-from itree.runs.printing import number
+from itree.report.numbers import number
 
 # A longer word or id is cut on a page, which bounds the page's size.
 LONGEST_SHOWN = 60

@@ -11,7 +11,7 @@ from itree.errors import check_choice
 from itree.metrics.convergence import LABEL_FREE, Trace
 from itree.report.figures import as_data_url, save_figure, trace_figure
 from itree.report.pages import Page, render
-from itree.runs.folder import Manifest
+from itree.store.manifest import Manifest
 
 if TYPE_CHECKING:
     from pandas import DataFrame

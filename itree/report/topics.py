@@ -9,12 +9,12 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from itree.data.files import PathLike
-from itree.metrics.hierarchy import CLONE_WORDS
 from itree.report.figures import BLUE, GREY, adjacency_figure, bar_figure, forest_figure
 from itree.report.graphs import write_dot, write_graphml
 from itree.report.pages import shown
 from itree.report.report import Report, Table
-from itree.runs.topic_results import PATH_COLUMNS, TopicResults
+from itree.topics.results import PATH_COLUMNS, TopicResults
+from itree.topics.scores import CLONE_WORDS
 
 WORDS, DISTINCTIVE_WORDS = 15, 10
 # A topic has collapsed if one word has this much of it, or if its top words are hardly above a uniform distribution.

@@ -1,12 +1,6 @@
 """The nonparametric forest-structured neural topic model."""
 
-from typing import TYPE_CHECKING
+import lazy_loader
 
-from itree.lazy import lazy_exports
-
-if TYPE_CHECKING:
-    from nfntm.estimator import NFNTM
-
-__all__ = ["NFNTM"]
-
-__getattr__ = lazy_exports(__name__, {"NFNTM": ".estimator"})
+# Names load on first use, from the homes in __init__.pyi, so that `--help` starts without the numerical libraries.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -5,8 +5,8 @@ from typing import Any
 import click
 
 import nfntm
-from itree.runs.options import CONTEXT, Group, corpus_options, preset_option, text_options, training_options
-from itree.runs.topic_commands import (
+from itree.commands.options import CONTEXT, Group, corpus_options, preset_option, text_options, training_options
+from itree.commands.topics import (
     INFER_HELP,
     TRAIN_HELP,
     corpus_argument,
@@ -15,7 +15,7 @@ from itree.runs.topic_commands import (
     test_option,
     train_topics,
 )
-from nfntm.settings import POSTERIORS, STRUCTURES
+from nfntm.presets import POSTERIORS, STRUCTURES
 
 device_option = click.option("--device", default="cpu", help="cpu, cuda or cuda:N.")
 

@@ -1,30 +1,22 @@
 """`NFNTM`, the Python interface."""
 
 import os
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
-
-from itree import InputError, TopicForest
+from itree import InputError
+from itree.data.documents import Documents
 from itree.data.files import PathLike
-from itree.runs.documents import Documents
-from itree.runs.folder import Arrays, Checkpoint
-from itree.runs.topic_model import TopicModel, chosen
+from itree.estimators.topics import TopicEstimator
 from nfntm import distributed
 from nfntm.devices import check_device
-from nfntm.inference import Inference
-from nfntm.phases import Phases
-from nfntm.schedules import Schedule
-from nfntm.settings import Settings, resolve_settings
-from nfntm.start import restore_network, start_network
-from nfntm.training import Trainer, follow
-
-# A forest with this share of `max_topics` may have wanted more.
-FULL_SHARE = 0.9
+from nfntm.engine import NeuralEngine
+from nfntm.presets import resolve_settings
+from nfntm.training import follow
 
 
-class NFNTM(TopicModel):
+class NFNTM(TopicEstimator):
     """Learns a forest of topics from texts or word counts.
 
     The parameters are the options of `nfntm train`; None means the preset's value. After `fit`:
@@ -34,8 +26,6 @@ class NFNTM(TopicModel):
     - `trace_`: a dictionary an epoch, as in `trace.csv`;
     - `metrics_`: the contents of `metrics.json`.
     """
-
-    _engine, _library, _total = "nfntm", "torch", "epochs"
 
     def __init__(
         self,
@@ -82,7 +72,18 @@ class NFNTM(TopicModel):
         self.scheduler = scheduler
         self.random_state = random_state
 
-    def fit(self, documents: Documents, y: object = None, **options: Any) -> Self:
+    def fit(
+        self,
+        documents: Documents,
+        y: object = None,
+        *,
+        vocabulary: Sequence[str] | None = None,
+        test: Documents | None = None,
+        run: PathLike | None = None,
+        resume: bool = False,
+        overwrite: bool = False,
+        progress: bool = False,
+    ) -> Self:
         device = distributed.own_device(self.device)
         if distributed.is_launched() and (self.workers or self.scheduler):
             raise InputError("torchrun supplies the processes; leave out --workers and --scheduler")
@@ -90,10 +91,19 @@ class NFNTM(TopicModel):
             if distributed.is_follower():
                 follow(device)
                 return self
-            return super().fit(documents, y, **options)
+            return super().fit(
+                documents,
+                y,
+                vocabulary=vocabulary,
+                test=test,
+                run=run,
+                resume=resume,
+                overwrite=overwrite,
+                progress=progress,
+            )
 
     fit.__doc__ = (
-        f"{TopicModel.fit.__doc__}\n        Under torchrun, only the first process ends with a fitted model.\n"
+        f"{TopicEstimator.fit.__doc__}\n        Under torchrun, only the first process ends with a fitted model.\n"
     )
 
     @classmethod
@@ -101,37 +111,6 @@ class NFNTM(TopicModel):
         """Open a finished run on `device`, whichever it was trained on."""
         return cls._load(Path(run), device=device)
 
-    def _settings(self) -> Settings:
+    def _new_engine(self, values: Mapping[str, Any]) -> NeuralEngine:
         check_device(self.device)
-        return resolve_settings(**chosen(Settings, self.get_params() | {"embeddings": os.fspath(self.embeddings)}))
-
-    def _chain(self, settings: Settings, counts: Any, words: list[str], seed: int, stored: Arrays | None) -> Trainer:
-        start = start_network(settings, counts, words, seed) if stored is None else restore_network(settings, stored)
-        trainer = Trainer(*start, counts, settings, seed, distributed.own_device(self.device))
-        trainer.restore_optimizer(stored or {})
-        return trainer
-
-    def _read_forest(self, checkpoint: Checkpoint, counts: Any, words: list[str]) -> tuple[TopicForest, dict[str, Any]]:
-        inference, schedule = self._restore(checkpoint)
-        forest, sticks = inference.forest(counts, words)
-        limit, warnings = self._manifest["settings"]["max_topics"], []
-        if truncated := len(forest) >= FULL_SHARE * limit:
-            warnings.append(
-                f"{len(forest)} topics nearly fill the truncation of {limit}, so the data may hold more; "
-                "raise --max-topics."
-            )
-        if isinstance(schedule, Phases) and schedule.hurried:
-            warnings.append("The epochs ran out while topics were still merging; give more --epochs, or none.")
-        return forest, {"truncated": truncated, "sticks": sticks.tolist(), "warnings": warnings}
-
-    def _restore(self, checkpoint: Checkpoint) -> tuple[Inference, Schedule]:
-        settings = Settings(**chosen(Settings, self._manifest["settings"]))
-        network, schedule = restore_network(settings, checkpoint.arrays)
-        stage = schedule.stage(len(checkpoint.trace) - 1)
-        return Inference(network, stage, settings.preset, distributed.own_device(self.device)), schedule
-
-    def _prepare_inference(self) -> None:
-        self._inference, self._sticks = self._restore(self._best)[0], np.array(self.metrics_["sticks"])
-
-    def _doc_topics(self, counts: Any) -> np.ndarray:
-        return self._inference.doc_topics(counts, self._sticks)
+        return NeuralEngine(resolve_settings(**{**values, "embeddings": os.fspath(values["embeddings"])}), self.device)

@@ -1,4 +1,4 @@
-"""One training run, as the loop in `itree.runs` drives it."""
+"""A network in training: its optimiser, and an epoch."""
 
 import copy
 import math
@@ -9,40 +9,31 @@ import numpy as np
 import torch
 from torch.nn.parallel import DistributedDataParallel
 
+from itree.data.documents import is_empty
 from itree.errors import InputError
-from itree.runs.documents import is_empty
-from itree.runs.folder import Arrays, TraceRow
+from itree.store.checkpoints import TraceRow
+from itree.store.files import Arrays
 from nfntm import distributed
-from nfntm.devices import flushing_denormals, seeded
-from nfntm.network import Network
-from nfntm.objective import paper_terms, prediction
-from nfntm.schedules import Epoch, Schedule
+from nfntm.devices import flushing_denormals, seed_torch, seeded, torch_defaults
+from nfntm.parts.network import Network
+from nfntm.presets import recipe_for
+from nfntm.recipe import EpochEnd, Schedule
 from nfntm.settings import Settings
-from nfntm.shaping import Shaping
 from nfntm.start import network_arrays, restore_network
 
 
 class Trainer:
-    unit = "epoch"
-
     def __init__(
         self, network: Network, schedule: Schedule, counts: Any, settings: Settings, seed: int, device: torch.device
     ) -> None:
         self.network, self.schedule = network.to(device), schedule
         self.counts, self.settings, self.seed, self.device = counts[~is_empty(counts)], settings, seed, device
-        if settings.preset == "paper":
-            self.terms = paper_terms(settings)
-        else:
-            self.terms = {"reconstruction": prediction, **Shaping(self.counts, device).terms(settings)}
+        self.terms = recipe_for(settings).terms(settings, self.counts, device)
         self.optimizer, self._introduced = self._new_optimizer(), False
 
     def _new_optimizer(self) -> torch.optim.Adam:
         decay = (0.9, self.settings.second_moment_decay)
         return torch.optim.Adam(self.network.parameters(), self.settings.learning_rate, decay, fused=True)
-
-    @property
-    def finished(self) -> bool:
-        return self.schedule.finished
 
     def step(self, done: int) -> TraceRow:
         """Train for an epoch. If it diverges, go back to where it started, so that the last good state is saved."""
@@ -65,25 +56,25 @@ class Trainer:
             if not all(weight.isfinite().all() for weight in self.network.parameters()):
                 raise self._diverged("a weight", done)
             with torch.no_grad():
-                epoch = Epoch(done, means, mass, self.network, self.optimizer, self.counts, rng)
+                epoch = EpochEnd(done, means, mass, self.network, self.optimizer, self.counts, rng)
                 return {"loss": sum(means.values()), **means, **self.schedule.finish_epoch(epoch)}
 
     def train_batches(self, done: int, rng: np.random.Generator) -> tuple[dict[str, float], np.ndarray]:
         """Returns each term's mean, and θ summed over documents up to a factor."""
-        stage, size, documents = self.schedule.stage(done), self.settings.batch_size, self.counts.shape[0]
-        self.optimizer.param_groups[0]["lr"] = self.settings.learning_rate * stage.pace
+        controls, size, documents = self.schedule.controls(done), self.settings.batch_size, self.counts.shape[0]
+        self.optimizer.param_groups[0]["lr"] = self.settings.learning_rate * controls.learning_rate
         totals = torch.zeros(len(self.terms), dtype=torch.float64, device=self.device)
         mass = torch.zeros(len(self.network.decoder.topics), device=self.device)
         (rank, processes), batches = distributed.place(), math.ceil(documents / size)
         if documents // batches < processes:
             raise InputError(f"a batch has fewer documents than the {processes} processes; raise --batch-size")
         if rank:
-            torch.manual_seed(torch.initial_seed() + rank)
+            seed_torch(torch.initial_seed() + rank, self.device)
         network = DistributedDataParallel(self.network) if processes > 1 else self.network
         # Batches are of even size, as a last one of a few documents would take a step of noise.
         for rows in np.array_split(rng.permutation(documents), batches):
-            forward = network(*self.network.view.pair(self.counts[rows], rng, rank, processes), stage)
-            losses = torch.stack([term(forward, stage) for term in self.terms.values()])
+            forward = network(*self.network.view.pair(self.counts[rows], rng, rank, processes), controls)
+            losses = torch.stack([term(forward, controls) for term in self.terms.values()])
             self.optimizer.zero_grad()
             losses.sum().backward()
             losses = losses.detach()
@@ -127,6 +118,7 @@ class Trainer:
         self.restore_optimizer(arrays)
 
 
+@torch_defaults()
 def follow(device: torch.device) -> None:
     """Under torchrun, take a share of each epoch that the leader announces."""
     while message := distributed.share():

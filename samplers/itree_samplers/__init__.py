@@ -1,15 +1,6 @@
 """Gibbs samplers for hierarchical Dirichlet process models."""
 
-from typing import TYPE_CHECKING
+import lazy_loader
 
-from itree.lazy import lazy_exports
-
-if TYPE_CHECKING:
-    from itree_samplers.topics.estimator import HLDA, NestedHDP
-    from itree_samplers.tree.estimator import InfiniteTree
-
-__all__ = ["HLDA", "InfiniteTree", "NestedHDP"]
-
-__getattr__ = lazy_exports(
-    __name__, {"HLDA": ".topics.estimator", "InfiniteTree": ".tree.estimator", "NestedHDP": ".topics.estimator"}
-)
+# Names load on first use, from the homes in __init__.pyi, so that `--help` starts without the numerical libraries.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

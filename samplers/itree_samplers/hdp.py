@@ -3,13 +3,13 @@
 SampleM is `itree._tables.sample_table_counts`.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.special import gammaln
 
 from itree.sticks import break_sticks
 
-# Every resampled concentration has the prior Gamma(shape, rate).
-CONCENTRATION_PRIOR = (1.0, 0.1)
 _AUXILIARY_ROUNDS = 2
 
 
@@ -24,19 +24,21 @@ def sample_stick(tables: np.ndarray, concentration: float, rng: np.random.Genera
     return break_sticks(rng.beta(tables, concentration + later))
 
 
-def draw_concentration(rng: np.random.Generator) -> float:
-    """A concentration from its prior."""
-    shape, rate = CONCENTRATION_PRIOR
+def draw_concentration(prior: Sequence[float], rng: np.random.Generator) -> float:
+    """A concentration from its prior, Gamma(shape, rate)."""
+    shape, rate = prior
     return rng.gamma(shape) / rate
 
 
-def sample_concentration(current: float, customers: np.ndarray, tables: int, rng: np.random.Generator) -> float:
+def sample_concentration(
+    current: float, customers: np.ndarray, tables: int, prior: Sequence[float], rng: np.random.Generator
+) -> float:
     """Update the concentration c of restaurants with n_j `customers` each and m `tables` in all.
 
     The target is p(c) c^m Π_j Γ(c) / Γ(c + n_j). Given w_j ~ Beta(c + 1, n_j) and
     s_j ~ Bernoulli(n_j / (n_j + c)), c is Gamma(shape + m − Σ s_j, rate − Σ log w_j).
     """
-    shape, rate = CONCENTRATION_PRIOR
+    shape, rate = prior
     # A restaurant with one customer has one table whatever c is: its factor c · 1/c drops out.
     tables -= int(np.count_nonzero(customers == 1))
     customers = customers[customers > 1]

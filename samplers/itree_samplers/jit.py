@@ -1,6 +1,8 @@
 """How kernels are compiled and cached."""
 
 import hashlib
+import logging
+import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -20,11 +22,22 @@ LOOK_AHEAD = 8
 signed: Callable[[Any], int] = numba.int64
 
 
-def _cache_folder() -> str:
-    """A folder for this version of the kernels. Numba alone misses a change to a helper in another file."""
-    sources = (path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
-    digest = hashlib.sha256(b"".join(source for source in sources if b"itree_samplers.jit" in source))
-    return str(Path(numba.config.CACHE_DIR or user_cache_path("infinite-tree")) / digest.hexdigest()[:16])
+def _cache_folder() -> str | None:
+    """A folder for this version of the package, or None if it cannot be written.
+
+    Numba alone misses a change to another file, though that file's helpers and constants are compiled in.
+    """
+    digest = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py"))))
+    folder = Path(numba.config.CACHE_DIR or user_cache_path("infinite-tree")) / digest.hexdigest()[:16]
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError:
+        logging.getLogger(__name__).warning(
+            f"{folder.parent} cannot be written, so the samplers are compiled at every start; set NUMBA_CACHE_DIR."
+        )
+        return None
+    return str(folder)
 
 
 _CACHE_FOLDER = _cache_folder()
@@ -35,7 +48,7 @@ def kernel(function: Function) -> Function:
     # The cache is located when the function is decorated, so other users of Numba keep their own setting.
     theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _CACHE_FOLDER
     try:
-        return numba.njit(cache=True, **_OPTIONS)(function)
+        return numba.njit(cache=_CACHE_FOLDER is not None, **_OPTIONS)(function)
     finally:
         numba.config.CACHE_DIR = theirs
 

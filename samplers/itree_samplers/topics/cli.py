@@ -5,8 +5,8 @@ from typing import Any
 
 import click
 
-from itree.runs.options import CONTEXT, Group, corpus_options, text_options, training_options
-from itree.runs.topic_commands import (
+from itree.commands.options import CONTEXT, Group, corpus_options, text_options, training_options
+from itree.commands.topics import (
     INFER_HELP,
     TRAIN_HELP,
     corpus_argument,
@@ -15,7 +15,8 @@ from itree.runs.topic_commands import (
     test_option,
     train_topics,
 )
-from itree_samplers.topics.settings import MODELS
+from itree.engines import MODELS
+from itree_samplers.topics.settings import TOPIC_MODELS
 
 
 @click.group(cls=Group, context_settings=CONTEXT)
@@ -28,7 +29,9 @@ def main() -> None:
 @corpus_argument
 @training_options
 @test_option
-@click.option("--model", type=click.Choice(MODELS), default=MODELS[0], help="A forest, or hLDA's one path a document.")
+@click.option(
+    "--model", type=click.Choice(TOPIC_MODELS), default=TOPIC_MODELS[0], help="A forest, or hLDA's one path a document."
+)
 @click.option("--depth", type=int, default=3, metavar="D", help="Levels of topics, at most.")
 @click.option("--sweeps", type=int, default=400, metavar="N", help="Sweeps in all.")
 @click.option(
@@ -52,13 +55,11 @@ def infer(**given: Any) -> None:
 
 
 def _new_model(model: str, **options: Any) -> Any:
-    from itree_samplers.topics.estimator import ESTIMATORS
 
-    return ESTIMATORS[model](**options)
+    return MODELS[model].load()(**options)
 
 
 def _load_model(run: Path) -> Any:
-    from itree.runs.folder import read_manifest
-    from itree_samplers.topics.estimator import ESTIMATORS
+    from itree.store.manifest import read_manifest
 
-    return ESTIMATORS[read_manifest(run, "itree-topics")["settings"]["model"]].load(run)
+    return MODELS[read_manifest(run, "itree-topics")["settings"]["model"]].load().load(run)

@@ -5,7 +5,7 @@ from typing import Any
 
 from itree.errors import check_choice, check_number
 
-MODELS = ("nested-hdp", "hlda")
+TOPIC_MODELS = ("nested-hdp", "hlda")
 MAX_DEPTH = 20
 
 
@@ -20,30 +20,56 @@ class Settings:
     alpha: float | None = None
     gamma: float | None = None
 
-    # The rest are parts of the nested HDP, not options.
+    # The rest are parts of the models, not options.
+    concentration_prior: tuple[float, float] = (1.0, 0.1)  # the shape and rate of a Gamma
+    # A sample always holds passing topics of a few tokens. The forest leaves out the smallest, up to these shares of
+    # the tokens in all and for each.
+    left_out_in_all: float = 0.05
+    left_out_each: float = 0.003
+
+    # hLDA's start
+    first_children: int = 64  # where the first paths' sticks are cut
+    first_noise: float = 0.3  # on the log frequencies by which words start near the root
+
+    # The nested HDP
     kappa: float = 20.0  # how alike documents are in the share of their walks that stops at a node
     least_stop: float = 0.55  # without a floor, parents give up their words and the forest goes flat
     least_background: float = 0.25
 
+    # Its search
+    burn_in_share: float = 0.75  # of the total that the run starts with
+    longest_burn_in: int = 300
+    initial_topics: int = 150  # at most
+    tokens_a_topic: int = 200  # at the start, at least
+    merge_rounds: int = 30  # the burn-in over this is the number of sweeps between rounds of merging
+    choice_weight: float = 0.6  # of documents' choices in a merge; at 1, siblings merge for the words that they share
+    least_correlation: float = 0.18  # unrelated topics correlate by up to this through words that they happen to share
+    resolution: float = 1.3  # of the modularity; higher gives more subjects
+    close_quantile: float = 0.75  # within a subject, topics are grouped by the correlations above this quantile
+    rising_share: float = 0.4  # of the tokens at a node, that start at its new parent
+
     def __post_init__(self) -> None:
-        check_choice("model", self.model, MODELS)
+        check_choice("model", self.model, TOPIC_MODELS)
         check_number("depth", self.depth, 1, MAX_DEPTH, whole=True)
         check_number("sweeps", self.sweeps, 1, whole=True)
         for name in ("alpha", "gamma"):
             check_number(name, getattr(self, name), 1e-6, 10**6)
 
-    def for_vocabulary(self, size: int) -> "Settings":
-        """Unless η was given, it is hLDA's usual 0.1, or gives a forest's topic at most 1,000 pseudo-counts in all."""
-        return replace(self, eta=self.eta or (0.1 if self.model == "hlda" else min(0.5, 1000 / size)))
+    def unused(self) -> dict[str, str]:
+        """The options that this model ignores, and why."""
+        one_topic = self.model == "hlda" and self.depth == 1
+        return dict.fromkeys(["alpha", "gamma"] * one_topic, "hLDA at --depth 1, which has one topic")
 
 
-def resolve_settings(**given: Any) -> Settings:
-    """Settings from the options that the user gave."""
+def resolve_settings(vocabulary_size: int, **given: Any) -> Settings:
+    """Settings from the options that the user gave.
+
+    Unless η is given, it is hLDA's usual 0.1, or gives a forest's topic at most 1,000 pseudo-counts in all.
+    """
     check_number("eta", given.get("eta"), 1e-6, 10**6)
     settings = Settings(**given)
+    if settings.model == "hlda":
+        return replace(settings, eta=settings.eta or 0.1)
     # Resampled, a forest's α falls to about 0.05, and each document keeps to one branch.
-    return (
-        replace(settings, alpha=settings.alpha or 1.0)
-        if settings.model == "nested-hdp" and settings.depth > 1
-        else settings
-    )
+    alpha = settings.alpha or (1.0 if settings.depth > 1 else None)
+    return replace(settings, eta=settings.eta or min(0.5, 1000 / vocabulary_size), alpha=alpha)

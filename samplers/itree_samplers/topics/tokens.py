@@ -54,3 +54,8 @@ def log_words(word_node: np.ndarray, eta: float) -> float:
 def word_distributions(word_node: np.ndarray, eta: float) -> np.ndarray:
     """Each node's posterior mean, as a column."""
     return (word_node + eta) / (word_node.sum(0) + len(word_node) * eta)
+
+
+def kernel_rows(counts: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A CSR array in the one set of types that the kernels are compiled for."""
+    return counts.indptr.astype(np.int64), counts.indices.astype(np.uint32), counts.data.astype(float)

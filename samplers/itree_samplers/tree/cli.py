@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from itree.runs.options import CONTEXT, PATH, Command, encoding_option, preset_option, training_options
-from itree.runs.printing import print_chains
-from itree_samplers.tree.settings import CHILDREN, EMISSIONS
+from itree.commands.options import CONTEXT, PATH, Command, encoding_option, preset_option, training_options
+from itree.commands.printing import print_chains
+from itree_samplers.tree.children import CHILDREN
+from itree_samplers.tree.settings import EMISSIONS
 
 if TYPE_CHECKING:
     from itree_samplers import InfiniteTree
@@ -20,7 +21,7 @@ WORDS_PRINTED = 8
 @click.argument("treebanks", type=PATH, nargs=-1, required=True, metavar="TREEBANK...")
 @training_options
 @preset_option
-@click.option("--children", type=click.Choice(CHILDREN), help="How children are drawn.  [default: by preset]")
+@click.option("--children", type=click.Choice(list(CHILDREN)), help="How children are drawn.  [default: by preset]")
 @click.option(
     "--emissions", type=click.Choice(EMISSIONS), help="A class a word type, or a token.  [default: by preset]"
 )

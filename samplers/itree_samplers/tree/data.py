@@ -7,17 +7,17 @@ import numpy as np
 
 from itree.data.treebank import Treebank, number_values, sentence_starts, word_positions
 from itree.errors import InputError
-from itree.runs.folder import fingerprint
+from itree.store.manifest import fingerprint
+from itree_samplers.tree.emissions.spelling import fold_case, spelling_features
+from itree_samplers.tree.emissions.types import WordTypes, build_word_types
 from itree_samplers.tree.events import Events, build_events, with_tag_dictionary
-from itree_samplers.tree.lexicon import Lexicon, build_lexicon
 from itree_samplers.tree.settings import MAX_FINITE_CLASSES, Settings
-from itree_samplers.tree.word_types import fold_case, spelling_features
 
 
 @dataclass(frozen=True)
 class TrainingData:
     events: Events
-    lexicon: Lexicon | None  # if emissions are by type
+    word_types: WordTypes | None  # if emissions are by type
     positions: np.ndarray  # the treebank's words that are used
     node: np.ndarray  # the node of each of those
     tags: list[str]  # the names of the sticks; one empty name unless tags are split
@@ -54,8 +54,8 @@ def training_data(treebank: Treebank, settings: Settings) -> TrainingData:
         "words": len(words),
         "skipped_sentences": len(treebank.sentences) - len(sentences),
     }
-    lexicon = None
+    word_types = None
     if by_type:
         features, shares = spelling_features(vocabulary, np.bincount(words, ~first) > 0)
-        lexicon = build_lexicon(events, features if settings.spelling else features[:, :0], shares, settings)
-    return TrainingData(events, lexicon, positions, node, tags, description)
+        word_types = build_word_types(events, features if settings.spelling else features[:, :0], shares, settings)
+    return TrainingData(events, word_types, positions, node, tags, description)

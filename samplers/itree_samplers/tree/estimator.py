@@ -1,34 +1,32 @@
 """`InfiniteTree`, the Python interface."""
 
+from collections.abc import Mapping
 from dataclasses import asdict
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import Any, Self
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from itree import InputError, Treebank, read_treebank, tagging_scores
+from itree.classes.summary import WordClass, class_labels, describe_classes
+from itree.classes.tagger import Tagger, Tagging
+from itree.classes.tree_run import TreeRun
 from itree.data.files import PathLike
 from itree.data.treebank_reader import Trees, as_treebank
-from itree.metrics.convergence import describe_chains
-from itree.parsing.tagger import Tagger, Tagging
-from itree.parsing.tree_run import ENGINE, TreeRun
-from itree.runs import folder as run_folder
-from itree.runs.chains import Job, run_job
-from itree.runs.folder import Checkpoint
-from itree.runs.model import Model
-from itree.runs.seeds import resolve_seed
-from itree_samplers.tree.chain import TreeChain
+from itree.engines import CLASSES
+from itree.estimators.base import Estimator
+from itree.settings import chosen
+from itree.store.checkpoints import restoring
+from itree.store.files import TAGGED, result_file
+from itree.store.manifest import new_manifest
+from itree.training.fit import Run, fit
 from itree_samplers.tree.data import TrainingData, training_data
+from itree_samplers.tree.engine import TreeEngine, TreeResult
 from itree_samplers.tree.settings import Settings, resolve_settings
-from itree_samplers.tree.summary import class_labels, describe_classes, write_classes
-
-if TYPE_CHECKING:
-    from itree.report.report import Report
 
 
-class InfiniteTree(Model):
+class InfiniteTree(Estimator):
     """Learns word classes from dependency trees by Gibbs sampling.
 
     The parameters are the options of `itree-sample`; None means the preset's value. After `fit`:
@@ -38,6 +36,9 @@ class InfiniteTree(Model):
     - `trace_`: a dictionary a sweep, as in `trace.csv`;
     - `metrics_`: the contents of `metrics.json`.
     """
+
+    labels_: list[str | None]
+    classes_: list[WordClass]
 
     def __init__(
         self,
@@ -90,34 +91,18 @@ class InfiniteTree(Model):
 
         With `run`, checkpoints and results go to that folder, and `resume` goes on from it.
         """
-        folder = None if run is None else Path(run)
-        seed = resolve_seed(self.random_state, folder if resume else None)
-        settings = self._check_parameters()
-        treebank = as_treebank(treebank)
-        data = training_data(treebank, settings)
-        manifest = run_folder.new_manifest(ENGINE, asdict(settings), seed, data.description, ["numba"])
-
-        def adopt(checkpoints: list[Checkpoint]) -> None:
-            self._adopt(treebank, data, manifest, checkpoints)
-            self._finish(folder)
-
-        job = Job(partial(TreeChain, data, settings, seed), settings.chains, settings.sweeps)
-        run_job(
-            job,
-            folder,
-            manifest,
-            adopt,
-            resume=resume,
-            overwrite=overwrite,
-            progress=progress,
-            workers=self.workers,
-            scheduler=self.scheduler,
-        )
+        values, seed = self._plan(run, resume)
+        engine, treebank = self._new_engine(values), as_treebank(treebank)
+        data = training_data(treebank, engine.settings)
+        manifest = new_manifest(engine.name, CLASSES, asdict(engine.settings), seed, data.description, engine.library)
+        execution = self._execution(run, treebank._files, resume, overwrite, progress)
+        with fit(engine, data, manifest, execution) as finished:
+            self._read_classes(treebank, data, finished)
+            self._finish(execution.folder)
         return self
 
-    def _check_parameters(self) -> Settings:
-        apart = ("random_state", "workers", "scheduler")
-        return resolve_settings(**{name: value for name, value in self.get_params().items() if name not in apart})
+    def _new_engine(self, values: Mapping[str, Any]) -> TreeEngine:
+        return TreeEngine(resolve_settings(**chosen(Settings, values)))
 
     def predict(self, treebank: Trees) -> list[str | None]:
         """The likeliest class of each word of new trees."""
@@ -133,57 +118,41 @@ class InfiniteTree(Model):
         self._tagger: Tagger | None = self._tagger or Tagger(self._run)
         return self._tagger.tag(as_treebank(treebank), self.skip_invalid)
 
-    def report(self) -> "Report":
-        """The page, figures and tables that show the result."""
-        from itree.report.classes import ClassReport
-
-        check_is_fitted(self)
-        return ClassReport(self._manifest, self.metrics_, [each.trace for each in self._checkpoints], self._run)
-
     @classmethod
     def load(cls, run: PathLike) -> Self:
         """Open a finished run."""
         folder = Path(run)
-        manifest = run_folder.read_manifest(folder, ENGINE)
-        with run_folder.reading_run_file(folder / run_folder.MANIFEST):
-            settings = Settings(**manifest["settings"])
-            options = {name: value for name, value in asdict(settings).items() if name in cls().get_params()}
-            model = cls(**options, random_state=manifest["seed"])
-        treebank = read_treebank(run_folder.result_file(folder, run_folder.TAGGED))
-        data = training_data(treebank, settings)
-        if data.description != manifest["data"]:
-            raise InputError(f"{folder / run_folder.TAGGED}: changed since training; write it again with --resume")
-        with run_folder.restoring(folder):
-            model._adopt(treebank, data, manifest, run_folder.read_checkpoints(folder, manifest))
+        model, finished = cls._open(folder)
+        treebank = read_treebank(result_file(folder, TAGGED))
+        data = training_data(treebank, finished.engine.settings)
+        if data.description != finished.manifest["data"]:
+            raise InputError(f"{folder / TAGGED}: changed since training; write it again with --resume")
+        with restoring(folder):
+            model._read_classes(treebank, data, finished)
         return model
 
-    def _adopt(
-        self, treebank: Treebank, data: TrainingData, manifest: run_folder.Manifest, checkpoints: list[Checkpoint]
-    ) -> None:
-        best, settings = self._choose_chain(manifest, checkpoints), Settings(**manifest["settings"])
-        chains = [TreeChain(data, settings, 0, 0, checkpoint.arrays) for checkpoint in checkpoints]
-        traces, labellings = [each.trace for each in checkpoints], [each.classes().tolist() for each in chains]
-        state = chains[best].state
-        names = class_labels(np.array(labellings[best]), state.class_tag, data.tags)
-        self.labels_: list[str | None] = [None] * len(treebank.words)
-        for position, number in zip(data.positions.tolist(), labellings[best], strict=True):
-            self.labels_[position] = names[number]
-        self.classes_ = describe_classes(treebank, self.labels_)
-        concentrations = {name: getattr(state, name) for name in settings.concentrations}
-        samples = np.array([each.samples() for each in chains])
+    def _read_classes(self, treebank: Treebank, data: TrainingData, run: Run) -> None:
+        results, chains = run.results(data, _agreement)
+        best, labels = results[run.best], list[str | None]([None] * len(treebank.words))
+        names = class_labels(best.classes, best.last.class_tag, data.tags)
+        for position, number in zip(data.positions.tolist(), best.classes.tolist(), strict=True):
+            labels[position] = names[number]
+        classes = describe_classes(treebank, labels)
+        concentrations = {name: getattr(best.last, name) for name in run.engine.settings.concentrations}
+        samples = np.array([each.samples for each in results])
         samples = samples.astype(np.min_scalar_type(samples.max()))
-        self._run, self._tagger = TreeRun(treebank, self.labels_, manifest["settings"] | concentrations, samples), None
-        self.metrics_ = {
-            **{name: value for name, value in manifest["data"].items() if name != "fingerprint"},
-            "classes": len(self.classes_),
-            "log_joint": self.trace_[-1]["log_joint"],
+        outcome = TreeRun(treebank, labels, run.manifest["settings"] | concentrations, samples)
+        metrics = {
+            **{name: value for name, value in run.manifest["data"].items() if name != "fingerprint"},
+            "classes": len(classes),
+            "log_joint": run.traces[run.best][-1]["log_joint"],
             "concentrations": concentrations,
-            **describe_chains(traces, best, labellings, lambda *pair: tagging_scores(*pair)["v_measure"] / 100),
-            **{column: tagging_scores(self.labels_, treebank.tags(column)) for column in treebank.filled_tag_columns()},
+            **chains,
+            **{column: tagging_scores(labels, treebank.tags(column)) for column in treebank.filled_tag_columns()},
         }
+        self._run, self._tagger = outcome, None
+        self._adopt(run, outcome, metrics, labels_=labels, classes_=classes)
 
-    def _write_own_results(self, folder: Path) -> None:
-        stale = [None] * len(self.labels_)  # if the input came from `itree tag`
-        self._run.treebank.write(folder / run_folder.TAGGED, {"Class": self.labels_, "ClassProb": stale})
-        run_folder.write_arrays(folder / run_folder.SAMPLES, {"classes": self._run.samples})
-        write_classes(folder / "classes.csv", self.classes_)
+
+def _agreement(first: TreeResult, second: TreeResult) -> float:
+    return tagging_scores(first.classes.tolist(), second.classes.tolist())["v_measure"] / 100

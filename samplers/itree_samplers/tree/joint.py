@@ -4,26 +4,20 @@ import numpy as np
 from scipy.special import gammaln
 
 from itree_samplers.hdp import log_rising
-from itree_samplers.tree.emissions import emission_counts
+from itree_samplers.tree.emissions.tokens import emission_counts
+from itree_samplers.tree.emissions.types import WordTypes, log_word_types
 from itree_samplers.tree.events import Events
-from itree_samplers.tree.lexicon import Lexicon, log_lexicon
-from itree_samplers.tree.sampler import list_customers
 from itree_samplers.tree.settings import Settings
 from itree_samplers.tree.state import Counts, State
 
 
 def log_joint(
-    events: Events, state: State, settings: Settings, counts: Counts, lexicon: Lexicon | None = None
+    events: Events, state: State, settings: Settings, counts: Counts, word_types: WordTypes | None = None
 ) -> float:
-    """log p(trees, classes, words | β, α, ρ), with the seating and given ζ for simultaneous children."""
+    """log p(trees, classes, words | β, α, ρ), with any variables that the kind of children adds."""
     total = log_rising(state.alpha * state.beta[counts.outcome], counts.cell) - log_rising(state.alpha, counts.context)
-    total += _log_words(events, state, settings.rho) if lexicon is None else log_lexicon(lexicon, state.z)
-    if settings.family == "simultaneous":
-        tables = np.bincount(state.table)
-        tables = tables[tables > 0]
-        total += len(tables) * np.log(state.zeta) + gammaln(tables).sum()
-        total -= log_rising(state.zeta, list_customers(events, state))
-    return float(total)
+    total += _log_words(events, state, settings.rho) if word_types is None else log_word_types(word_types, state.z)
+    return float(total + settings.kind.log_joint(events, state))
 
 
 def _log_words(events: Events, state: State, rho: float) -> float:

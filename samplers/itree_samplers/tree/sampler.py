@@ -9,19 +9,12 @@ import numpy as np
 
 from itree._tables import sample_table_counts
 from itree_samplers.hdp import sample_concentration, sample_stick
+from itree_samplers.tree.children.kind import Redraw
+from itree_samplers.tree.counts.slots import Slots, lay_out, taken
+from itree_samplers.tree.emissions.types import WordTypes
 from itree_samplers.tree.events import Events
-from itree_samplers.tree.independent import sweep_independent
-from itree_samplers.tree.lexicon import Lexicon
-from itree_samplers.tree.markov import sweep_markov
-from itree_samplers.tree.pairs import new_pairs
 from itree_samplers.tree.settings import Settings
-from itree_samplers.tree.simultaneous import sweep_simultaneous
-from itree_samplers.tree.slots import Slots, lay_out, taken
 from itree_samplers.tree.state import Counts, State
-from itree_samplers.tree.type_gibbs import sweep_types
-from itree_samplers.tree.type_metropolis import sweep_types_simultaneous
-
-INITIAL_CONCENTRATION = 10.0
 
 
 class Sweep(NamedTuple):
@@ -40,16 +33,15 @@ def init(events: Events, settings: Settings, rng: np.random.Generator, overshoot
     class_of_word = rng.integers(per_tag, size=events.vocabulary_size)
     z = np.append(1 + events.tag * per_tag + class_of_word[events.word], 0).astype(np.uint32)
     share = 0.5 / (events.tag_count * (per_tag + (settings.classes is None)))
-    lists = len(events.list_start) - 1 if settings.family == "simultaneous" else 0
     return State(
         z=z,
         class_tag=np.append(-1, np.repeat(np.arange(events.tag_count), per_tag)),
         beta=np.append(0.5, np.full(events.tag_count * per_tag, share)),
         unused=np.full(events.tag_count, 0.0 if settings.classes else share),
-        table=np.arange(lists, dtype=np.int32),
-        alpha=float(settings.alpha or INITIAL_CONCENTRATION),
-        gamma=float(settings.gamma or INITIAL_CONCENTRATION),
-        zeta=float(settings.zeta or INITIAL_CONCENTRATION),
+        table=settings.kind.first_seating(events),
+        alpha=float(settings.alpha or settings.initial_concentration),
+        gamma=float(settings.gamma or settings.initial_concentration),
+        zeta=float(settings.zeta or settings.initial_concentration),
     )
 
 
@@ -58,11 +50,11 @@ def step(
     state: State,
     settings: Settings,
     rng: np.random.Generator,
-    lexicon: Lexicon | None = None,
+    word_types: WordTypes | None = None,
     temperature: float = 1.0,
 ) -> tuple[State, Sweep]:
-    """One sweep: over nodes, or with a `lexicon` over word types. It is exact at temperature 1."""
-    state, counts = _sample_classes(events, state, settings, rng, lexicon, temperature)
+    """One sweep: over nodes, or over `word_types`. It is exact at temperature 1."""
+    state, counts = _sample_classes(events, state, settings, rng, word_types, temperature)
     if settings.classes is None:
         state, counts = _drop_empty_classes(state, counts)
     cell_tables = sample_table_counts(counts.cell, state.alpha * state.beta[counts.outcome], rng)
@@ -76,17 +68,17 @@ def _sample_classes(
     state: State,
     settings: Settings,
     rng: np.random.Generator,
-    lexicon: Lexicon | None,
+    word_types: WordTypes | None,
     temperature: float,
 ) -> tuple[State, Counts]:
     """It takes one native call, and another each time births fill the tables."""
-    done, units = 0, len(events.word if lexicon is None else lexicon.features)
+    done, units = 0, len(events.word if word_types is None else word_types.features)
     capacity = 2 * len(events.head) + 1024
     while True:
         slots, slot = lay_out(state.class_tag, state.beta, state.unused, state.alpha, state.gamma, not settings.classes)
         state = replace(state, z=slot[state.z], table=state.table.copy())
         reached, counts, _ = run_kernel(
-            events, state, settings, slots, range(done, units), capacity, rng, lexicon, temperature
+            events, state, settings, slots, range(done, units), capacity, rng, word_types, temperature
         )
         kept = taken(slots)
         number = np.zeros(len(slots.mass), np.uint32)
@@ -113,29 +105,17 @@ def run_kernel(
     units: range,
     capacity: int,
     rng: np.random.Generator,
-    lexicon: Lexicon | None = None,
+    word_types: WordTypes | None = None,
     temperature: float = 1.0,
 ) -> tuple[int, Counts, np.ndarray]:
-    """Redraw `units` (nodes, or a lexicon's blocks) in place, for a state whose classes are slots.
+    """Redraw `units` (nodes, or the blocks of `word_types`) in place, for a state whose classes are slots.
 
     Returns the unit reached, the counts, and the weights that the last unit was drawn from.
     """
     weights = np.zeros(len(slots.mass))
-    span = (units.start, units.stop, weights, rng)
-    common = (float(settings.rho), *span)
-    if lexicon and settings.family == "simultaneous":
-        rest = (new_pairs(len(weights)), state.table, state.zeta, capacity, *span)
-        reached, counts = sweep_types_simultaneous(events, lexicon, state.z, slots, *rest)
-    elif lexicon:
-        reached, counts = sweep_types(events, lexicon, state.z, slots, capacity, temperature, *span)
-    elif settings.family == "markov":
-        reached, counts = sweep_markov(events, state.z, slots, capacity, *common)
-    elif settings.family == "independent":
-        reached, counts = sweep_independent(events, state.z, slots, new_pairs(len(weights)), *common)
-    else:
-        pairs = new_pairs(len(weights))
-        reached, counts = sweep_simultaneous(events, state.z, slots, pairs, state.table, state.zeta, *common)
-    return reached, counts, weights
+    call = Redraw(events, state, slots, units, capacity, float(settings.rho), word_types, temperature, weights, rng)
+    redraw = settings.kind.redraw_types if word_types else settings.kind.redraw_tokens
+    return *redraw(call), weights
 
 
 def _drop_empty_classes(state: State, counts: Counts) -> tuple[State, Counts]:
@@ -146,26 +126,16 @@ def _drop_empty_classes(state: State, counts: Counts) -> tuple[State, Counts]:
     return state, counts._replace(outcome=number[counts.outcome])
 
 
-def list_customers(events: Events, state: State) -> np.ndarray:
-    """How many lists each restaurant of simultaneous children has: two restaurants a class, and the root's."""
-    sizes = np.bincount(state.z[:-1])
-    sizes = sizes[sizes > 0]
-    return np.concatenate([sizes, sizes, [len(state.table) - 2 * len(events.word)]])
-
-
 def _sample_concentrations(
     events: Events, state: State, settings: Settings, counts: Counts, tables: np.ndarray, rng: np.random.Generator
 ) -> State:
     """Update those that were not given. That of γ integrates β out, so β must be drawn next."""
-    alpha, gamma, zeta = state.alpha, state.gamma, state.zeta
+    alpha, gamma, prior = state.alpha, state.gamma, settings.concentration_prior
     if settings.alpha is None:
-        alpha = sample_concentration(alpha, counts.context, int(tables.sum()), rng)
+        alpha = sample_concentration(alpha, counts.context, int(tables.sum()), prior, rng)
     if settings.gamma is None and settings.classes is None:
-        gamma = sample_concentration(gamma, np.bincount(state.class_tag[1:], tables[1:]), len(tables) - 1, rng)
-    if settings.zeta is None and settings.family == "simultaneous":
-        opened = int(np.count_nonzero(np.bincount(state.table)))
-        zeta = sample_concentration(zeta, list_customers(events, state), opened, rng)
-    return replace(state, alpha=alpha, gamma=gamma, zeta=zeta)
+        gamma = sample_concentration(gamma, np.bincount(state.class_tag[1:], tables[1:]), len(tables) - 1, prior, rng)
+    return settings.kind.update(events, replace(state, alpha=alpha, gamma=gamma), settings, rng)
 
 
 def _sample_beta(state: State, settings: Settings, tables: np.ndarray, rng: np.random.Generator) -> State:

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from itree.errors import check_choice, check_number
+from itree_samplers.tree.children import CHILDREN, find_children
+from itree_samplers.tree.children.kind import Children
 
-CHILDREN = ("independent", "simultaneous", "markov")
 EMISSIONS = ("types", "tokens")
 # Memory for independent and simultaneous children grows with the square of the class count.
 MAX_FINITE_CLASSES = 10_000
@@ -30,6 +31,8 @@ class Settings:
     skip_invalid: bool = False
 
     # The rest are parts of a preset, not options.
+    concentration_prior: tuple[float, float] = (1.0, 0.1)  # the shape and rate of a Gamma
+    initial_concentration: float = 10.0
     initial_subclasses: int = 4
     samples: int = 1  # late samples kept
     thinning: int = 1  # sweeps between them
@@ -38,7 +41,12 @@ class Settings:
     discount: float = 0.8
     class_cost: float = 0.18  # nats a class in the infinite tree, over the square root of the words
     spelling: bool = True
+    spelling_concentration: float = 5.0  # the total of each feature's Dirichlet prior
     fold_case: bool = True
+    burn_in_share: float = 0.7  # of the total that the run starts with
+    longest_burn_in: int = 42
+    merging_starts: float = 0.3  # as a share of the burn-in
+    merging_ends: float = 0.8
     start_temperature: float = 1.8
     overshoot: float = 2.0  # the finite tree's classes at the start, over those wanted; 1 turns merging off
 
@@ -54,14 +62,25 @@ class Settings:
             check_number(name, getattr(self, name), 1e-9, 10**9)
 
     @property
-    def family(self) -> str:
-        """The kind of children in effect. In a sequence a word has one child, so the kinds coincide."""
-        return "independent" if self.sequence else self.children
+    def kind(self) -> Children:
+        """The kind of children in effect."""
+        return find_children(self.children, self.sequence)
 
     @property
     def concentrations(self) -> list[str]:
         """Those that this model has."""
-        return ["alpha"] + ["gamma"] * (self.classes is None) + ["zeta"] * (self.family == "simultaneous")
+        return ["alpha", *["gamma"] * (self.classes is None), *self.kind.concentrations]
+
+    def unused(self) -> dict[str, str]:
+        """The options that this model ignores, and why."""
+        causes = {}
+        if self.classes:
+            causes["gamma"] = "a fixed number of --classes"
+        if "zeta" not in self.concentrations:
+            causes["zeta"] = "--sequence" if self.sequence else f"{self.children} children"
+        if self.sequence:
+            causes |= dict.fromkeys(["children", *["skip_invalid"] * self.skip_invalid], "--sequence")
+        return causes
 
 
 _WORD_CLASSES: dict[str, Any] = {

@@ -12,7 +12,6 @@ import numpy as np
 
 from itree_samplers.hdp import draw_concentration
 from itree_samplers.tree.events import BOUNDARY, LEFT, RIGHT, Events, build_events
-from itree_samplers.tree.lexicon import SPELLING_CONCENTRATION
 from itree_samplers.tree.settings import Settings
 from itree_samplers.tree.state import State
 
@@ -58,14 +57,14 @@ class Franchise:
         return self.dishes[self.seat(restaurant, new_dish)]
 
 
-class _Grammar:
+class Grammar:
     """One draw of the parameters. Sticks are broken only as far as the trees need."""
 
     def __init__(self, settings: Settings, tags: int, most_words: int, rng: np.random.Generator) -> None:
         self.settings, self.words_left, self.rng = settings, most_words, rng
-        self.gamma = settings.gamma or draw_concentration(rng)
-        self.contexts = Franchise(settings.alpha or draw_concentration(rng), rng)
-        self.lists = Franchise(settings.zeta or draw_concentration(rng), rng)
+        self.gamma = settings.gamma or draw_concentration(settings.concentration_prior, rng)
+        self.contexts = Franchise(settings.alpha or draw_concentration(settings.concentration_prior, rng), rng)
+        self.lists = Franchise(settings.zeta or draw_concentration(settings.concentration_prior, rng), rng)
         stop, *shares = rng.dirichlet(np.ones(tags + 1)).tolist()
         classes = settings.classes or 0
         self.class_tag = [-1, *(tag for tag in range(tags) for _ in range(classes))]
@@ -83,10 +82,10 @@ class _Grammar:
         self.unused[tag] *= 1 - fraction
         return len(self.beta) - 1
 
-    def _classes(self, head: int, side: int) -> list[int]:
+    def draw_in_turn(self, head: int, side: int) -> list[int]:
         classes: list[int] = []
         while len(classes) <= self.words_left and not (self.settings.sequence and classes):
-            previous = classes[-1] if classes and self.settings.family == "markov" else BOUNDARY
+            previous = classes[-1] if classes and self.settings.kind.sees_previous else BOUNDARY
             drawn = self.contexts.serve((head, side, previous), self._from_beta)
             if drawn == BOUNDARY:
                 break
@@ -95,11 +94,8 @@ class _Grammar:
 
     def grow(self, word: _Word) -> _Word:
         for side in [RIGHT] if word.z == BOUNDARY or self.settings.sequence else [LEFT, RIGHT]:
-            if self.settings.family == "simultaneous":
-                word.tables.append(self.lists.seat((word.z, side), lambda: self._classes(word.z, side)))  # noqa: B023
-                classes = self.lists.dishes[word.tables[-1]]
-            else:
-                classes = self._classes(word.z, side)
+            classes, tables = self.settings.kind.draw_list(self, word.z, side)
+            word.tables += tables
             self.words_left -= len(classes)
             if self.words_left < 0 or (word.z == BOUNDARY and not classes):
                 raise _Rejected
@@ -121,7 +117,7 @@ def simulate(
     parameters: that conditions on the data alone, and so leaves the posterior as it is.
     """
     while True:
-        grammar = _Grammar(settings, tags, most_words, rng)
+        grammar = Grammar(settings, tags, most_words, rng)
         try:
             roots = [grammar.grow(_Word(BOUNDARY)) for _ in range(sentences)]
         except _Rejected:
@@ -134,7 +130,7 @@ def simulate_words(classes: np.ndarray, vocabulary_size: int, rho: float, rng: n
     return np.array([urns.serve(z, lambda: rng.integers(vocabulary_size)) for z in classes.tolist()])
 
 
-def _as_simulation(grammar: _Grammar, roots: list[_Word], vocabulary_size: int) -> Simulation:
+def _as_simulation(grammar: Grammar, roots: list[_Word], vocabulary_size: int) -> Simulation:
     settings, words, heads, lengths = grammar.settings, [], [], []
     for root in roots:
         sentence = _in_order(root)
@@ -168,12 +164,19 @@ def _as_simulation(grammar: _Grammar, roots: list[_Word], vocabulary_size: int) 
 
 
 def simulate_types(
-    classes: np.ndarray, theta: float, discount: float, shares: list[np.ndarray], rng: np.random.Generator
+    classes: np.ndarray,
+    theta: float,
+    discount: float,
+    spelling: float,
+    shares: list[np.ndarray],
+    rng: np.random.Generator,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Words by the model with one class a type, and each word's features. `shares` has each feature's prior mean."""
+    """Words by the model with one class a type, and each word's features. `shares` has each feature's prior mean,
+    and `spelling` its total.
+    """
     words: list[int] = []
     features: list[list[int]] = []
-    urns, offsets = Franchise(SPELLING_CONCENTRATION, rng), np.cumsum([0, *map(len, shares)])
+    urns, offsets = Franchise(spelling, rng), np.cumsum([0, *map(len, shares)])
     emitted: dict[int, Counter[int]] = defaultdict(Counter)
     for z in classes.tolist():
         weights = np.array([*(n - discount for n in emitted[z].values()), theta + discount * len(emitted[z])])

@@ -1,0 +1,78 @@
+"""Classes as people read them: labels, sizes, commonest words and gold tags."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from itree.classes.labels import class_label, label_rank, label_tag
+from itree.data.files import write_csv
+from itree.data.treebank import Treebank
+
+COMMONEST_WORDS = 15
+COMMONEST_TAGS = 3
+
+
+@dataclass(frozen=True)
+class WordClass:
+    """`words` holds (word, count) pairs, commonest first; `gold` holds the same for each filled tag column."""
+
+    label: str
+    size: int
+    words: list[tuple[str, int]]
+    gold: dict[str, list[tuple[str, int]]]
+
+
+def class_labels(z: np.ndarray, class_tag: np.ndarray, tags: list[str]) -> list[str]:
+    """A label for each class number: its rank by size, from 1, after its tag if tags are split."""
+    sizes = np.bincount(z, minlength=len(class_tag))
+    labels, ranks = [""] * len(sizes), Counter[int]()
+    for number in 1 + np.argsort(-sizes[1:], kind="stable"):
+        tag = class_tag[number]
+        ranks[tag] += 1
+        labels[number] = class_label(tags[tag], ranks[tag])
+    return labels
+
+
+def sample_labels(votes: Sequence[np.ndarray], labels: Sequence[str], numbers: int) -> np.ndarray:
+    """For each chain and class number, the commonest label of the words that the chain's vote gives that number."""
+    table = np.full((len(votes), numbers), "", object)
+    for row, vote in zip(table, votes, strict=True):
+        for (number, label), _ in Counter(zip(vote.tolist(), labels, strict=True)).most_common()[::-1]:
+            row[number] = label
+    return table.astype(str)
+
+
+def describe_classes(treebank: Treebank, labels: list[str | None]) -> list[WordClass]:
+    members = defaultdict(list)
+    for position, label in enumerate(labels):
+        if label is not None:
+            members[label].append(position)
+    columns = treebank.filled_tag_columns()
+
+    def commonest(values: list[str], label: str) -> list[tuple[str, int]]:
+        return Counter(values[position] for position in members[label]).most_common()
+
+    return [
+        WordClass(
+            label,
+            len(members[label]),
+            commonest(treebank.words, label),
+            {column: commonest(treebank.tags(column), label) for column in columns},
+        )
+        for label in sorted(members, key=lambda label: (label_tag(label), label_rank(label)))
+    ]
+
+
+def write_classes(path: Path, classes: list[WordClass]) -> None:
+    def row(each: WordClass) -> list[object]:
+        words = ", ".join(f"{word} ({count})" for word, count in each.words[:COMMONEST_WORDS])
+        gold = [
+            ", ".join(f"{tag} ({count / each.size:.0%})" for tag, count in tags[:COMMONEST_TAGS])
+            for tags in each.gold.values()
+        ]
+        return [each.label, each.size, len(each.words), words, *gold]
+
+    write_csv(path, ["class", "size", "types", "words", *classes[0].gold], map(row, classes))

@@ -1,0 +1,128 @@
+"""Labels new trees with a run's classes, by exact sum-product over each tree."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from itree.classes.labels import label_tag, tag_name
+from itree.classes.lexicon import Lexicon
+from itree.classes.lists import LEFT, ONLY_BOUNDARY, RIGHT, Belief, ClassList, list_events
+from itree.classes.tree_run import TreeRun
+from itree.data.treebank import Sentence, Treebank, number_values
+from itree.engines import children_of
+
+# The lexicon gives a word no class that is this much less likely than its best, unless training did.
+_LEAST_LIKELY = 1e-3
+
+
+@dataclass(frozen=True)
+class Tagging:
+    """Each word's likeliest class and its probability (None in a skipped sentence), and the input's probability."""
+
+    labels: list[str | None]
+    probabilities: list[float | None]
+    log_probability: float  # of the words and their trees, a word, in nats
+    unknown_words: int
+
+    def write(self, treebank: Treebank, path: Path) -> None:
+        shown = [None if p is None else f"{p:.3f}" for p in self.probabilities]
+        treebank.write(path, {"Class": self.labels, "ClassProb": shown})
+
+
+def child_lists(heads: Sequence[int], sequence: bool) -> list[dict[int, list[int]]]:
+    """For the root (0) and each word (from 1): its children on each side that it has, outward."""
+    right: list[list[int]] = [[] for _ in range(len(heads) + 1)]
+    left: list[list[int]] = [[] for _ in right]
+    for word, head in enumerate(range(len(heads)) if sequence else heads, 1):
+        (right if word > head else left)[head].append(word)
+    return [{RIGHT: right[i]} | ({} if sequence or i == 0 else {LEFT: left[i][::-1]}) for i in range(len(right))]
+
+
+class Tagger:
+    """The model's predictive distribution, with the counts of the training words' labels held fixed."""
+
+    def __init__(self, run: TreeRun) -> None:
+        treebank, sentences, settings = run.treebank, run.sentences, run.settings
+        self.sequence, self.split_tags = settings["sequence"], settings["split_tags"]
+        names, classes = number_values(run.trained(run.labels))
+        self.names, classes = ["", *names], classes + 1
+        self.tag_of = np.array([label_tag(name) for name in self.names])
+        self.entries = run.entries
+        self.lexicon = Lexicon(self.entries, classes[None], len(self.names))
+        self.emissions = self.lexicon.emissions(_LEAST_LIKELY)
+        self.class_share = np.bincount(classes) / len(classes)
+
+        by_side: tuple[list[ClassList], ...] = ([], [])
+        remaining = iter(classes.tolist())
+        for sentence in sentences:
+            z = [0, *(next(remaining) for _ in range(len(sentence)))]
+            for head, sides in enumerate(child_lists(treebank.heads[sentence.start : sentence.stop], self.sequence)):
+                for side, children in sides.items():
+                    by_side[side].append((z[head], tuple(z[child] for child in children)))
+        kind = children_of(settings)
+        # β_k is estimated by the number of contexts that drew k: each of those has at least one table.
+        cells = [
+            {e for each in set(lists) for e in list_events(each, kind.sees_previous, self.sequence)}
+            for lists in by_side
+        ]
+        tables = Counter(outcome for side in cells for _, _, outcome in side)
+        mass = settings["alpha"] * np.array([tables[k] for k in range(len(self.names))]) / tables.total()
+        self.sides = [kind.list_model(lists, mass, settings) for lists in by_side]
+
+    def tag(self, treebank: Treebank, skip_invalid: bool) -> Tagging:
+        sentences = treebank.sentences if self.sequence else treebank._trees(skip_invalid)
+        labels: list[str | None] = [None] * len(treebank.words)
+        probabilities: list[float | None] = [None] * len(treebank.words)
+        log_probability, unknown = 0.0, 0
+        for sentence in sentences:
+            entries = self.entries.sentence(treebank.words[sentence.start : sentence.stop])
+            unknown += int((entries >= self.entries.size).sum())
+            beliefs = [self._emit(entry, self._given_tag(treebank, sentence, i)) for i, entry in enumerate(entries)]
+            log_p, posteriors = self.infer(treebank.heads[sentence.start : sentence.stop], beliefs)
+            log_probability += log_p
+            for position, (belief, posterior) in enumerate(zip(beliefs, posteriors, strict=True), sentence.start):
+                labels[position] = self.names[belief.classes[posterior.argmax()]]
+                probabilities[position] = float(posterior.max())
+        return Tagging(labels, probabilities, float(log_probability) / sum(map(len, sentences)), unknown)
+
+    def _given_tag(self, treebank: Treebank, sentence: Sentence, index: int) -> str | None:
+        """The tag whose subclasses the word must take, if tags were split and the input has one that training had."""
+        tag = tag_name(treebank.tags(self.split_tags)[sentence.start + index]) if self.split_tags else "_"
+        return tag if tag != "_" and tag in self.tag_of else None
+
+    def _emit(self, entry: int, tag: str | None) -> Belief:
+        row = slice(*self.emissions.indptr[entry : entry + 2])
+        classes, weights = self.emissions.indices[row], self.emissions.data[row]
+        if tag is None:
+            return Belief(classes, weights)
+        if (allowed := self.tag_of[classes] == tag).any():
+            return Belief(classes[allowed], weights[allowed])
+        classes = np.flatnonzero(self.tag_of == tag)  # the lexicon had ruled the given tag out
+        joint = self.lexicon.classes_given(np.array([entry]))[0] * self.lexicon.entry_probability[entry]
+        return Belief(classes, joint[classes] / self.class_share[classes])
+
+    def infer(self, heads: Sequence[int], emitted: Sequence[Belief]) -> tuple[float, list[np.ndarray]]:
+        """log p(words, tree), and each word's posterior over its candidate classes."""
+        lists = child_lists(heads, self.sequence)
+        order = [0]
+        for word in order:
+            order += [child for side in lists[word].values() for child in side]
+        inside, summed, log_p = [Belief(ONLY_BOUNDARY, np.ones(1)), *emitted], {}, 0.0
+        for word in reversed(order):
+            classes, weights = inside[word]
+            for side, children in lists[word].items():
+                summed[word, side] = self.sides[side].sum_over(classes, [inside[child] for child in children])
+                weights = weights * summed[word, side].weights
+                log_p += summed[word, side].log_scale
+            log_p += np.log(weights.sum())
+            inside[word] = Belief(classes, np.maximum(weights / weights.sum(), np.finfo(float).tiny))
+        posterior = {0: np.ones(1)}
+        for word in order:
+            for side, children in lists[word].items():
+                if children:
+                    outside = posterior[word] / np.maximum(summed[word, side].weights, np.finfo(float).tiny)
+                    posterior.update(zip(children, summed[word, side].posteriors(outside), strict=True))
+        return log_p, [posterior[word] for word in range(1, len(order))]

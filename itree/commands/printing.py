@@ -1,0 +1,23 @@
+"""What several commands print."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import click
+
+from itree.report.numbers import number
+
+
+def print_table(header: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
+    lines = [list(header), *([number(cell) for cell in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for first, *rest in lines:
+        click.echo("  ".join([first.ljust(widths[0]), *map(str.rjust, rest, widths[1:])]).rstrip())
+
+
+def print_chains(metrics: dict[str, Any]) -> None:
+    if chains := metrics.get("chains"):
+        line = f"Chain {chains['best']} of {chains['count']} is the best. They agree by {chains['agreement']:.0%}"
+        if r_hat := chains["r_hat"].get("log_joint"):
+            line += f"; the log joint has R-hat {r_hat:.2f} and ESS {chains['ess']['log_joint']:.0f}"
+        click.echo(line)

@@ -1,1 +1,0 @@
-"""What every engine shares: the run folder, the training loop and command-line conventions."""

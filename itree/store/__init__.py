@@ -1,0 +1,1 @@
+"""The run folder: its files, manifest, checkpoints, lock and migrations."""

@@ -1,0 +1,88 @@
+"""The files of a run: their names, and reading and writing them without pickle."""
+
+import json
+import sys
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from itree.data.files import replace_atomically, write_json
+from itree.engines import CLASSES, TOPICS
+from itree.errors import InputError
+
+MANIFEST, LOCK, GRID_TABLE = "run.json", ".lock", "grid.csv"
+CHECKPOINT, TRACE = "checkpoint.npz", "trace.csv"
+METRICS, REPORT, USAGE = "metrics.json", "report.html", "usage.json"
+TAGGED, SAMPLES, CLASS_TABLE = "tagged.conllu", "samples.npz", "classes.csv"
+FOREST, FOREST_ARRAYS = "forest.json", "forest.npz"
+DOC_TOPICS, DOC_PATHS, EVIDENCE = "doc_topics.csv", "doc_paths.csv", "evidence.json"
+_RESULTS = {CLASSES: (TAGGED, SAMPLES, CLASS_TABLE), TOPICS: (FOREST, FOREST_ARRAYS, DOC_TOPICS, DOC_PATHS, EVIDENCE)}
+
+Arrays = dict[str, np.ndarray]
+
+
+def chain_folders(folder: Path, chains: int) -> list[Path]:
+    """Where each chain keeps its checkpoint and trace."""
+    return [folder] if chains == 1 else [folder / "chains" / str(number + 1) for number in range(chains)]
+
+
+def run_files(learns: str, chains: int) -> list[str]:
+    """All that such a run writes, relative to its folder. metrics.json, the sign of a finished run, is first."""
+    homes = dict.fromkeys([Path(), *chain_folders(Path(), chains)])
+    progress = [(home / name).as_posix() for home in homes for name in (CHECKPOINT, TRACE)]
+    return [METRICS, REPORT, USAGE, *_RESULTS[learns], *progress, MANIFEST]
+
+
+@contextmanager
+def reading_run_file(path: Path) -> Iterator[Path]:
+    """Turn any failure to make sense of one of a run's files into a message."""
+    try:
+        yield path
+    except InputError:
+        raise
+    except (ValueError, LookupError, TypeError, EOFError, zipfile.BadZipFile, zlib.error):
+        raise InputError(f"{path}: damaged; restore it from a copy, or train again") from None
+
+
+def result_file(folder: Path, name: str) -> Path:
+    if not (folder / name).is_file():
+        raise InputError(f"{folder}: no {name}, so the run is unfinished or damaged; finish it with --resume")
+    return folder / name
+
+
+def read_arrays(path: Path) -> dict[str, np.ndarray]:
+    with reading_run_file(path), path.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
+        return dict(arrays)
+
+
+def write_arrays(path: Path, arrays: Mapping[str, Any]) -> None:
+    with replace_atomically(path, "wb") as file:
+        np.savez(file, **arrays)
+
+
+def read_metrics(folder: Path) -> dict[str, Any]:
+    with reading_run_file(result_file(folder, METRICS)) as path:
+        return dict(json.loads(path.read_bytes()))
+
+
+def write_usage(folder: Path) -> None:
+    """The process's peak memory. It has a file of its own, as a seed does not fix it."""
+    if sys.platform != "win32":
+        import resource
+
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+        write_json(folder / USAGE, {"peak_megabytes": round(peak)})
+
+
+def json_array(content: object) -> np.ndarray:
+    """JSON as an array of bytes: how a checkpoint holds what is not an array, without pickle."""
+    return np.frombuffer(json.dumps(content).encode(), np.uint8)
+
+
+def from_json_array(array: np.ndarray) -> Any:
+    return json.loads(array.tobytes())

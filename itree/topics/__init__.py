@@ -1,0 +1,1 @@
+"""Topic forests, whichever engine made them."""

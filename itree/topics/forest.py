@@ -1,0 +1,153 @@
+"""`TopicForest`: what every topic engine returns."""
+
+import json
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from itree.data.corpus import as_words
+from itree.data.files import PathLike, write_json
+from itree.errors import InputError
+from itree.store.files import FOREST, FOREST_ARRAYS, MANIFEST, read_arrays, reading_run_file, result_file, write_arrays
+
+FORMAT = 1
+STORED_WORDS = 15
+
+
+class TopicForest:
+    """Topics, each with at most one parent. A topic's id is its row in `topic_word`.
+
+    `topic_word` has a word distribution a row, over `vocabulary`. `parents` has an id or None for each topic.
+    `weights` are the topics' shares of the corpus, equal if not given. `background` is one more word distribution,
+    outside the forest.
+    """
+
+    def __init__(
+        self,
+        topic_word: np.ndarray,
+        vocabulary: Sequence[str],
+        parents: Sequence[int | None],
+        *,
+        weights: np.ndarray | None = None,
+        background: np.ndarray | None = None,
+    ) -> None:
+        self.topic_word = np.asarray(topic_word)
+        self.vocabulary = as_words(vocabulary)
+        self.parents = [None if parent is None or np.isnan(parent) else int(parent) for parent in parents]
+        if not self.parents or self.topic_word.shape != (len(self.parents), len(self.vocabulary)):
+            raise InputError("topic_word needs a row for each entry of parents and a column for each word")
+        if not (self.topic_word >= 0).all() or not np.allclose(self.topic_word.sum(1), 1, atol=1e-3):
+            raise InputError("the rows of topic_word are not distributions; divide each by its sum")
+        self.weights = np.full(len(self), 1 / len(self)) if weights is None else np.asarray(weights)
+        self.background = None if background is None else np.asarray(background)
+        self._adjacency: np.ndarray | None = None  # nFNTM's C
+        self._nodes: np.ndarray | None = None  # the engine's own number for each topic, which inference needs
+        if len(set(self.vocabulary)) < len(self.vocabulary) or self.weights.shape != (len(self),):
+            raise InputError("give a vocabulary with no repeats, and a weight for each topic or none")
+        if len(list(walk(self.parents))) != len(self):
+            raise InputError("parents holds a cycle or an unknown id; give each topic another's row, or None")
+
+    def __len__(self) -> int:
+        return len(self.parents)
+
+    def __repr__(self) -> str:
+        return f"<TopicForest of {len(self)} topics, {self.parents.count(None)} of them roots>"
+
+    def __str__(self) -> str:
+        """The forest drawn with a line a topic."""
+        last_child = {parent: topic for topic, parent in enumerate(self.parents)}
+        indent: dict[int, str] = {}
+        lines = []
+        for topic in walk(self.parents):
+            parent = self.parents[topic]
+            branch, below = ("└─ ", "   ") if last_child[parent] == topic else ("├─ ", "│  ")
+            start, indent[topic] = ("", "") if parent is None else (indent[parent] + branch, indent[parent] + below)
+            lines.append(f"{start}[{topic}] {self.weights[topic]:.1%}  {' '.join(self.top_words(topic, 8))}")
+        return "\n".join(lines)
+
+    def top_words(self, topic: int, count: int = 10) -> list[str]:
+        return [self.vocabulary[word] for word in np.argsort(-self.topic_word[topic], kind="stable")[:count]]
+
+    def levels(self) -> list[int]:
+        """Each topic's depth; a root's is 1."""
+        levels = [1] * len(self)
+        for topic in walk(self.parents):
+            if (parent := self.parents[topic]) is not None:
+                levels[topic] = levels[parent] + 1
+        return levels
+
+    def _distributions(self) -> np.ndarray:
+        """The topics, and then any background."""
+        return self.topic_word if self.background is None else np.vstack([self.topic_word, self.background])
+
+    def lineage(self) -> np.ndarray:
+        """Row k is true at topic k and at its ancestors."""
+        lineage = np.eye(len(self), dtype=bool)
+        for topic in walk(self.parents):
+            if (parent := self.parents[topic]) is not None:
+                lineage[topic] |= lineage[parent]
+        return lineage
+
+    def save(self, folder: PathLike) -> None:
+        """Write forest.json and forest.npz, into a folder that is no run."""
+        if (Path(folder) / MANIFEST).exists():
+            raise InputError(f"{folder}: a run, whose own forest this would replace; choose another folder")
+        self._write(folder)
+
+    def _write(self, folder: PathLike) -> None:
+        Path(folder).mkdir(parents=True, exist_ok=True)
+        arrays = {"topic_word": self.topic_word, "vocabulary": np.array(self.vocabulary), "background": self.background}
+        arrays |= {"adjacency": self._adjacency, "nodes": self._nodes}
+        write_arrays(Path(folder) / FOREST_ARRAYS, {name: array for name, array in arrays.items() if array is not None})
+        topics = [
+            {"id": topic, "parent": parent, "weight": float(weight), "words": self.top_words(topic, STORED_WORDS)}
+            for topic, (parent, weight) in enumerate(zip(self.parents, self.weights, strict=True))
+        ]
+        write_json(Path(folder) / FOREST, {"format": FORMAT, "topics": topics})
+
+    @classmethod
+    def load(cls, folder: PathLike) -> "TopicForest":
+        with reading_run_file(result_file(Path(folder), FOREST)) as path:
+            stored = json.loads(path.read_bytes())
+            if stored["format"] > FORMAT:
+                raise InputError(f"{path}: format {stored['format']} is newer than {FORMAT}; upgrade infinite-tree")
+            row = {None: None} | {topic["id"]: index for index, topic in enumerate(stored["topics"])}
+            parents = [row[topic["parent"]] for topic in stored["topics"]]
+            weights = np.array([topic["weight"] for topic in stored["topics"]])
+        with reading_run_file(result_file(Path(folder), FOREST_ARRAYS)) as path:
+            arrays = read_arrays(path)
+            words = arrays["vocabulary"].tolist()
+            forest = cls(arrays["topic_word"], words, parents, weights=weights, background=arrays.get("background"))
+        forest._adjacency, forest._nodes = arrays.get("adjacency"), arrays.get("nodes")
+        return forest
+
+
+def walk(parents: Sequence[int | None], order: Sequence[int] | None = None) -> Iterator[int]:
+    """The topics that have a root, each before its children. Siblings come in `order`, or else by id."""
+    children: dict[int | None, list[int]] = {}
+    for topic in range(len(parents)) if order is None else order:
+        children.setdefault(parents[topic], []).append(topic)
+    waiting = children.get(None, [])[::-1]
+    while waiting:
+        topic = waiting.pop()
+        yield topic
+        waiting += children.get(topic, [])[::-1]
+
+
+def arrange(parents: Sequence[int | None], mass: np.ndarray, kept: np.ndarray) -> tuple[np.ndarray, list[int | None]]:
+    """Number the `kept` nodes as topics, depth first and heaviest subtree first. Returns their nodes and parents.
+
+    A topic whose parent is not kept hangs on its nearest kept ancestor.
+    """
+    place: dict[int | None, int | None] = {node: index for index, node in enumerate(kept.tolist())}
+    place[None] = None
+    for node in walk(parents):
+        place.setdefault(node, place[parents[node]])
+    above, below = [place[parents[node]] for node in kept], mass[kept].astype(float)
+    for topic in reversed(list(walk(above))):
+        if (parent := above[topic]) is not None:
+            below[parent] += below[topic]
+    order = list(walk(above, np.argsort(-below, kind="stable").tolist()))
+    number: dict[int | None, int] = {topic: index for index, topic in enumerate(order)}
+    return kept[order], [number.get(above[topic]) for topic in order]

@@ -1,0 +1,1 @@
+"""Runs any engine: the loop, chains, workers and grids."""

@@ -1,0 +1,128 @@
+"""Several chains of one run. Workers advance them a few seconds at a time, and only this process writes.
+
+So a worker needs no disk, and one that dies loses only those seconds.
+"""
+
+import threading
+import time
+import uuid
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from itree.errors import InputError
+from itree.store.checkpoints import Checkpoint, TraceRow, restoring, write_checkpoint
+from itree.training import loop
+from itree.training.engine import Engine, total_steps
+from itree.training.loop import Chain
+from itree.training.workers import Workers
+
+MAX_CHAINS = 1000
+# A Dask worker may have several threads, and torch's generator belongs to the whole process.
+WORKER_LOCK = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Job:
+    """All that a worker needs."""
+
+    engine: Engine
+    data: Any
+    seed: int
+    chains: int
+    identity: uuid.UUID = field(default_factory=uuid.uuid4)
+
+    def open(self, number: int, checkpoint: Checkpoint | None = None) -> Chain:
+        """A new chain, or the one that `checkpoint` holds."""
+        if checkpoint is None:
+            return Chain(self.engine, self.engine.init(self.data, self.seed, number), [])
+        state = self.engine.restore(self.data, self.seed, number, checkpoint.arrays)
+        return Chain(self.engine, state, list(checkpoint.trace))
+
+    def threads(self) -> AbstractContextManager[object]:
+        """Each of several chains has one thread, so that its sums do not depend on the number of workers."""
+        return self.engine.one_thread() if self.chains > 1 else nullcontext()
+
+
+@dataclass
+class Chains:
+    """Runs a job's chains to their ends. One that fails does not stop the others."""
+
+    job: Job
+    homes: list[Path] | list[None]
+    checkpoints: dict[int, Checkpoint]
+    first: Chain | None  # if it has been started already
+    progress: bool
+    failures: dict[int, BaseException] = field(default_factory=dict)
+
+    def _open(self, number: int) -> Chain:
+        if checkpoint := self.checkpoints.get(number):
+            with restoring(self.homes[number]):
+                return self.job.open(number, checkpoint)
+        return self.first if self.first and not number else self.job.open(number)
+
+    def _label(self, number: int) -> str:
+        return f"chain {number + 1}, " * (self.job.chains > 1) + self.job.engine.unit
+
+    def run_here(self) -> None:
+        with loop.ProgressBars(total_steps(self.job.engine), self.progress) as bars:
+            for number in range(self.job.chains):
+                chain = self._open(number)
+                try:
+                    loop.run_chain(chain, self.homes[number], bars.add(self._label(number)))
+                except (InputError, MemoryError) as error:
+                    self.failures[number] = error
+                else:
+                    self.checkpoints[number] = chain.checkpoint()
+
+    def run_on(self, pool: Workers) -> None:
+        shows: dict[int, Callable[[list[TraceRow]], None]] = {}
+        sent: dict[int, float] = {}
+
+        def start(number: int) -> None:
+            self.checkpoints[number] = self._open(number).checkpoint()
+            shows[number] = bars.add(self._label(number))
+            send(number, loop.CHECKPOINT_SECONDS)
+
+        def send(number: int, seconds: float) -> None:
+            shows[number](self.checkpoints[number].trace)
+            sent[number] = time.perf_counter() + seconds
+            pool.submit(number, _advance, self.job, number, self.checkpoints[number], seconds)
+
+        with loop.ProgressBars(total_steps(self.job.engine), self.progress) as bars:
+            for number, future in pool.results(range(self.job.chains), start):
+                if error := future.exception():
+                    self.failures[number] = error
+                    continue
+                self.checkpoints[number], finished = future.result()
+                if home := self.homes[number]:
+                    write_checkpoint(home, self.checkpoints[number])
+                if finished:
+                    shows[number](self.checkpoints[number].trace)
+                else:  # slices grow until sending them costs little, but a stop never loses over a minute
+                    send(number, min(max(loop.CHECKPOINT_SECONDS, 10 * (time.perf_counter() - sent[number])), 60))
+
+
+class _Worker:
+    """A worker keeps its last chain, as the next task usually goes on with it."""
+
+    position: object = None
+    chain: Chain
+
+
+def _advance(job: Job, number: int, checkpoint: Checkpoint, seconds: float) -> tuple[Checkpoint, bool]:
+    """Step for about `seconds`. Also returns whether the chain is finished."""
+    deadline = time.perf_counter() + seconds
+    with WORKER_LOCK, job.threads():
+        if _Worker.position != (job.identity, number, len(checkpoint.trace)):
+            _Worker.chain = job.open(number, checkpoint)
+        chain, _Worker.position = _Worker.chain, None
+        while not chain.finished:
+            chain.step()
+            if time.perf_counter() > deadline:
+                break
+        _Worker.position = job.identity, number, len(chain.trace)
+        arrays = {name: array.copy() for name, array in chain.checkpoint().arrays.items()}
+        return Checkpoint(arrays, list(chain.trace)), chain.finished

@@ -1,0 +1,107 @@
+"""The training loop of every engine: steps, checkpoints, progress and Ctrl-C."""
+
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn, TimeRemainingColumn
+
+from itree.errors import InputError
+from itree.store.checkpoints import Checkpoint, TraceRow, write_checkpoint
+from itree.training.engine import Engine
+
+CHECKPOINT_SECONDS = 5.0
+# Slow disks and large states space the checkpoints out, so that they take at most this share of the time.
+_CHECKPOINT_SHARE = 0.03
+
+
+@dataclass
+class Chain:
+    """An engine's state, and the trace of the steps that led to it."""
+
+    engine: Engine
+    state: Any
+    trace: list[TraceRow]
+
+    @property
+    def finished(self) -> bool:
+        """A total that falls inside the burn-in, as that of a resumed run may, is passed."""
+        done = len(self.trace)
+        return self.engine.finished(self.state, done) and not self.engine.burning_in(self.state, done)
+
+    def step(self) -> None:
+        start, done = time.perf_counter(), len(self.trace)
+        diagnostics = self.engine.step(self.state, done)
+        self.trace.append({self.engine.unit: done + 1, "seconds": round(time.perf_counter() - start, 6), **diagnostics})
+
+    def checkpoint(self) -> Checkpoint:
+        return Checkpoint(self.engine.arrays(self.state), self.trace)
+
+
+class ProgressBars(Progress):
+    """A bar for each chain."""
+
+    def __init__(self, total: int | None, shown: bool) -> None:
+        self._total = total
+        clock = (TimeRemainingColumn(), "left") if total else (TimeElapsedColumn(), "so far")
+        columns = "{task.fields[label]}", MofNCompleteColumn(), BarColumn(), "{task.description}", *clock
+        super().__init__(*columns, console=Console(stderr=True), disable=not shown)  # type: ignore[arg-type]
+
+    def add(self, label: str) -> Callable[[list[TraceRow]], None]:
+        """Returns the function that shows a trace on the new bar."""
+        task = self.add_task("starting", total=self._total, label=label)
+
+        def show(trace: list[TraceRow]) -> None:
+            for row in trace[-1:]:
+                sizes = [f"{row[name]:,} {name}" for name in ("classes", "topics") if name in row]
+                sizes += [f"{row['phase']} phase"] if "phase" in row else []
+                self.update(task, completed=len(trace), description=", ".join(sizes))
+
+        return show
+
+
+def run_chain(chain: Chain, folder: Path | None, show: Callable[[list[TraceRow]], None]) -> None:
+    """Step until the chain is finished. Ctrl-C ends the current step, saves, and raises KeyboardInterrupt."""
+    next_checkpoint = time.perf_counter() + CHECKPOINT_SECONDS
+    show(chain.trace)
+    with _deferred_interrupt() as interrupted:
+        while not chain.finished:
+            try:
+                chain.step()
+            except InputError:
+                if folder and chain.trace:
+                    write_checkpoint(folder, chain.checkpoint())
+                raise
+            show(chain.trace)
+            now, stop = time.perf_counter(), interrupted.is_set()
+            if folder and (now >= next_checkpoint or chain.finished or stop):
+                write_checkpoint(folder, chain.checkpoint())
+                cost = time.perf_counter() - now
+                next_checkpoint = now + max(CHECKPOINT_SECONDS, cost / _CHECKPOINT_SHARE)
+            if stop:
+                raise KeyboardInterrupt
+
+
+@contextmanager
+def _deferred_interrupt() -> Iterator[threading.Event]:
+    """Note the first Ctrl-C instead of raising it in the middle of a step. A second one raises at once."""
+    interrupted = threading.Event()
+    if threading.current_thread() is not threading.main_thread():
+        yield interrupted
+        return
+
+    def note(*_: object) -> None:
+        interrupted.set()
+        signal.signal(signal.SIGINT, previous)
+
+    previous = signal.signal(signal.SIGINT, note)
+    try:
+        yield interrupted
+    finally:
+        signal.signal(signal.SIGINT, previous)

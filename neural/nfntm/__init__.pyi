@@ -1,0 +1,3 @@
+from .estimator import NFNTM
+
+__all__ = ["NFNTM"]

@@ -1,0 +1,1 @@
+"""The parts that each preset builds its network from."""

@@ -1,0 +1,61 @@
+"""What the samplers' engines share."""
+
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from itree.store.checkpoints import TraceRow
+from itree.store.files import from_json_array, json_array
+
+
+@dataclass
+class SamplerState:
+    """A chain between two sweeps."""
+
+    data: Any
+    sample: Any  # the model's latent variables
+    rng: np.random.Generator
+    burn_in: int  # the sweeps of search, fixed by the total that the run started with
+
+
+class Sampler:
+    """The part of `Engine` that is the same for every sampler."""
+
+    library, unit, samples = "numba", "sweep", True
+    settings: Any
+
+    def burning_in(self, state: SamplerState, done: int) -> bool:
+        """The first sample comes from the sweep after the search."""
+        return done <= state.burn_in
+
+    def finished(self, state: SamplerState, done: int) -> bool:
+        return done >= self.settings.sweeps
+
+    def score(self, row: TraceRow) -> float:
+        return row["log_joint"]
+
+    def one_thread(self) -> AbstractContextManager[object]:
+        return threadpool_limits(1)
+
+
+def burn_in_length(settings: Any) -> int:
+    return min(int(settings.burn_in_share * settings.sweeps), settings.longest_burn_in)
+
+
+def generator_array(rng: np.random.Generator) -> np.ndarray:
+    return json_array(rng.bit_generator.state)
+
+
+def restore_generator(array: np.ndarray) -> np.random.Generator:
+    rng = np.random.default_rng(0)
+    rng.bit_generator.state = from_json_array(array)
+    return rng
+
+
+def check_fit(fits: Any) -> None:
+    """The kernels check no bounds, so a stored state is checked first."""
+    if not fits:
+        raise ValueError("the state does not fit the data")

@@ -1,0 +1,22 @@
+"""A sample's nodes as a forest of topics."""
+
+import numpy as np
+
+from itree.topics.forest import TopicForest, arrange
+from itree_samplers.topics.settings import Settings
+from itree_samplers.topics.tokens import word_distributions
+
+
+def read_forest(
+    word_node: np.ndarray, parent: np.ndarray, vocabulary: list[str], settings: Settings, background: bool
+) -> TopicForest:
+    """Node 0 is above all others. With `background` it is no topic."""
+    phi, mass = word_distributions(word_node, settings.eta).T.astype(np.float32), word_node.sum(0) + 1e-9
+    by_size = background + np.argsort(mass[background:], kind="stable")
+    shares = mass[by_size] / mass[by_size].sum()
+    kept = by_size[(shares.cumsum() > settings.left_out_in_all) | (shares > settings.left_out_each)]
+    nodes, parents = arrange([None, *parent[1:].tolist()], mass, kept)
+    outside = phi[0] if background and word_node[:, 0].any() else None
+    forest = TopicForest(phi[nodes], vocabulary, parents, weights=mass[nodes] / mass[nodes].sum(), background=outside)
+    forest._nodes = nodes
+    return forest

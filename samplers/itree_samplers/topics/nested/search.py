@@ -1,0 +1,121 @@
+"""The nested HDP's burn-in. None of it is a valid move of the chain: it only chooses where the exact sweeps start.
+
+Tokens change node one at a time, which neither removes a large topic nor moves one to another parent. So the chain
+starts flat with too many topics, merges some, is linked into a forest, and merges and reorders that.
+"""
+
+import numpy as np
+from scipy import sparse
+
+from itree.topics.linking import find_subjects, vote_correlation
+from itree_samplers.hdp import log_rising
+from itree_samplers.topics.nested.sampler import (
+    State,
+    document_visits,
+    redraw_sticks,
+    with_parents,
+    without_empty_nodes,
+    word_counts,
+)
+from itree_samplers.topics.settings import Settings
+from itree_samplers.topics.tokens import Tokens, log_words
+
+
+def flat_start(tokens: Tokens, settings: Settings, rng: np.random.Generator) -> State:
+    topics = min(settings.initial_topics, len(tokens.word) // settings.tokens_a_topic + 2)
+    z = rng.integers(1, topics + 1, len(tokens.word))
+    return without_empty_nodes(
+        with_parents(z, np.zeros(topics + 1, int), 1, settings.alpha or 1.0, settings.gamma or 1.0)
+    )
+
+
+def search_step(
+    tokens: Tokens, state: State, settings: Settings, done: int, length: int, rng: np.random.Generator
+) -> State:
+    """What comes before the sweep that follows `done` others, in a burn-in of `length` sweeps. After it, nothing."""
+    left = length - done
+    if 0 <= left < 0.75 * length and left % max(length // settings.merge_rounds, 1) == 0:
+        state = raise_general_topics(tokens, merge_topics(tokens, state, settings, rng), settings, rng)
+    return link_topics(tokens, state, settings, rng) if left == length // 3 and settings.depth > 1 else state
+
+
+def merge_topics(tokens: Tokens, state: State, settings: Settings, rng: np.random.Generator) -> State:
+    """Join each topic to its most similar sibling or parent, if that makes the words more probable.
+
+    In a flat state the documents' choice of topics counts too, which stands in for the words that parents will take.
+    """
+    words, parent = word_counts(tokens, state), state.nodes.parent
+    document, node, stopped, _ = document_visits(tokens, state)
+    documents = sparse.csc_array((stopped, (document, node)), shape=(len(tokens.start) - 1, len(parent)))
+
+    def score(topics: list[int]) -> float:
+        choice = (
+            log_rising(state.alpha * state.nodes.beta[topics].sum(), documents[:, topics].sum(1))
+            if state.depth == 1
+            else 0
+        )
+        return log_words(words[:, topics].sum(1, keepdims=True), settings.eta) + settings.choice_weight * choice
+
+    direction, target = np.sqrt(words / words.sum(0).clip(min=1)), np.arange(len(parent))
+    related = ((parent[:, None] == parent) | (parent[:, None] == target)) & (target[:, None] != target)
+    related[0] = related[:, 0] = False
+    nearest = (direction.T @ direction * related).argmax(1)
+    pairs = sorted({(min(i, j), max(i, j)) for i, j in enumerate(nearest) if related[i, j]})
+    gains, moved = [score([i, j]) - score([i]) - score([j]) for i, j in pairs], set[int]()
+    for gain, (i, j) in sorted(zip(gains, pairs, strict=True), reverse=True):
+        if gain > 0 and moved.isdisjoint((i, j)):
+            target[j] = i
+            moved |= {i, j}
+    return _restart(
+        tokens, with_parents(target[state.z], target[parent], state.depth, state.alpha, state.gamma), settings, rng
+    )
+
+
+def raise_general_topics(tokens: Tokens, state: State, settings: Settings, rng: np.random.Generator) -> State:
+    """A parent trades places with a child whose words are more like the corpus's."""
+    words, parent = word_counts(tokens, state) + settings.eta, state.nodes.parent
+    likeness, holder = words.sum(1) @ words / np.linalg.norm(words, axis=0), np.arange(len(parent))
+    for child in range(len(parent) - 1, 0, -1):
+        if parent[child] and likeness[holder[child]] > likeness[holder[parent[child]]]:
+            holder[[child, parent[child]]] = holder[[parent[child], child]]
+    return _restart(
+        tokens, with_parents(holder.argsort()[state.z], parent, state.depth, state.alpha, state.gamma), settings, rng
+    )
+
+
+def _restart(tokens: Tokens, state: State, settings: Settings, rng: np.random.Generator) -> State:
+    return redraw_sticks(tokens, without_empty_nodes(state), settings, rng)
+
+
+def link_topics(tokens: Tokens, state: State, settings: Settings, rng: np.random.Generator) -> State:
+    """A forest with the flat state's topics as leaves, and a new topic above each group of them."""
+    shape = (len(tokens.start) - 1, tokens.vocabulary_size)
+    counts = sparse.csr_array((np.ones(len(tokens.word), np.float32), tokens.word, tokens.start), shape)
+    correlation = vote_correlation(counts, word_counts(tokens, state)[:, 1:], rng)
+    parent, node = [0], np.zeros(1 + len(correlation), int)
+
+    def hang(topics: np.ndarray, above: int, level: int) -> None:
+        within = correlation[np.ix_(topics, topics)]
+        least = (
+            np.quantile(within[np.triu_indices(len(topics), 1)], settings.close_quantile)
+            if above
+            else settings.least_correlation
+        )
+        for group in (
+            find_subjects(within, least, settings.resolution, rng)
+            if level < settings.depth
+            else np.arange(len(topics))[:, None]
+        ):
+            parent.append(above)
+            node[1 + topics[group]] = len(parent) - 1
+            if len(group) > 1:
+                hang(topics[group], len(parent) - 1, level + 1)
+
+    hang(np.arange(len(correlation)), 0, 1)
+    z, parents = node[state.z], np.array(parent)
+    rising = np.ones(len(z), bool)
+    for _ in range(settings.depth):
+        rising &= rng.random(len(z)) < settings.rising_share
+        z[rising] = parents[z[rising]]
+    state = with_parents(z, parents, settings.depth, state.alpha, settings.gamma or 1.0)
+    return _restart(tokens, state, settings, rng)

@@ -1,0 +1,1 @@
+"""The tables that kernels keep during a sweep."""

@@ -1,0 +1,1 @@
+"""Words given classes: by token, or by type with its spelling."""

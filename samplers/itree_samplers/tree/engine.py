@@ -1,0 +1,70 @@
+"""The tree sampler as an `Engine`."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from itree.classes.consensus import align, consensus
+from itree.store.checkpoints import Checkpoint, TraceRow
+from itree.store.files import Arrays
+from itree_samplers.engine import Sampler, SamplerState, burn_in_length, check_fit, generator_array, restore_generator
+from itree_samplers.tree import sampler
+from itree_samplers.tree.data import TrainingData
+from itree_samplers.tree.joint import log_joint
+from itree_samplers.tree.search.burn_in import burn_in_step
+from itree_samplers.tree.settings import Settings
+from itree_samplers.tree.state import State
+
+
+@dataclass
+class TreeState(SamplerState):
+    data: TrainingData
+    sample: State
+    earlier: np.ndarray  # the late samples before the current one, a row each
+
+
+class TreeResult(NamedTuple):
+    samples: np.ndarray  # the late samples of each word's class, in the numbering of the last
+    classes: np.ndarray  # each word's class by their vote
+    last: State
+
+
+@dataclass(frozen=True)
+class TreeEngine(Sampler):
+    settings: Settings
+    name = "itree-sample"
+
+    def init(self, data: TrainingData, seed: int, chain: int) -> TreeState:
+        rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=[chain]))
+        burn_in = burn_in_length(self.settings) if data.word_types else 0
+        sample = sampler.init(data.events, self.settings, rng, self.settings.overshoot if burn_in else 1)
+        return TreeState(data, sample, rng, burn_in, np.zeros((0, len(data.node)), np.uint32))
+
+    def step(self, state: TreeState, done: int) -> TraceRow:
+        events, word_types, settings, sample = state.data.events, state.data.word_types, self.settings, state.sample
+        if done > state.burn_in and done % settings.thinning == 0 and settings.samples > 1:
+            state.earlier = np.vstack([state.earlier, sample.z[:-1]])[1 - settings.samples :]
+        if word_types and done < state.burn_in:
+            state.sample, sweep = burn_in_step(events, word_types, sample, settings, done, state.burn_in, state.rng)
+        else:
+            state.sample, sweep = sampler.step(events, sample, settings, state.rng, word_types)
+        return {
+            "log_joint": log_joint(events, state.sample, settings, sweep.counts, word_types),
+            "classes": int(np.count_nonzero(sweep.tables[1:])),
+            **{name: getattr(state.sample, name) for name in settings.concentrations},
+        }
+
+    def arrays(self, state: TreeState) -> Arrays:
+        own = {"rng": generator_array(state.rng), "burn_in": np.array(state.burn_in), "earlier": state.earlier}
+        return state.sample.arrays() | own
+
+    def restore(self, data: TrainingData, seed: int, chain: int, arrays: Arrays) -> TreeState:
+        sample = State.from_arrays(arrays)
+        check_fit(len(sample.z) == len(data.node) + 1 and sample.z.max() < len(sample.beta))
+        return TreeState(data, sample, restore_generator(arrays["rng"]), int(arrays["burn_in"]), arrays["earlier"])
+
+    def result(self, data: TrainingData, checkpoint: Checkpoint) -> TreeResult:
+        state = self.restore(data, 0, 0, checkpoint.arrays)
+        samples = align(np.vstack([state.earlier, state.sample.z[:-1]])[:, state.data.node])
+        return TreeResult(samples, consensus(samples), state.sample)

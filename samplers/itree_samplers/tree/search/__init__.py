@@ -1,0 +1,1 @@
+"""The burn-in of the model by type. It is not sampling."""

@@ -1,0 +1,131 @@
+"""Shows that the tests can fail: `python tests/planted_bugs.py [NAME...]`.
+
+Each bug is planted alone in a copy of the source, and the tests named beside it must then fail. Kernels are compiled
+anew for each, so this takes too long for CI. Add a bug for every new kernel and every new learned part.
+"""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+ROOT = Path(__file__).parent.parent
+TREE, TOPICS, NEURAL = "samplers/itree_samplers/tree", "samplers/itree_samplers/topics", "neural/nfntm"
+
+
+class Bug(NamedTuple):
+    file: str
+    right: str
+    wrong: str
+    tests: str  # a file, and what -k selects in it
+
+
+BUGS = {
+    "independent-ignores-repeats": Bug(
+        f"{TREE}/moves/tokens_independent.py",
+        " + earlier_repeats(events, z, start, event)",
+        "",
+        "test_tree_conditionals.py matches_joint and independent",
+    ),
+    "markov-ignores-a-shared-context": Bug(
+        f"{TREE}/moves/tokens_markov.py",
+        "weights[before] *= total / (total + 1)",
+        "pass",
+        "test_tree_conditionals.py matches_joint and markov",
+    ),
+    "simultaneous-takes-alpha-for-zeta": Bug(
+        f"{TREE}/moves/tokens_simultaneous.py",
+        "childless[k] + zeta * factor[k]",
+        "childless[k] + slots.alpha * factor[k]",
+        "test_tree_conditionals.py matches_joint and simultaneous",
+    ),
+    "token-birth-takes-alpha-for-gamma": Bug(
+        f"{TREE}/counts/slots.py", "/ slots.gamma", "/ slots.alpha", "test_tree_draws.py independent or sequence"
+    ),
+    "type-birth-takes-alpha-for-gamma": Bug(
+        f"{TREE}/moves/types_gibbs.py", "/ slots.gamma", "/ slots.alpha", "test_tree_types.py enumeration and markov"
+    ),
+    "metropolis-ignores-its-proposal": Bug(
+        f"{TREE}/moves/types_metropolis.py",
+        "log_ratio = model.log_events[old] - model.log_events[new]",
+        "log_ratio = 0.0",
+        "test_tree_types.py enumeration and simultaneous",
+    ),
+    "merge-ignores-the-discount": Bug(
+        f"{TREE}/search/merges.py", "if word_types.discount:", "if False:", "test_tree_types.py merge_gains"
+    ),
+    "nested-birth-takes-alpha-for-gamma": Bug(
+        f"{TOPICS}/nested/kernel.py",
+        "rng.beta(1.0, priors.gamma)",
+        "rng.beta(1.0, priors.alpha)",
+        "test_topic_samplers.py nested",
+    ),
+    "hlda-swaps-alpha-and-gamma": Bug(
+        f"{TOPICS}/hlda/kernel.py",
+        "(alpha, gamma, eta), depth",
+        "(gamma, alpha, eta), depth",
+        "test_topic_samplers.py hlda",
+    ),
+    "encoder-gets-no-gradient": Bug(
+        f"{NEURAL}/parts/encoder.py",
+        "self.bias).tanh()",
+        "self.bias).tanh().detach()",
+        "test_nfntm_runs.py learns and default",
+    ),
+    "words-get-no-gradient": Bug(
+        f"{NEURAL}/parts/decoder.py", "self.words @", "self.words.detach() @", "test_nfntm_runs.py learns"
+    ),
+    "attention-gets-no-gradient": Bug(
+        f"{NEURAL}/parts/attention.py", "self.key(topics).T", "self.key(topics).T.detach()", "test_nfntm_runs.py learns"
+    ),
+    "kl-swaps-the-priors-shapes": Bug(
+        f"{NEURAL}/parts/posteriors.py",
+        "1.0, self.concentration)",
+        "self.concentration, 1.0)",
+        "test_nfntm_equations.py plain",
+    ),
+}
+
+
+def failing_test(bug):
+    """The first test that fails with this bug, if any does."""
+    with tempfile.TemporaryDirectory() as name:
+        copy = Path(name)
+        for folder in ("samplers", "neural"):
+            shutil.copytree(ROOT / folder, copy / folder)
+        (copy / bug.file).write_text((ROOT / bug.file).read_text().replace(bug.right, bug.wrong))
+        paths = os.pathsep.join([str(copy / "samplers"), str(copy / "neural")])
+        file, selection = bug.tests.split(maxsplit=1)
+        printed = subprocess.run(
+            [
+                sys.executable,
+                "-m",
+                "pytest",
+                "-x",
+                "--tb=no",
+                "-p",
+                "no:cacheprovider",
+                f"tests/{file}",
+                "-k",
+                selection,
+            ],
+            cwd=ROOT,
+            env=os.environ | {"PYTHONPATH": paths, "NUMBA_CACHE_DIR": name, "COLUMNS": "300"},
+            capture_output=True,
+            text=True,
+        ).stdout
+    found = re.search(r"FAILED tests/(\S+) - [aA]ssert", printed)  # a crash would show nothing about the tests
+    return found and found[1]
+
+
+if __name__ == "__main__":
+    missed = False
+    for name in sys.argv[1:] or BUGS:
+        test = failing_test(BUGS[name])
+        missed |= not test
+        print(f"{name}: {f'caught by {test}' if test else 'NOT CAUGHT'}", flush=True)
+    sys.exit(missed)
