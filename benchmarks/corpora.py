@@ -14,6 +14,7 @@ _COUNTED = {
     "20news-miao": ("test.feat.gz", "vocab.new"),
     "20news-v20000": ("test.feat.gz", "vocab.txt"),
 }
+TEXTS = {"bbc": "bbc", "sotu": "sotu/passages.csv.gz"}
 COLUMNS = ("Topics", "NPMI", "TU", "CLNPMI", "Perplexity", "Not sound")
 # Of tomotopy's LDA with 76 topics.
 LDA_PERPLEXITY = {"reuters": 298, "20news-srivastava": 714}
@@ -26,6 +27,11 @@ def splits(name: str) -> tuple[Corpus, Corpus]:
     names = folder / "label_names.txt"
     options = {"vocabulary": folder / vocabulary, "label_names": names if names.exists() else None}
     return read_corpus(folder / "train.feat.gz", **options), read_corpus(folder / test, **options)
+
+
+@cache
+def texts(name: str) -> Corpus:
+    return read_corpus(data_path(f"corpora/{TEXTS[name]}"))
 
 
 def flaws(scores: dict[str, Any], corpus: str) -> list[str]:

@@ -1,24 +1,26 @@
-"""nFNTM's default forest: `python -m benchmarks.forests scores cost size subjects labels ablation embeddings`."""
+"""nFNTM's default forest: `python -m benchmarks.forests PART...`, for the parts named at the end."""
 
 import sys
 import tempfile
 import time
 from functools import cache
 from itertools import combinations
+from statistics import median
 from typing import Any
 
 import numpy as np
 import tomotopy
 import torch
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import normalized_mutual_info_score
+from sklearn.metrics import adjusted_mutual_info_score, normalized_mutual_info_score
 from sklearn.metrics.cluster import contingency_matrix
 
 from benchmarks import peers
 from benchmarks.common import command, data_path, peak_megabytes, print_header, print_row
-from benchmarks.corpora import COLUMNS, cells, splits
-from benchmarks.planted import plant, recovered, trees
-from itree import read_corpus
+from benchmarks.corpora import COLUMNS, TEXTS, cells, splits, texts
+from benchmarks.planted import plant, plant_with_weights, recovered, trees, weight_error
+from itree.metrics.matching import match_topics, shared_ancestry
+from itree_samplers import NestedHDP
 from nfntm import NFNTM
 
 SEEDS = (0, 1, 2)
@@ -30,10 +32,12 @@ ABLATIONS = {
     "no generality term": {"generality_weight": 0.0},
     "no idf weights": {"idf_power": 0.0},
     "no background": {"background": 0.0},
-    "no inheritance": {"inheritance": 0.0},
-    "a document predicts itself": {"cross_predict": False},
+    "the posterior reads all words": {"cross_predict": False},
     "random start": {"clustered_start": False},
-    "no refinement": {"refinements": 0},
+    "frozen encoder": {"frozen": ("encoder.", "posterior.head.")},
+    "frozen attention (`--structure subjects`)": {"structure": "subjects"},
+    "frozen shares to parents": {"frozen": ("attention.passing",)},
+    "frozen corpus sticks": {"frozen": ("posterior.log_prior",)},
 }
 
 
@@ -43,7 +47,7 @@ def fitted(corpus: str, seed: int = 0, **changes: Any) -> NFNTM:
         def _new_engine(self, values: Any) -> Any:
             return super()._new_engine(values | changes)
 
-    train, test = splits(corpus)
+    train, test = (texts(corpus), None) if corpus in TEXTS else splits(corpus)
     return Changed(random_state=seed).fit(train, test=test)
 
 
@@ -55,7 +59,7 @@ def scores() -> None:
     print_header("Median of three seeds", *COLUMNS)
     for corpus in ("reuters", "20news-srivastava"):
         print_scores(corpus, corpus, SEEDS)
-        print_scores(f"{corpus}, `--no-npmi-terms`", corpus, SEEDS, npmi_terms=False)
+        print_scores(f"{corpus}, `--no-npmi-terms`, one seed", corpus, npmi_terms=False)
     print_scores("20news-v20000, one seed", "20news-v20000")
 
 
@@ -73,6 +77,9 @@ def size() -> None:
     print_scores("`--max-topics 400`", "reuters", max_topics=400)
     for concentration in (10, 40):
         print_scores(f"`--concentration {concentration}`", "reuters", concentration=concentration)
+
+
+def planted() -> None:
     print_header("Planted forest", "Topics planted", "Topics found", "Topics recovered", "Edges recovered")
     for shape in ((10,), (30,), (90,), (4, 4), (3, 3, 3)):
         corpus, truth = plant(trees(*shape), 4000, 2000, 100, seed=1)
@@ -92,16 +99,46 @@ def _roots(parents: list[int | None]) -> np.ndarray:
     return roots
 
 
-def subjects() -> None:
-    print_header("BBC", "Topics", "Roots", "Sections that lead a tree", "Purity of the heaviest tree")
-    corpus = read_corpus(data_path("corpora/bbc"))
-    for seed in SEEDS:
-        model = NFNTM(random_state=seed).fit(corpus)
-        roots = _roots(model.forest_.parents)
-        heaviest = (model.doc_topics_ @ (roots[:, None] == np.unique(roots))).argmax(1)
-        led = len(set(contingency_matrix(corpus.labels, heaviest).argmax(0)))
-        print_row(f"seed {seed}", len(roots), len(set(roots)), led, f"{_purity(corpus.labels, heaviest):.3f}")
+def _heaviest_tree(model: NFNTM) -> np.ndarray:
+    roots = _roots(model.forest_.parents)
+    return (model.doc_topics_ @ (roots[:, None] == np.unique(roots))).argmax(1)
 
+
+def _print_stability(label: str, corpus: str, **changes: Any) -> None:
+    models = [fitted(corpus, seed, **changes) for seed in SEEDS]
+    forests, labels = [model.forest_ for model in models], texts(corpus).labels
+    pairs = [(a, b, match_topics(a.topic_word, b.topic_word)) for a, b in combinations(forests, 2)]
+    shares = [
+        median(matching.share for *_, matching in pairs),
+        median(shared_ancestry(a.lineage(), b.lineage(), matching) or 0 for a, b, matching in pairs),
+    ]
+    sections = labels and median(adjusted_mutual_info_score(labels, _heaviest_tree(model)) for model in models)
+    sizes = median(map(len, forests)), median(max(forest.levels()) for forest in forests)
+    print_row(label, *sizes, *(f"{share:.2f}" for share in shares), f"{sections:.2f}" if sections else "–")
+
+
+def subjects() -> None:
+    print_header("Median of three seeds", "Topics", "Depth", "Topics shared", "Ancestry shared", "AMI of the tree")
+    for corpus in TEXTS:
+        _print_stability(corpus, corpus)
+    _print_stability("bbc, `--structure subjects`", "bbc", structure="subjects")
+
+
+def weights() -> None:
+    passages = np.array(texts("sotu").texts, object)
+    new = np.arange(len(passages)) % 10 == 0
+    model = NFNTM(random_state=0).fit(list(passages[~new]))
+    tops = [np.median(each.max(1)) for each in (model.doc_topics_, model.transform(list(passages[new])))]
+    print("\nsotu, median top weight: {:.2f} in training passages, {:.2f} in new ones".format(*tops))
+    print_header("Error of the weights", "nFNTM", "Nested HDP", "Ratio")
+    for shape in ((30,), (4, 4)):
+        corpus, truth, theta = plant_with_weights(trees(*shape), 4000, 2000, 100, seed=1)
+        models = [kind(random_state=0).fit(corpus) for kind in (NFNTM, NestedHDP)]
+        ours, theirs = (weight_error(model.forest_, model.doc_topics_, truth, theta) for model in models)
+        print_row(" × ".join(map(str, shape)), f"{ours:.3f}", f"{theirs:.3f}", f"{ours / theirs:.2f}")
+
+
+def families() -> None:
     print_header("20news-miao family", "Topics", "Pairs that share a tree", "With trees shuffled")
     model, labels = fitted("20news-miao"), np.array(splits("20news-miao")[0].labels)
     names, roots = np.unique(labels), _roots(model.forest_.parents)
@@ -140,5 +177,6 @@ def embeddings() -> None:
 
 if __name__ == "__main__":
     torch.set_num_threads(1)
-    for part in sys.argv[1:] or ["scores", "cost", "size", "subjects", "labels", "ablation"]:
-        globals()[part]()
+    parts = scores, cost, size, planted, subjects, weights, families, labels, ablation, embeddings
+    for name in sys.argv[1:] or [part.__name__ for part in parts]:
+        globals()[name]()

@@ -21,9 +21,6 @@ PRINTED = [
     (NEWS, {"posterior": "gaussian", "max_topics": 50}, 50, 0.223, None, 0.135),
     (NEWS, {"structure": "random"}, 57, 0.209, None, 0.097),
     (NEWS, {"structure": "flat"}, 48, 0.203, None, None),
-    (REUTERS, {"posterior": "gaussian", "max_topics": 50}, None, None, None, None),
-    (REUTERS, {"structure": "random"}, None, None, None, None),
-    (REUTERS, {"structure": "flat"}, None, None, None, None),
 ]
 CONCENTRATIONS = (5, 10, 20, 30)
 FIGURE = "docs/figures/topics-by-concentration.svg"

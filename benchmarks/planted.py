@@ -10,18 +10,22 @@ from itree.data.corpus import as_counts, numbered
 def plant(
     parents: list[int | None], documents: int, words: int, length: int, seed: int, paths: int = 2
 ) -> tuple[Corpus, TopicForest]:
+    return plant_with_weights(parents, documents, words, length, seed, paths)[:2]
+
+
+def plant_with_weights(
+    parents: list[int | None], documents: int, words: int, length: int, seed: int, paths: int = 2
+) -> tuple[Corpus, TopicForest, np.ndarray]:
     """Topics are sparse Dirichlet draws. A document mixes some `paths`, each a leaf and all its ancestors."""
     rng = np.random.default_rng(seed)
     truth = TopicForest(rng.dirichlet(np.full(words, 20 / words), len(parents)), numbered(words), parents)
-    lineage = np.eye(len(parents))
-    for topic, parent in enumerate(parents):  # parents come first
-        if parent is not None:
-            lineage[topic] += lineage[parent]
+    lineage = truth.lineage()
     leaves = [topic for topic in range(len(parents)) if topic not in parents]
     chosen = lineage[rng.choice(leaves, (documents, paths))] * rng.dirichlet(np.full(paths, 0.5), documents)[..., None]
     theta = chosen.sum(1) * rng.gamma(4, size=(documents, len(parents)))
-    counts = rng.multinomial(length, theta / theta.sum(1, keepdims=True) @ truth.topic_word)
-    return Corpus(numbered(documents), None, as_counts(sparse.csr_array(counts), "planted"), truth.vocabulary), truth
+    theta /= theta.sum(1, keepdims=True)
+    counts = as_counts(sparse.csr_array(rng.multinomial(length, theta @ truth.topic_word)), "planted")
+    return Corpus(numbered(documents), None, counts, truth.vocabulary), truth, theta
 
 
 def trees(roots: int, *branching: int) -> list[int | None]:
@@ -35,10 +39,20 @@ def trees(roots: int, *branching: int) -> list[int | None]:
     return parents
 
 
+def _cosines(forest: TopicForest, truth: TopicForest) -> np.ndarray:
+    """A row for each planted topic."""
+    ours, theirs = (each.topic_word / np.linalg.norm(each.topic_word, axis=1)[:, None] for each in (forest, truth))
+    return theirs[:, [truth.vocabulary.index(word) for word in forest.vocabulary]] @ ours.T
+
+
+def weight_error(forest: TopicForest, weights: np.ndarray, truth: TopicForest, theta: np.ndarray) -> float:
+    """The mean total variation from the true weights. A learned topic counts for the nearest planted one."""
+    return float(np.abs(weights @ np.eye(len(truth))[_cosines(forest, truth).argmax(0)] - theta).sum(1).mean() / 2)
+
+
 def recovered(forest: TopicForest, truth: TopicForest) -> tuple[float, float | None]:
     """The shares of planted topics and edges found. A topic is found if the nearest has a cosine over 0.8 with it."""
-    ours, theirs = (each.topic_word / np.linalg.norm(each.topic_word, axis=1)[:, None] for each in (forest, truth))
-    cosine = theirs[:, [truth.vocabulary.index(word) for word in forest.vocabulary]] @ ours.T
+    cosine = _cosines(forest, truth)
     nearest = cosine.argmax(1)
     kept = [forest.parents[nearest[c]] == nearest[p] for c, p in enumerate(truth.parents) if p is not None]
     return float(np.mean(cosine.max(1) > 0.8)), float(np.mean(kept)) if kept else None

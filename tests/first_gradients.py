@@ -1,6 +1,7 @@
 """Saves the gradients of nFNTM's first step under each preset. It runs alone, or under torchrun."""
 
 import sys
+from unittest.mock import patch
 
 import numpy as np
 import torch
@@ -10,25 +11,24 @@ from helpers import DEMO_DOCUMENTS
 from nfntm import NFNTM, distributed
 
 
+def grad(weight):
+    return torch.zeros_like(weight) if weight.grad is None else weight.grad
+
+
 def first_gradients():
     steps = []
 
     def note(optimizer, *_):
-        steps.append(torch.cat([weight.grad.flatten() for weight in optimizer.param_groups[0]["params"]]).numpy())
+        steps.append(torch.cat([grad(weight).flatten() for weight in optimizer.param_groups[0]["params"]]).numpy())
 
-    hook, rsample, found = register_optimizer_step_pre_hook(note), torch.distributions.Gamma.rsample, {}
-    torch.distributions.Gamma.rsample = lambda self: self.mean  # equal draws
-    try:
+    hook, found, equal_draws = register_optimizer_step_pre_hook(note), {}, lambda self: self.mean
+    with hook, patch.multiple(torch.distributions.Gamma, rsample=equal_draws, sample=equal_draws):
         for preset in ("default", "paper"):
             # Batches of 17 or 18 documents, so that the two processes' shares differ. The last epoch has every term.
-            NFNTM(preset=preset, epochs=4, batch_size=18, max_topics=8, learning_rate=1e-9, random_state=0).fit(
-                DEMO_DOCUMENTS
-            )
+            model = NFNTM(preset=preset, epochs=4, batch_size=18, max_topics=8, learning_rate=1e-9, random_state=0)
+            model.fit(DEMO_DOCUMENTS)
             found[preset] = np.concatenate([steps[0], steps[-1]])
             steps.clear()
-    finally:
-        hook.remove()
-        torch.distributions.Gamma.rsample = rsample
     return found
 
 

@@ -82,6 +82,18 @@ BUGS = {
     "attention-gets-no-gradient": Bug(
         f"{NEURAL}/parts/attention.py", "self.key(topics).T", "self.key(topics).T.detach()", "test_nfntm_runs.py learns"
     ),
+    "tiers-get-no-gradient": Bug(
+        f"{NEURAL}/parts/attention.py",
+        "unit @ self.query @",
+        "unit @ self.query.detach() @",
+        "test_nfntm_default.py mends",
+    ),
+    "stick-kl-drops-the-priors-normaliser": Bug(
+        f"{NEURAL}/parts/divergences.py", " - prior.sum().lgamma()", "", "test_nfntm_default.py kl"
+    ),
+    "bound-takes-every-topic-for-used": Bug(
+        f"{NEURAL}/default/held_out.py", "(used * ((prior", "(1 * ((prior", "test_nfntm_default.py bound or move"
+    ),
     "kl-swaps-the-priors-shapes": Bug(
         f"{NEURAL}/parts/posteriors.py",
         "1.0, self.concentration)",

@@ -18,8 +18,8 @@ from nfntm.paper.recipe import build
 from nfntm.paper.schedule import Annealing, active_topics
 from nfntm.paper.settings import PaperSettings
 from nfntm.parts.batch import Batch
-from nfntm.parts.beta_kl import beta_kl
 from nfntm.parts.controls import Controls
+from nfntm.parts.divergences import beta_kl
 from nfntm.parts.posteriors import GaussianPosterior, StickPosterior
 from nfntm.presets import resolve_settings
 from nfntm.recipe import EpochEnd

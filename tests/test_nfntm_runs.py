@@ -12,6 +12,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
+from benchmarks.planted import plant, trees
 from helpers import outcome, reference_scores, refusal, succeed
 from itree import InputError, TopicForest
 from itree.commands import main as itree
@@ -65,13 +66,14 @@ def test_planted_topics_are_recovered(settings):
 
 
 @pytest.mark.parametrize("preset", ["default", "paper"])
-def test_every_part_learns(preset, corpus):
-    model = NFNTM(preset=preset, epochs=12, **SMALL).fit(corpus)
+def test_every_part_learns(preset):
+    model = NFNTM(preset=preset, epochs=30, **SMALL).fit(plant(trees(2, 3), 400, 300, 60, seed=0)[0])
     arrays = model._fitted.run.checkpoints[0].arrays
     parameters = [name for name, _ in model._inference.network.named_parameters()]
-    assert {name.partition(".")[0] for name in parameters} >= {"encoder", "posterior", "decoder"}
+    assert {name.partition(".")[0] for name in parameters} >= {"encoder", "posterior", "attention", "decoder"}
     # Adam's second moment is zero for just the parameters that never had a gradient.
-    assert [name for at, name in enumerate(parameters) if not np.any(arrays.get(f"adam.{at}.exp_avg_sq"))] == []
+    idle = [name for at, name in enumerate(parameters) if not np.any(arrays.get(f"adam.{at}.exp_avg_sq"))]
+    assert idle == (["decoder.words"] if preset == "paper" else [])
 
 
 def test_the_run_folder(run):

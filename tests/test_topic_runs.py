@@ -5,11 +5,13 @@ import shutil
 
 import numpy as np
 import pytest
+from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer
 
 from benchmarks.planted import plant, recovered, trees
 from helpers import DEMO_DOCUMENTS, outcome, refusal, succeed
 from itree import InputError, TopicForest
+from itree.topics.summaries import summarise
 from itree_samplers import HLDA, NestedHDP
 from itree_samplers.topics.cli import main as topics
 
@@ -99,3 +101,13 @@ def test_nothing_replaces_a_run_or_an_input(tmp_path):
     assert "replace the input" in refusal(topics, "infer", run, corpus, "--vocabulary", words, "-o", words)
     model.report().export(tmp_path)
     assert (tmp_path / "documents.csv").read_bytes() == DEMO_DOCUMENTS.read_bytes()
+
+
+def test_a_summary_has_the_words_that_all_children_share():
+    words = ["match", "goal", "serve", "vote", "said"]
+    counts = sparse.csr_array(np.repeat([[1, 1, 0, 0, 1], [1, 0, 1, 0, 1], [0, 0, 0, 1, 1]], [60, 12, 30], 0))
+    own = np.array([[0, 0, 0, 0, 1], [0.2, 0.8, 0, 0, 0], [0.2, 0, 0.8, 0, 0], [0, 0, 0, 1, 0]])
+    forest = TopicForest(own, words, [None, 0, 0, None], weights=np.array([0.1, 0.5, 0.1, 0.3]))
+    forest._summaries = summarise(forest, counts, np.repeat(np.eye(4)[1:], [60, 12, 30], 0))
+    assert [forest.summary(topic)[0] for topic in range(4)] == ["match", "goal", "serve", "vote"]
+    assert str(forest).startswith("[0] 70.0%  match ")

@@ -33,3 +33,8 @@ def as_corpus(documents: Documents) -> Corpus:
 
 def is_empty(counts: Any) -> np.ndarray:
     return np.diff(counts.indptr) == 0
+
+
+def distinct_documents(counts: Any) -> np.ndarray:
+    """A number for each document, which its copies share."""
+    return np.unique(counts @ np.random.default_rng(0).random(counts.shape[1]), return_inverse=True)[1]

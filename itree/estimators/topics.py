@@ -12,7 +12,7 @@ from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from itree.data.corpus import Corpus, as_words
-from itree.data.documents import Documents, as_corpus, is_empty
+from itree.data.documents import Documents, as_corpus, distinct_documents, is_empty
 from itree.data.files import PathLike
 from itree.data.text import TextSettings, count_words, training_counts, unused_text_settings
 from itree.engines import TOPICS
@@ -29,9 +29,11 @@ from itree.topics.engine import TopicResult, TrainingCounts
 from itree.topics.forest import TopicForest
 from itree.topics.results import TopicResults
 from itree.topics.scores import forest_scores
+from itree.topics.summaries import summarise
 from itree.training.fit import fit
 
 _log = logging.getLogger(__name__)
+_LEAST_DISTINCT_SHARE = 0.25
 
 
 class TopicEstimator(TransformerMixin, Estimator):
@@ -84,12 +86,13 @@ class TopicEstimator(TransformerMixin, Estimator):
             results, chains = finished.results(data, _agreement)
             forest, own = results[finished.best]
             metrics = sizes | {"topics": len(forest)} | own | chains
-            metrics["warnings"] = own.get("warnings", []) + chains["warnings"]
+            metrics["warnings"] = [*_copies_warning(counts), *own.get("warnings", []), *chains["warnings"]]
             metrics["train"] = forest_scores(forest, Corpus(corpus.ids, counts=counts))
             if held_out is not None:
                 metrics["test"] = forest_scores(forest, held_out, tokenized=text.tokenized)
             self._inference = engine.inference(finished.checkpoints[finished.best])
             empty, weights = self._weigh(forest, counts)
+            forest._summaries = summarise(forest, counts, weights)
             outcome = TopicResults.gather(forest, corpus, counts, empty, weights)
             self._adopt(finished, outcome, metrics, forest_=forest, doc_topics_=weights)
             self._finish(execution.folder)
@@ -130,13 +133,15 @@ class TopicEstimator(TransformerMixin, Estimator):
             model._inference = run.engine.inference(run.checkpoints[run.best])  # type: ignore[attr-defined]
         return model
 
-    def _infer(self, corpus: Corpus) -> tuple[np.ndarray, np.ndarray]:
+    def _count(self, corpus: Corpus) -> Any:
         check_is_fitted(self)
-        forest = self._fitted.attributes["forest_"]
-        counts = count_words(corpus, forest.vocabulary, self._fitted.run.manifest["settings"]["tokenized"])
-        if not counts.nnz:
+        vocabulary = self._fitted.attributes["forest_"].vocabulary
+        return count_words(corpus, vocabulary, self._fitted.run.manifest["settings"]["tokenized"])
+
+    def _infer(self, corpus: Corpus) -> tuple[np.ndarray, np.ndarray]:
+        if not (counts := self._count(corpus)).nnz:
             _log.warning("No document has a word that the model knows, so each gets the corpus's average weights.")
-        return self._weigh(forest, counts)
+        return self._weigh(self._fitted.attributes["forest_"], counts)
 
     def _weigh(self, forest: TopicForest, counts: Any) -> tuple[np.ndarray, np.ndarray]:
         """Which documents are empty, and the topic weights of all. An empty one gets the corpus's weights."""
@@ -149,6 +154,16 @@ class TopicEstimator(TransformerMixin, Estimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = tags.input_tags.string = tags.input_tags.positive_only = True
         return tags
+
+
+def _copies_warning(counts: Any) -> list[str]:
+    counts = counts[~is_empty(counts)]
+    distinct = int(distinct_documents(counts).max()) + 1
+    message = (
+        f"Only {distinct:,} of the {counts.shape[0]:,} documents differ in their words, so a topic may be one text "
+        "and its copies. Remove the copies, or add documents."
+    )
+    return [message] if distinct <= _LEAST_DISTINCT_SHARE * counts.shape[0] else []
 
 
 def _agreement(first: TopicResult, second: TopicResult) -> float:

@@ -18,7 +18,7 @@ def late_draws(traces: Sequence[Trace], burn_in: int = 0) -> dict[str, np.ndarra
     """(chains, draws) for each quantity, from the last quarter of the steps, less any that are burn-in."""
     steps = min(map(len, traces))
     draws = max(min(steps // 4, steps - burn_in), 1)
-    names = [name for name in LABEL_FREE if name in traces[0][0]]
+    names = [name for name in LABEL_FREE if traces[0][-draws].get(name) is not None]
     return {name: np.array([[row[name] for row in trace[-draws:]] for trace in traces], float) for name in names}
 
 

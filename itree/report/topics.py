@@ -45,6 +45,7 @@ class TopicReport(Report):
                 "level": levels[topic],
                 "weight": float(forest.weights[topic]),
                 "words": [(shown(words[word]), round(float(phi[topic, word]), 5)) for word in top[topic]],
+                "summary": [shown(word) for word in forest.summary(topic)],
                 "distinctive": [
                     shown(words[word]) for word in np.argsort(-contrast, kind="stable")[:DISTINCTIVE_WORDS]
                 ],
@@ -76,10 +77,11 @@ class TopicReport(Report):
     def _tables(self) -> dict[str, Table]:
         header = ["id", "parent", "level", "weight", "npmi", "collapsed"]
         rows = [
-            [*map(topic.get, header), " ".join(word for word, _ in topic["words"]), " ".join(topic["distinctive"])]
+            [*map(topic.get, header), " ".join(word for word, _ in topic["words"])]
+            + [" ".join(topic[words]) for words in ("distinctive", "summary")]
             for topic in self._topics
         ]
-        topics = [*header, "words", "distinctive"], rows
+        topics = [*header, "words", "distinctive", "summary"], rows
         return {"topics": topics, "documents": (PATH_COLUMNS, self._results.path_rows()), **super()._tables()}
 
     def export(self, folder: PathLike, figure_format: str = "svg") -> None:

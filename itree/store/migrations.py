@@ -14,19 +14,11 @@ def upgrade_manifest(manifest: dict[str, Any]) -> dict[str, Any]:
     if manifest["format"] == 1:
         learns = CLASSES if manifest["engine"] == "itree-sample" else TOPICS
         manifest |= {"format": 2, "learns": learns, "files": run_files(learns, manifest["settings"]["chains"])}
+        if manifest["engine"] == "nfntm":
+            manifest["settings"] |= {"embedding_size": 100, "frozen": []}
     return manifest
 
 
 def nodes_from_metrics(metrics: dict[str, Any]) -> np.ndarray:
     """The engine's own number for each topic, which format 1 kept in metrics.json and not in forest.npz."""
     return np.array(metrics.get("nodes") or metrics["sticks"])
-
-
-def upgrade_schedule(numbers: dict[str, Any]) -> dict[str, Any]:
-    """The numbers of nFNTM's schedule, under today's names."""
-    if "hurried" not in numbers:
-        return numbers
-    now_settings = ("hurried", "concentration", "inheritance", "linking")
-    return {name: value for name, value in numbers.items() if name not in now_settings} | {
-        "cut_short": numbers["hurried"]
-    }

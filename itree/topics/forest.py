@@ -12,7 +12,7 @@ from itree.errors import InputError
 from itree.store.files import FOREST, FOREST_ARRAYS, MANIFEST, read_arrays, reading_run_file, result_file, write_arrays
 
 FORMAT = 1
-STORED_WORDS = 15
+STORED_WORDS, SUMMARY_WORDS = 15, 10
 
 
 class TopicForest:
@@ -41,6 +41,7 @@ class TopicForest:
             raise InputError("the rows of topic_word are not distributions; divide each by its sum")
         self.weights = np.full(len(self), 1 / len(self)) if weights is None else np.asarray(weights)
         self.background = None if background is None else np.asarray(background)
+        self._summaries: list[list[str]] | None = None
         self._adjacency: np.ndarray | None = None  # nFNTM's C
         self._nodes: np.ndarray | None = None  # the engine's own number for each topic, which inference needs
         if len(set(self.vocabulary)) < len(self.vocabulary) or self.weights.shape != (len(self),):
@@ -55,19 +56,31 @@ class TopicForest:
         return f"<TopicForest of {len(self)} topics, {self.parents.count(None)} of them roots>"
 
     def __str__(self) -> str:
-        """The forest drawn with a line a topic."""
+        """The forest drawn with a line a topic. A parent's line has the share and the summary of its whole subtree."""
         last_child = {parent: topic for topic, parent in enumerate(self.parents)}
         indent: dict[int, str] = {}
-        lines = []
+        lines, totals = [], self.subtree_weights()
         for topic in walk(self.parents):
             parent = self.parents[topic]
             branch, below = ("└─ ", "   ") if last_child[parent] == topic else ("├─ ", "│  ")
             start, indent[topic] = ("", "") if parent is None else (indent[parent] + branch, indent[parent] + below)
-            lines.append(f"{start}[{topic}] {self.weights[topic]:.1%}  {' '.join(self.top_words(topic, 8))}")
+            words = self.summary(topic)[:8] if topic in last_child else self.top_words(topic, 8)
+            lines.append(f"{start}[{topic}] {totals[topic]:.1%}  {' '.join(words)}")
         return "\n".join(lines)
 
     def top_words(self, topic: int, count: int = 10) -> list[str]:
         return [self.vocabulary[word] for word in np.argsort(-self.topic_word[topic], kind="stable")[:count]]
+
+    def summary(self, topic: int) -> list[str]:
+        """Words for the topic's whole subtree. A forest that came with no documents gives the subtree's top words."""
+        if self._summaries:
+            return list(self._summaries[topic])
+        words = (self.lineage()[:, topic] * (self.weights + 1e-12)) @ self.topic_word
+        return [self.vocabulary[word] for word in np.argsort(-words, kind="stable")[:SUMMARY_WORDS]]
+
+    def subtree_weights(self) -> np.ndarray:
+        """Each topic's share of the corpus, with those of the topics under it."""
+        return self.weights @ self.lineage()
 
     def levels(self) -> list[int]:
         """Each topic's depth; a root's is 1."""
@@ -101,7 +114,13 @@ class TopicForest:
         arrays |= {"adjacency": self._adjacency, "nodes": self._nodes}
         write_arrays(Path(folder) / FOREST_ARRAYS, {name: array for name, array in arrays.items() if array is not None})
         topics = [
-            {"id": topic, "parent": parent, "weight": float(weight), "words": self.top_words(topic, STORED_WORDS)}
+            {
+                "id": topic,
+                "parent": parent,
+                "weight": float(weight),
+                "words": self.top_words(topic, STORED_WORDS),
+                "summary": self.summary(topic),
+            }
             for topic, (parent, weight) in enumerate(zip(self.parents, self.weights, strict=True))
         ]
         write_json(Path(folder) / FOREST, {"format": FORMAT, "topics": topics})
@@ -115,11 +134,13 @@ class TopicForest:
             row = {None: None} | {topic["id"]: index for index, topic in enumerate(stored["topics"])}
             parents = [row[topic["parent"]] for topic in stored["topics"]]
             weights = np.array([topic["weight"] for topic in stored["topics"]])
+            summaries = [topic["summary"] for topic in stored["topics"] if "summary" in topic]
         with reading_run_file(result_file(Path(folder), FOREST_ARRAYS)) as path:
             arrays = read_arrays(path)
             words = arrays["vocabulary"].tolist()
             forest = cls(arrays["topic_word"], words, parents, weights=weights, background=arrays.get("background"))
         forest._adjacency, forest._nodes = arrays.get("adjacency"), arrays.get("nodes")
+        forest._summaries = summaries if len(summaries) == len(forest) else None
         return forest
 
 

@@ -1,5 +1,6 @@
 """Groups topics into subjects, and arranges each subject as a tree under its broadest topic."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import networkx
@@ -32,26 +33,25 @@ def find_subjects(
     return [np.array(sorted(subject)) for subject in subjects]
 
 
-def choose_parents(
-    correlation: np.ndarray,
-    reach: np.ndarray,
-    least: float,
-    resolution: float,
-    max_depth: int,
-    rng: np.random.Generator,
-) -> np.ndarray:
-    """Each topic's parent, or itself for a root. `reach` is the effective number of documents that use a topic.
+def nested_subjects(
+    correlation: np.ndarray, mass: np.ndarray, least: float, resolutions: Sequence[float], rng: np.random.Generator
+) -> list[tuple[list[int], int]]:
+    """Groups of topics, and groups inside those, each with its level from 0. A group comes before those inside it."""
+    groups: list[tuple[list[int], int]] = []
 
-    Subjects are the Louvain communities of the correlations. In a subject, a topic's breadth is its reach times its
-    summed correlation with the others, and its parent is the broader topic that it correlates with most.
-    """
-    correlation = correlation - np.diag(np.diag(correlation))
-    parents, depth = np.arange(len(reach)), np.ones(len(reach), int)
-    for members in find_subjects(correlation, least, resolution, rng):
-        breadth = reach[members] * correlation[np.ix_(members, members)].clip(min=0).sum(1)
-        members = members[np.argsort(-breadth, kind="stable")]
-        for rank, topic in enumerate(members[1:], 1):
-            broader = members[:rank][depth[members[:rank]] < max_depth]
-            parents[topic] = broader[correlation[topic, broader].argmax()]
-            depth[topic] = depth[parents[topic]] + 1
-    return parents
+    def divide(members: np.ndarray, level: int) -> None:
+        weights = (correlation - least).clip(min=0) * np.outer(mass, mass)
+        graph = networkx.from_numpy_array(np.triu(weights[np.ix_(members, members)], 1))
+        if not graph.number_of_edges():
+            return
+        seeds = rng.integers(2**31, size=10).tolist()
+        found = [networkx.community.louvain_communities(graph, resolution=resolutions[level], seed=s) for s in seeds]
+        best = max(found, key=lambda parts: networkx.community.modularity(graph, parts, resolution=resolutions[level]))
+        for part in best:
+            if 1 < len(part) < len(members) + (level == 0):
+                groups.append((members[sorted(part)].tolist(), level))
+                if level + 1 < len(resolutions):
+                    divide(members[sorted(part)], level + 1)
+
+    divide(np.arange(len(mass)), 0)
+    return groups

@@ -38,7 +38,11 @@ class Chain:
     def step(self) -> None:
         start, done = time.perf_counter(), len(self.trace)
         diagnostics = self.engine.step(self.state, done)
-        self.trace.append({self.engine.unit: done + 1, "seconds": round(time.perf_counter() - start, 6), **diagnostics})
+        row = {self.engine.unit: done + 1, "seconds": round(time.perf_counter() - start, 6), **diagnostics}
+        if done and row.keys() != self.trace[0].keys():  # an earlier release made the first steps, with other columns
+            blank = dict.fromkeys(row | self.trace[0])
+            self.trace[:], row = [blank | earlier for earlier in self.trace], blank | row
+        self.trace.append(row)
 
     def checkpoint(self) -> Checkpoint:
         return Checkpoint(self.engine.arrays(self.state), self.trace)
@@ -80,12 +84,14 @@ def run_chain(chain: Chain, folder: Path | None, show: Callable[[list[TraceRow]]
                 raise
             show(chain.trace)
             now, stop = time.perf_counter(), interrupted.is_set()
-            if folder and (now >= next_checkpoint or chain.finished or stop):
+            if folder and (now >= next_checkpoint or stop):
                 write_checkpoint(folder, chain.checkpoint())
                 cost = time.perf_counter() - now
                 next_checkpoint = now + max(CHECKPOINT_SECONDS, cost / _CHECKPOINT_SHARE)
             if stop:
                 raise KeyboardInterrupt
+        if folder:  # even with no step taken, as restoring may have migrated the state
+            write_checkpoint(folder, chain.checkpoint())
 
 
 @contextmanager

@@ -31,14 +31,16 @@ def main() -> None:
 @training_options
 @preset_option
 @test_option
-@click.option("--epochs", type=int, metavar="N", help="Epochs in all.  [default: until converged; paper: 60]")
+@click.option("--epochs", type=int, metavar="N", help="Epochs in all.  [default: until converged; paper: 100]")
 @click.option("--batch-size", type=int, metavar="N", help="Documents a step, at most.  [default: 256]")
 @click.option("--learning-rate", type=float, help="Adam's step size.  [default: by preset]")
 @click.option("--max-topics", type=int, metavar="N", help="The truncation: topics at the start.  [default: 200]")
 @click.option("--concentration", type=float, help="Higher gives more topics.  [default: 20]")
 @click.option("--npmi-terms/--no-npmi-terms", default=None, help="Reward NPMI in training.  [default: by preset]")
 @click.option("--posterior", type=click.Choice(POSTERIORS), help="gaussian is an ablation of the paper's sticks.")
-@click.option("--structure", type=click.Choice(STRUCTURES), help="flat gives no edges; random ablates the paper's.")
+@click.option(
+    "--structure", type=click.Choice(STRUCTURES), help="flat gives no edges. subjects and random ablate attention."
+)
 @click.option(
     "--embeddings",
     default="corpus",

@@ -10,9 +10,10 @@ from itree.training.seeds import chain_seed
 from nfntm import distributed
 from nfntm.devices import one_torch_thread, torch_defaults
 from nfntm.inference import Inference
+from nfntm.migrations import FirstFormatInference, has_no_sticks
 from nfntm.recipe import Schedule
 from nfntm.settings import Settings
-from nfntm.start import restore_network, start_network
+from nfntm.start import restore_network, start_network, upgraded
 from nfntm.training import Trainer
 
 # A forest with this share of `max_topics` may have wanted more.
@@ -46,6 +47,7 @@ class NeuralEngine:
 
     @torch_defaults()
     def restore(self, data: TrainingCounts, seed: int, chain: int, arrays: Arrays) -> Trainer:
+        arrays = upgraded(self.settings, arrays)
         start, device = restore_network(self.settings, arrays), distributed.own_device(self.device)
         trainer = Trainer(*start, data.counts, self.settings, chain_seed(seed, chain), device)
         trainer.restore_optimizer(arrays)
@@ -73,6 +75,7 @@ class NeuralEngine:
 
     @torch_defaults()
     def _trained(self, checkpoint: Checkpoint) -> tuple[Inference, Schedule]:
-        network, schedule = restore_network(self.settings, checkpoint.arrays)
+        network, schedule = restore_network(self.settings, upgraded(self.settings, checkpoint.arrays))
         controls = schedule.controls(len(checkpoint.trace) - 1)
-        return Inference(self.settings, network, controls, distributed.own_device(self.device)), schedule
+        kind = FirstFormatInference if has_no_sticks(self.settings, checkpoint.arrays) else Inference
+        return kind(self.settings, network, controls, distributed.own_device(self.device)), schedule

@@ -5,10 +5,13 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
-from itree import InputError
-from itree.data.documents import Documents
+import numpy as np
+
+from itree.data.documents import Documents, as_corpus
 from itree.data.files import PathLike
+from itree.errors import InputError, check_number
 from itree.estimators.topics import TopicEstimator
+from itree.training.seeds import resolve_seed
 from nfntm import distributed
 from nfntm.devices import check_device
 from nfntm.engine import NeuralEngine
@@ -105,6 +108,16 @@ class NFNTM(TopicEstimator):
     fit.__doc__ = (
         f"{TopicEstimator.fit.__doc__}\n        Under torchrun, only the first process ends with a fitted model.\n"
     )
+
+    def sample_weights(self, documents: Documents, draws: int = 100, *, random_state: int | None = None) -> np.ndarray:
+        """Draws from each document's variational posterior, as (draws, documents, topics).
+
+        `transform` gives its centre. The topics are held fixed, and the true posterior is wider.
+        """
+        check_number("draws", draws, 1, whole=True)
+        counts, seed = self._count(as_corpus(documents)), resolve_seed(random_state, None)
+        weights = self._inference.draws(counts, self._fitted.attributes["forest_"]._nodes, draws, seed)
+        return weights / weights.sum(2, keepdims=True)
 
     @classmethod
     def load(cls, run: PathLike, *, device: str = "cpu") -> Self:

@@ -5,10 +5,12 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from itree import TopicForest
 from itree.data.documents import is_empty
-from nfntm.devices import torch_defaults
+from nfntm.devices import seeded, torch_defaults
+from nfntm.parts.batch import Batch
 from nfntm.parts.controls import Controls
 from nfntm.parts.network import Network
 from nfntm.presets import recipe_for
@@ -23,10 +25,15 @@ class Inference:
         self.settings, self.network = settings, network.to(device, torch.float64).requires_grad_(False).eval()
         self.mixture = self.network.mixture(controls)
 
+    def _centre(self, hidden: Tensor, batch: Batch) -> Tensor:
+        return self._theta(self.network.posterior.centre(hidden, batch, self.mixture))
+
+    def _theta(self, pi: Tensor) -> Tensor:
+        return self.mixture.theta(pi)[:, : pi.shape[1]]
+
     def _weights(self, counts: Any) -> Iterator[np.ndarray]:
         """Over all nodes, a batch at a time."""
-        for pi in self.network.centres(counts, self.mixture):
-            yield recipe_for(self.settings).reported(self.mixture, pi).cpu().numpy()
+        return (self._centre(*each).cpu().numpy() for each in self.network.read(counts))
 
     def forest(self, counts: Any, vocabulary: list[str]) -> TopicForest:
         """The forest of the nodes that these documents use."""
@@ -49,3 +56,13 @@ class Inference:
             weights[start : start + len(batch)] = batch[:, nodes]
             start += len(batch)
         return weights
+
+    @torch_defaults()
+    def draws(self, counts: Any, nodes: np.ndarray, count: int, seed: int) -> np.ndarray:
+        """(draws, documents, nodes), each row up to a factor."""
+        with seeded(seed, 0, self.mixture.lineage.device):
+            batches = [
+                torch.stack([self._theta(pi) for pi in self.network.posterior.draws(*each, self.mixture, count)])
+                for each in self.network.read(counts)
+            ]
+        return torch.cat(batches, 1).cpu().numpy()[:, :, nodes]

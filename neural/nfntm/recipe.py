@@ -1,7 +1,7 @@
 """What a preset supplies: a network, loss terms, a schedule, and a way to read topics out."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 import torch
@@ -9,19 +9,19 @@ from torch import Tensor
 
 from itree.store.checkpoints import TraceRow
 from nfntm.parts.controls import Controls
-from nfntm.parts.mixture import Mixture
 from nfntm.parts.network import Forward, Network
 
 Term = Callable[[Forward, Controls], Tensor]
+AnyNetwork = TypeVar("AnyNetwork", bound=Network)
 
 
-class EpochEnd(NamedTuple):
+class EpochEnd(NamedTuple, Generic[AnyNetwork]):
     """A finished epoch, and all that a schedule may change after it."""
 
     done: int  # earlier epochs
     losses: dict[str, float]
     mass: np.ndarray  # θ, summed over the documents
-    network: Network
+    network: AnyNetwork
     optimizer: torch.optim.Optimizer
     counts: Any
     rng: np.random.Generator
@@ -36,6 +36,11 @@ class Schedule(Protocol):
 
     def searching(self, done: int) -> bool:
         """Whether the network after `done` epochs has no forest to show yet."""
+
+    def documents(self, counts: Any) -> Any:
+        """Those of the training documents that the next epoch reads."""
+
+    def batch_size(self, documents: int) -> int: ...
 
     def controls(self, done: int) -> Controls:
         """The values for the epoch that follows `done` others."""
@@ -53,5 +58,4 @@ class Recipe(NamedTuple):
     start: Callable[[Any, Tensor, Any, np.random.Generator], tuple[Network, Schedule]]  # from word vectors and counts
     schedule: Callable[..., Schedule]  # from its stored numbers
     terms: Callable[[Any, Any, torch.device], dict[str, Term]]  # that add up to the loss, by their names in trace.csv
-    reported: Callable[[Mixture, Tensor], Tensor]  # the weights that a document is given, from its π
     active: Callable[[Any, np.ndarray], np.ndarray]  # the nodes that count as topics, from their mass

@@ -30,6 +30,7 @@ class Settings:
     hidden_size: int
     embedding_size: int = 100  # unless the embeddings have a size of their own
     second_moment_decay: float  # Adam's
+    frozen: tuple[str, ...] = ()  # the parameters whose names start so are not trained
 
     def __post_init__(self) -> None:
         check_number("epochs", self.epochs, 1, whole=True)

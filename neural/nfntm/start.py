@@ -6,8 +6,8 @@ import torch
 
 from itree.data.vectors import word_vectors
 from itree.store.files import Arrays, from_json_array, json_array
-from itree.store.migrations import upgrade_schedule
 from nfntm.devices import CPU, seeded
+from nfntm.migrations import has_no_sticks, with_sticks
 from nfntm.parts.network import Network
 from nfntm.presets import recipe_for
 from nfntm.recipe import Schedule
@@ -27,13 +27,21 @@ def network_arrays(network: Network, schedule: Any) -> Arrays:
     return weights | {"schedule": json_array(numbers)}
 
 
+def upgraded(settings: Settings, arrays: Arrays) -> Arrays:
+    return with_sticks(arrays, _network_for(settings, arrays)) if has_no_sticks(settings, arrays) else arrays
+
+
 def restore_network(settings: Settings, arrays: Arrays) -> tuple[Network, Schedule]:
-    recipe, prefix = recipe_for(settings), "network."
+    network, prefix = _network_for(settings, arrays), "network."
     weights = {name.removeprefix(prefix): torch.tensor(a) for name, a in arrays.items() if name.startswith(prefix)}
-    with seeded(0, 0, CPU):
-        network = recipe.build(settings, weights["decoder.words"], len(weights["decoder.topics"]))
     try:
         network.load_state_dict(weights)
     except RuntimeError as error:
         raise ValueError(error) from None
-    return network, recipe.schedule(settings, **upgrade_schedule(from_json_array(arrays["schedule"])))
+    return network, recipe_for(settings).schedule(settings, **from_json_array(arrays["schedule"]))
+
+
+def _network_for(settings: Settings, arrays: Arrays) -> Network:
+    words, topics = torch.tensor(arrays["network.decoder.words"]), len(arrays["network.decoder.topics"])
+    with seeded(0, 0, CPU):
+        return recipe_for(settings).build(settings, words, topics)

@@ -32,6 +32,8 @@ class Trainer:
         self.optimizer, self._introduced = self._new_optimizer(), False
 
     def _new_optimizer(self) -> torch.optim.Adam:
+        for name, parameter in self.network.named_parameters():
+            parameter.requires_grad_(not name.startswith(tuple(self.settings.frozen)))
         decay = (0.9, self.settings.second_moment_decay)
         return torch.optim.Adam(self.network.parameters(), self.settings.learning_rate, decay, fused=True)
 
@@ -61,7 +63,8 @@ class Trainer:
 
     def train_batches(self, done: int, rng: np.random.Generator) -> tuple[dict[str, float], np.ndarray]:
         """Returns each term's mean, and θ summed over documents up to a factor."""
-        controls, size, documents = self.schedule.controls(done), self.settings.batch_size, self.counts.shape[0]
+        controls, counts = self.schedule.controls(done), self.schedule.documents(self.counts)
+        documents, size = counts.shape[0], self.schedule.batch_size(counts.shape[0])
         self.optimizer.param_groups[0]["lr"] = self.settings.learning_rate * controls.learning_rate
         totals = torch.zeros(len(self.terms), dtype=torch.float64, device=self.device)
         mass = torch.zeros(len(self.network.decoder.topics), device=self.device)
@@ -70,10 +73,11 @@ class Trainer:
             raise InputError(f"a batch has fewer documents than the {processes} processes; raise --batch-size")
         if rank:
             seed_torch(torch.initial_seed() + rank, self.device)
-        network = DistributedDataParallel(self.network) if processes > 1 else self.network
+        # Attention's parameters are used in one phase only.
+        network = DistributedDataParallel(self.network, find_unused_parameters=True) if processes > 1 else self.network
         # Batches are of even size, as a last one of a few documents would take a step of noise.
         for rows in np.array_split(rng.permutation(documents), batches):
-            forward = network(*self.network.view.pair(self.counts[rows], rng, rank, processes), controls)
+            forward = network(*self.network.view.pair(counts[rows], rng, rank, processes), controls)
             losses = torch.stack([term(forward, controls) for term in self.terms.values()])
             self.optimizer.zero_grad()
             losses.sum().backward()

@@ -8,16 +8,18 @@ for (const topic of topics) {
   topics[topic.parent]?.children.push(topic);
   for (const above of pathOf(topic)) above.total += topic.weight;
 }
+const heading = (topic, count) => (topic.children.length ? topic.summary.slice(0, count) : topWords(topic, count));
+const searched = (topic) => [...new Set([...heading(topic), ...topWords(topic)])];
 const heaviest = Math.max(...roots.map((root) => root.total));
 let selected = roots[0];
 let first = 0;
 
-const link = (topic) => make("button", { className: "link", onclick: () => select(topic, true) }, topWords(topic, 3).map((text) => word(text)));
+const link = (topic) => make("button", { className: "link", onclick: () => select(topic, true) }, heading(topic, 3).map((text) => word(text)));
 const trail = (path) => path.flatMap((topic, at) => (at ? ["› ", link(topic)] : [link(topic)]));
 
 function drawForest() {
   const text = query();
-  const hits = text ? topics.filter((topic) => topWords(topic).some((each) => matches(each, text))) : topics;
+  const hits = text ? topics.filter((topic) => searched(topic).some((each) => matches(each, text))) : topics;
   const visible = new Set(hits.flatMap(pathOf));
   const branch = (topic) => {
     if (!visible.has(topic)) return null;
@@ -26,7 +28,7 @@ function drawForest() {
       className: "toggle", ariaLabel: "Subtopics", ariaExpanded: String(open), disabled: !topic.children.length,
       onclick: () => { topic.open = !topic.open; drawForest(); topic.row.firstChild.focus(); },
     }, topic.children.length ? (open ? "▾" : "▸") : "");
-    const words = topWords(topic).filter((each, at) => at < 6 || (text && matches(each, text)));
+    const words = searched(topic).filter((each, at) => at < 6 || (text && matches(each, text)));
     const flags = [topic.collapsed && "collapsed", topic.duplicates.length && "duplicate"].filter(Boolean);
     topic.row = make("div", { className: `row${topic === selected ? " selected" : ""}${topic.parent === null ? " root" : ""}` },
       toggle,
@@ -48,13 +50,13 @@ function select(topic, byUser) {
   }
   showDetail(topic.row, byUser,
     make("p", { className: "quiet" }, above.length ? ["Under ", ...trail(above)] : "A root"),
-    make("h3", {}, topWords(topic, 4).map((text) => word(text))),
+    make("h3", {}, heading(topic, 4).map((text) => word(text))),
     make("p", { className: "quiet" }, `Topic ${topic.id} · ${percent(topic.weight)} of the corpus`,
       topic.children.length ? `, ${percent(topic.total)} with its subtopics` : null, ` · coherence ${topic.npmi.toFixed(2)}`),
     topic.collapsed ? make("p", { className: "warning" }, "Collapsed: it is nearly one word, or favours none.") : null,
     topic.duplicates.length ? make("p", { className: "warning" }, "Shares most top words with: ", topic.duplicates.map((id) => link(topics[id]))) : null,
     make("div", { className: "columns" },
-      part("Words", bars(topic.words)),
+      part(topic.children.length ? "Its own words, which its subtopics share" : "Words", bars(topic.words)),
       part(`Set apart from ${above.length ? "its parent" : "the corpus"} by`, chips(topic.distinctive),
         topic.children.length ? part("Subtopics", topic.children.map((child) => make("div", {}, link(child)))) : null)),
     part("Most typical documents", topic.documents.map((each) => make("blockquote", {},

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from itree.data.cooccurrence import npmi, presence
 from nfntm.default.settings import DefaultSettings
+from nfntm.parts.batch import Batch
 from nfntm.parts.controls import Controls
 from nfntm.parts.network import Forward
 from nfntm.recipe import Term
@@ -25,7 +26,7 @@ class Regularisers:
         self._settings, self._counts, self._device = settings, counts, device
         frequencies = counts.sum(0, dtype=float)
         self._corpus_direction = torch.tensor(frequencies / np.linalg.norm(frequencies), device=device).float()
-        self._latest: tuple[Forward, tuple[Tensor, Tensor]] | None = None
+        self._latest: tuple[Batch, Tensor] | None = None
 
     def terms(self) -> dict[str, Term]:
         settings = self._settings
@@ -61,15 +62,17 @@ class Regularisers:
 
     def _mean_npmi(self, forward: Forward, first: Tensor | slice, second: Tensor | slice) -> Tensor:
         (q, words), (table, place) = self._top(forward), self._npmi
-        scores = table[place[words[first]][:, :, None], place[words[second]][:, None, :]]
+        scores = table.take(len(table) * place[words[first]][:, :, None] + place[words[second]][:, None, :])
         return torch.einsum("ki,kij,kj->", q[first], scores, q[second]) / len(q)
 
     def _top(self, forward: Forward) -> tuple[Tensor, Tensor]:
-        """q and its words, found once a pass."""
-        if self._latest is None or self._latest[0] is not forward:
-            values, words = forward.mixture.topics.T.topk(min(self._settings.top_words, forward.batch.vocabulary_size))
-            self._latest = forward, (values / values.sum(1, keepdim=True), words)
-        return self._latest[1]
+        """q and its words, which are found once a pass."""
+        phi = forward.mixture.topics.T
+        # Only the words are kept: a graph that outlived its pass would remember the number of topics.
+        if self._latest is None or self._latest[0] is not forward.batch:
+            self._latest = forward.batch, phi.detach().topk(min(self._settings.top_words, phi.shape[1])).indices
+        values = phi.gather(1, words := self._latest[1])
+        return values / values.sum(1, keepdim=True), words
 
     @cached_property
     def _npmi(self) -> tuple[Tensor, Tensor]:

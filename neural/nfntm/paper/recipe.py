@@ -12,7 +12,6 @@ from nfntm.paper.settings import PaperSettings
 from nfntm.parts.attention import Attention, NoAttention, QueryKeyAttention, RandomAttention
 from nfntm.parts.decoder import EmbeddingDecoder
 from nfntm.parts.encoder import Encoder
-from nfntm.parts.mixture import Mixture
 from nfntm.parts.network import Network
 from nfntm.parts.posteriors import GaussianPosterior, Posterior, StickPosterior
 from nfntm.parts.views import DocumentView
@@ -42,7 +41,9 @@ def build(settings: PaperSettings, word_vectors: Tensor, topics: int) -> Network
 def start(
     settings: PaperSettings, word_vectors: Tensor, counts: Any, rng: np.random.Generator
 ) -> tuple[Network, Annealing]:
-    return build(settings, word_vectors, settings.max_topics), Annealing(settings, settings.epochs)
+    network = build(settings, settings.embedding_length * word_vectors, settings.max_topics)
+    network.decoder.topics.mul_(settings.topic_spread)
+    return network, Annealing(settings, settings.epochs)
 
 
 RECIPE = Recipe(
@@ -50,6 +51,5 @@ RECIPE = Recipe(
     start,
     Annealing,
     terms=lambda settings, counts, device: paper_terms(settings),
-    reported=Mixture.theta,
     active=active_topics,
 )

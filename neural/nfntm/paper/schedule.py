@@ -1,6 +1,7 @@
 """The paper's schedule."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -32,6 +33,12 @@ class Annealing:
 
     def warnings(self) -> list[str]:
         return []
+
+    def documents(self, counts: Any) -> Any:
+        return counts
+
+    def batch_size(self, documents: int) -> int:
+        return self.settings.batch_size
 
     def controls(self, done: int) -> Controls:
         moved = max(done - self.warm_up, 0)

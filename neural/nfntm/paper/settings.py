@@ -12,13 +12,17 @@ class PaperSettings(Settings):
     STRUCTURES = ("attention", "random", "flat")
 
     preset: str = "paper"
-    epochs: int = 60
+    epochs: int = 100
     learning_rate: float = 0.005
     posterior: str = "sticks"
     structure: str = "attention"
     npmi_terms: bool = False
 
     hidden_size: int = 256
+    embedding_size: int = 140
+    frozen: tuple[str, ...] = ("decoder.words",)  # pretrained; training them lets topics drift towards common words
+    embedding_length: float = 3.0  # of a word's vector, about as in GloVe
+    topic_spread: float = 0.3  # of the topic embeddings' first values
     second_moment_decay: float = 0.999
     parent_weight: float = 100.0
     warm_up_share: float = 0.2
@@ -29,6 +33,8 @@ class PaperSettings(Settings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.embeddings == "random":
+            object.__setattr__(self, "frozen", ())
         if self.npmi_terms:
             raise InputError("the NPMI terms are part of another preset; give --preset default")
 

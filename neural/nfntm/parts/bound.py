@@ -1,4 +1,4 @@
-"""The two terms of the variational bound, each a mean over the batch's documents."""
+"""The terms of the variational bound, each a mean over the batch's documents."""
 
 from torch import Tensor
 
@@ -11,10 +11,11 @@ def reconstruction(forward: Forward, controls: Controls) -> Tensor:
     return -log_likelihood(forward.batch, forward.theta, forward.mixture.word_topic) / forward.batch.mean_documents
 
 
-def prediction(forward: Forward, controls: Controls) -> Tensor:
-    """The reconstruction loss a word, so that other terms weigh the same whatever the documents' length."""
-    return reconstruction(forward, controls) * (forward.batch.mean_documents / forward.batch.mean_words)
-
-
 def divergence(forward: Forward, controls: Controls) -> Tensor:
     return forward.kl / forward.batch.mean_documents
+
+
+def amortisation_gap(forward: Forward, controls: Controls) -> Tensor:
+    """No part of the bound: it trains the encoder alone."""
+    assert forward.amortisation is not None
+    return forward.amortisation / forward.batch.mean_documents

@@ -8,5 +8,6 @@ class Controls(NamedTuple):
     gamma: float = 1.0  # the share of θ that is π itself
     rho: float = 0.0  # the penalty on h(C)²
     epsilon: float = 0.0  # the Lagrange multiplier of h(C)
+    start: float | None = None  # the weight in attention's scores of the forest that it started from, while it learns
     regularisation: float = 0.0  # the share of the regularisers' weights in use
     learning_rate: float = 1.0  # the share of it in use

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 
 class EmbeddingDecoder(nn.Module):
-    """Φ = softmax(T Wᵀ), for topic embeddings T and word embeddings W. Both are trained.
+    """Φ = softmax(T Wᵀ), for topic embeddings T and word embeddings W.
 
     A background has a free logit for each word.
     """

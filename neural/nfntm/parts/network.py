@@ -25,6 +25,7 @@ class Forward(NamedTuple):
     parent_pi: Tensor  # πL
     theta: Tensor
     kl: Tensor
+    amortisation: Tensor | None
     mixture: Mixture
 
 
@@ -43,20 +44,17 @@ class Network(nn.Module):
         self.encoder, self.decoder, self.background = encoder, decoder, background
 
     def mixture(self, controls: Controls) -> Mixture:
-        adjacency = self.attention(self.decoder.topics, controls.temperature)
+        adjacency = self.attention(self.decoder.topics, controls)
         return Mixture(adjacency, self.attention.lineage(adjacency), controls.gamma, self.decoder(), self.background)
 
     def forward(self, read: Batch, predicted: Batch, controls: Controls) -> Forward:
         mixture = self.mixture(controls)
-        pi, kl = self.posterior.sample(self.encoder(read), read, mixture)
+        pi, kl, amortisation = self.posterior.sample(self.encoder(read), read, mixture)
         parent_pi = pi @ mixture.lineage
-        return Forward(predicted, pi, parent_pi, mixture.theta(pi, parent_pi), kl, mixture)
+        return Forward(predicted, pi, parent_pi, mixture.theta(pi, parent_pi), kl, amortisation, mixture)
 
-    def centre(self, batch: Batch, mixture: Mixture) -> Tensor:
-        """Each document's π, with no sampling."""
-        return self.posterior.centre(self.encoder(batch), batch, mixture)
-
-    def centres(self, counts: Any, mixture: Mixture) -> Iterator[Tensor]:
-        """The π of whole documents, a batch at a time."""
+    def read(self, counts: Any) -> Iterator[tuple[Tensor, Batch]]:
+        """Whole documents and their hidden layer, a batch at a time."""
         for start in range(0, counts.shape[0], _INFERENCE_BATCH_SIZE):
-            yield self.centre(self.view.whole(counts[start : start + _INFERENCE_BATCH_SIZE]), mixture)
+            batch = self.view.whole(counts[start : start + _INFERENCE_BATCH_SIZE])
+            yield self.encoder(batch), batch

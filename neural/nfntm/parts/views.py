@@ -13,8 +13,8 @@ from nfntm.parts.batch import Batch
 class DocumentView(nn.Module):
     """Multiplies each word's count by its weight.
 
-    With `cross_predict`, training deals a document's distinct words into two halves, each of which predicts the other.
-    A topic then earns nothing by repeating words that were read, only by knowing which words go together.
+    With `cross_predict`, training reads a random half of a document's distinct words, and predicts them all. Any
+    posterior gives a bound, and under this one a topic gains by knowing which words go together.
     """
 
     weights: Tensor
@@ -40,22 +40,18 @@ class DocumentView(nn.Module):
 
     def pair(self, counts: Any, rng: np.random.Generator, rank: int = 0, processes: int = 1) -> tuple[Batch, Batch]:
         """The batch to read, and the batch to predict row for row. Each of several processes gets its share."""
-        matrices = self._halves(self.weighted(counts), rng) if self.cross_predict else [self.weighted(counts)]
+        whole = self.weighted(counts)
+        matrices = [self._half(whole, rng), whole] if self.cross_predict else [whole]
         batches = [self._batch(matrix[rank::processes] if processes > 1 else matrix) for matrix in matrices]
-        batches[-1].mean_documents = matrices[-1].shape[0] / processes
+        batches[-1].mean_documents = whole.shape[0] / processes
         batches[-1].mean_words = float(matrices[-1].data.sum()) / processes
         return batches[0], batches[-1]
 
     @staticmethod
-    def _halves(counts: Any, rng: np.random.Generator) -> list[Any]:
-        first = rng.random(counts.nnz) < 0.5
-        halves = [
-            sparse.csr_array(
-                (counts.data[kept], counts.indices[kept], np.append(0, kept.cumsum())[counts.indptr]), counts.shape
-            )
-            for kept in (first, ~first)
-        ]
-        return [sparse.vstack(halves, "csr"), sparse.vstack(halves[::-1], "csr")]
+    def _half(counts: Any, rng: np.random.Generator) -> Any:
+        kept = rng.random(counts.nnz) < 0.5
+        starts = np.append(0, kept.cumsum())[counts.indptr]
+        return sparse.csr_array((counts.data[kept], counts.indices[kept], starts), counts.shape)
 
     def _batch(self, matrix: Any) -> Batch:
         return Batch(matrix, self.weights.device, self.weights.dtype)

@@ -1,4 +1,4 @@
-"""The KL divergence between Beta distributions, with its gradient in closed form."""
+"""KL divergences between the distributions of sticks."""
 
 import math
 from typing import Any
@@ -32,6 +32,19 @@ def beta_kl(alpha: Tensor, beta: Tensor, prior_alpha: float, prior_beta: float) 
     digammas cancel in the gradient: ∂f/∂x = (x − c) ψ′(x).
     """
     return _BetaKL.apply(alpha, beta, prior_alpha, prior_beta)
+
+
+def stick_kl(counts: Tensor, prior: Tensor) -> Tensor:
+    """For each row n of `counts`, Σ_k KL(Beta(c_k, Σ_{j>k} c_j) ‖ Beta(a_k, Σ_{j>k} a_j)), where c = a + n.
+
+    The sum telescopes to the KL between two Dirichlets. c is held constant, so only the `prior` a gets a gradient.
+    """
+    shapes = (counts + prior).detach()
+    total = shapes.sum(1)
+    log_gamma, digamma, _ = _gamma_functions(shapes)
+    log_weights = digamma - total.digamma()[:, None]
+    own = total.lgamma() + (shapes * log_weights - log_gamma).sum(1)
+    return own - log_weights @ prior - prior.sum().lgamma() + prior.lgamma().sum()
 
 
 def _gamma_functions(x: Tensor) -> tuple[Tensor, Tensor, Tensor]:
