@@ -20,6 +20,7 @@ from benchmarks.common import command, data_path, peak_megabytes, print_header, 
 from benchmarks.corpora import COLUMNS, TEXTS, cells, splits, texts
 from benchmarks.planted import plant, plant_with_weights, recovered, trees, weight_error
 from itree.metrics.matching import match_topics, shared_ancestry
+from itree.topics.results import TopicResults
 from itree_samplers import NestedHDP
 from nfntm import NFNTM
 
@@ -155,10 +156,17 @@ def labels() -> None:
     (train, test), model = splits("20news-miao"), fitted("20news-miao")
     lda = peers.start(tomotopy.LDAModel(k=len(model.forest_), seed=0), train)
     lda.train(500, workers=1)
-    for name, infer in (("nFNTM", model.transform), ("tomotopy's LDA", lambda corpus: peers.doc_topics(lda, corpus))):
+
+    def end_of_main_path(weights: np.ndarray) -> np.ndarray:
+        return TopicResults(model.forest_, test.ids, np.zeros(len(test), bool), weights, []).main_topics()[0]
+
+    for name, infer, main_topic in (
+        ("nFNTM", model.transform, end_of_main_path),
+        ("tomotopy's LDA", lambda corpus: peers.doc_topics(lda, corpus), lambda weights: weights.argmax(1)),
+    ):
         weights = infer(test)
         accuracy = LogisticRegression(C=10, max_iter=500).fit(infer(train), train.labels).score(weights, test.labels)
-        main = weights.argmax(1)
+        main = main_topic(weights)
         measured = _purity(test.labels, main), normalized_mutual_info_score(test.labels, main), accuracy
         print_row(name, weights.shape[1], *(f"{cell:.3f}" for cell in measured))
 

@@ -1,6 +1,6 @@
 """Tables 2 to 4 and Figure 6 of Zhang, Zhang and Rao (2022), rerun with `--preset paper` and scored on the test split.
 
-Name the parts to run: `python -m benchmarks.nfntm_tables tables figure6`.
+Name the parts to run: `python -m benchmarks.nfntm_tables tables protocol figure6`.
 """
 
 import sys
@@ -8,10 +8,16 @@ from functools import cache
 
 import torch
 from matplotlib.figure import Figure
+from scipy import sparse
 
 from benchmarks.common import print_header, print_row
 from benchmarks.corpora import splits
+from itree import forest_scores
+from itree.topics.engine import TrainingCounts
+from itree.training.loop import Chain
 from nfntm import NFNTM
+from nfntm.engine import NeuralEngine
+from nfntm.presets import resolve_settings
 
 REUTERS, NEWS = "reuters", "20news-srivastava"
 # Each row's corpus and settings, then the printed topics, NPMI, TU and CLNPMI.
@@ -45,6 +51,20 @@ def tables() -> None:
         print_row(corpus, options or "full model", *cells, f"{ours['perplexity']:.0f}")
 
 
+def protocol() -> None:
+    """How much the authors' protocol adds. These rows see the test documents, so they are no result of ours."""
+    (train, test), engine, seen = splits(REUTERS), NeuralEngine(resolve_settings(preset="paper"), "cpu"), []
+    data = TrainingCounts(sparse.vstack([train.counts, test.counts], format="csr"), train.vocabulary)
+    chain = Chain(engine, engine.init(data, 0, 0), [])
+    while not chain.finished:
+        chain.step()
+        if len(chain.trace) % 10 == 0:
+            seen.append(forest_scores(engine.result(data, chain.checkpoint()).forest, test))
+    print_header("Reuters, trained on the test documents too", "Topics", "NPMI", "TU")
+    for name, found in ("last epoch", seen[-1]), ("best tenth epoch", max(seen, key=lambda each: each["npmi"])):
+        print_row(name, found["topics"], f"{found['npmi']:.3f}", f"{found['tu']:.3f}")
+
+
 def figure6() -> None:
     counts = [(scores(NEWS) if c == 20 else scores(NEWS, concentration=c))["topics"] for c in CONCENTRATIONS]
     print_header("Concentration", *map(str, CONCENTRATIONS))
@@ -58,5 +78,5 @@ def figure6() -> None:
 
 if __name__ == "__main__":
     torch.set_num_threads(1)
-    for part in sys.argv[1:] or ["tables", "figure6"]:
-        {"tables": tables, "figure6": figure6}[part]()
+    for part in sys.argv[1:] or ["tables", "protocol", "figure6"]:
+        globals()[part]()

@@ -59,7 +59,7 @@ def test_the_result_does_not_depend_on_the_workers(model, data, tmp_path, monkey
 
 
 def test_a_failed_chain_loses_no_other(tmp_path, monkeypatch):
-    model, step, steps = HLDA(sweeps=20, chains=3, random_state=0), HLDAEngine.step, iter(range(99))
+    model, step, steps = HLDA(sweeps=20, chains=3, workers=1, random_state=0), HLDAEngine.step, iter(range(99))
 
     def fail_once(self, state, done):
         if next(steps) == 25:

@@ -9,7 +9,7 @@ import pytest
 
 from benchmarks.planted import plant, trees
 from helpers import DEMO_DOCUMENTS, DEMO_TREEBANK, refusal, succeed
-from itree import Comparison, InputError, TopicForest, forest_scores, read_corpus
+from itree import Comparison, InputError, TopicForest, forest_scores, read_corpus, tagging_scores
 from itree.commands import main as itree
 from itree.comparison.groups import find_wins
 from itree.metrics.labels import label_scores
@@ -85,5 +85,6 @@ def test_the_command_groups_seeds_and_refuses_mixed_kinds(tmp_path):
     assert "one kind" in refusal(itree, "compare", runs[0], tmp_path / "t0", "-o", out)
     succeed(itree, "compare", tmp_path / "t0", tmp_path / "t1", "-o", out)
     (pair,) = json.loads((out / "comparison.json").read_text())["pairs"]
-    assert 60 < pair["v_measure"] < 100
+    assert pair["v_measure"] == pytest.approx(tagging_scores(*(InfiniteTree.load(tmp_path / t).labels_ for t in ("t0", "t1")))["v_measure"])
+    assert pair["v_measure"] > 60
     assert pair["matched"] > 0.5

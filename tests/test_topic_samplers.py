@@ -141,12 +141,12 @@ def test_hlda_conditionals_and_log_joint_match_the_oracle(depth):
         np.testing.assert_allclose(weights[list(leaving)] / weights.sum(), exact, atol=1e-12)
 
 
-def nested_deviation(corpus, settings):
+def nested_deviation(corpus, settings, sweeps=5000):
     tokens, rng, draws = as_tokens(corpus), np.random.default_rng(0), []
     state = nested.with_parents(
         np.ones_like(tokens.word), np.zeros(2, int), settings.depth, settings.alpha, settings.gamma
     )
-    for _ in range(5050):
+    for _ in range(sweeps + 50):
         state, names = nested.step(tokens, state, settings, rng), [()]
         for k, parent in enumerate(state.nodes.parent[1:]):
             names.append((*names[parent], k))
@@ -181,10 +181,8 @@ fixed_or_resampled = pytest.mark.parametrize(
 )
 
 
-@fixed_or_resampled
-def test_nested_sweeps_keep_the_prior(changes):
-    """Geweke's test, concentrations included. The corpora are large enough to outgrow the room for new nodes."""
-    settings, rng, rows = replace(NESTED, **changes), np.random.default_rng(0), []
+def nested_drift(settings, lengths, chains):
+    rng, rows = np.random.default_rng(0), []
 
     def statistics(tokens, state):
         by_level, logs = np.bincount(state.nodes.level, minlength=4)[1:], np.log([state.alpha, state.gamma])
@@ -202,13 +200,19 @@ def test_nested_sweeps_keep_the_prior(changes):
             state.nodes.stop[state.z].mean(),
         ]
 
-    for _ in range(600):
-        corpus, _, state, _ = simulate_nested(settings, [20, 12, 8], rng)
+    for _ in range(chains):
+        corpus, _, state, _ = simulate_nested(settings, lengths, rng)
         tokens, later = as_tokens(corpus), state
         for _ in range(3):
             later = nested.step(tokens, later, settings, rng)
         rows.append([statistics(tokens, state), statistics(tokens, later)])
-    assert worst_drift(*np.swapaxes(rows, 0, 1)) < SIGMAS
+    return worst_drift(*np.swapaxes(rows, 0, 1))
+
+
+@fixed_or_resampled
+def test_nested_sweeps_keep_the_prior(changes):
+    """Geweke's test, concentrations included. The corpora are large enough to outgrow the room for new nodes."""
+    assert nested_drift(replace(NESTED, **changes), [20, 12, 8], 600) < SIGMAS
 
 
 @fixed_or_resampled

@@ -34,7 +34,7 @@ def by_type(kind, classes, split, **values):
     )
 
 
-def log_types(treebank, z, word_types):
+def log_types(treebank, z, word_types, **more):
     hyper = (
         word_types.theta,
         word_types.discount,
@@ -43,7 +43,7 @@ def log_types(treebank, z, word_types):
         word_types.spelling_concentration,
         word_types.class_cost,
     )
-    return oracle.log_types(treebank, z, *hyper)
+    return oracle.log_types(treebank, z, *hyper, **more)
 
 
 def started(treebank, kind, settings, rng):
@@ -64,14 +64,14 @@ def test_conditional_matches_joint(kind, classes, split, sentences):
     settings, rng = by_type(kind, classes, split, alpha=1.3, gamma=6.0), np.random.default_rng(1)
     treebank = random_treebank(rng, sentences, WORDS, 2 if split else 1)
     events, node, word_types, state, _ = started(treebank, kind, settings, rng)
-    for block in range(len(word_types.features)):
+    for block in range(len(word_types.blocks.features)):
         slots, slot = lay_out(state.class_tag, state.beta, state.unused, state.alpha, state.gamma, not classes)
         working, blocks = replace(state, z=slot[state.z], table=state.table.copy()), range(max(block - 2, 0), block + 1)
         reached, _, weights = sampler.run_kernel(events, working, settings, slots, blocks, 10**5, rng, word_types)
         assert reached == block + 1
-        members = (node >= word_types.start[block]) & (node < word_types.start[block + 1])
+        members = (node >= word_types.blocks.start[block]) & (node < word_types.blocks.start[block + 1])
         # The classes that others are in. The empty class on offer has a random weight; enumeration checks it.
-        tag = events.tag[word_types.start[block]]
+        tag = events.tag[word_types.blocks.start[block]]
         options = [
             k
             for k in range(*slots.start[tag : tag + 2])
@@ -111,8 +111,7 @@ def test_draws_match_enumeration(kind, classes, split):
     assert worst_deviation(draws, exact) < SIGMAS
 
 
-@every_model
-def test_geweke(kind, classes, split):
+def geweke_drift(kind, classes, split, chains=500):
     settings, rng, before, after = (
         by_type(kind, classes, split, class_cost=0.0, rho=0.1),
         np.random.default_rng(0),
@@ -133,10 +132,10 @@ def test_geweke(kind, classes, split):
         return events, state, build_word_types(events, features, SHARES, settings)
 
     def measured(events, state, tables, word_types):
-        spelled = set(zip(state.z[word_types.start[:-1]], word_types.features[:, 1], strict=True))
+        spelled = set(zip(state.z[word_types.blocks.start[:-1]], word_types.blocks.features[:, 1], strict=True))
         return [*statistics(events, state, tables), len(spelled)]
 
-    for _ in range(500):
+    for _ in range(chains):
         events, state, tables = simulate(settings, 1, 12, 2 if split else 1, 12, rng)
         for round_ in range(2):
             events, state, word_types = with_new_types(events, state)
@@ -145,7 +144,12 @@ def test_geweke(kind, classes, split):
             for _ in range(2):
                 state, sweep = sampler.step(events, state, settings, rng, word_types)
         after.append(measured(events, state, sweep.tables, word_types))
-    assert worst_drift(before, after) < SIGMAS
+    return worst_drift(before, after)
+
+
+@every_model
+def test_geweke(kind, classes, split):
+    assert geweke_drift(kind, classes, split) < SIGMAS
 
 
 @pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "simultaneous"])

@@ -6,8 +6,9 @@ from itertools import product
 import numpy as np
 import pytest
 
-from itree_samplers.tree.events import build_events
+from itree_samplers.tree.events import build_events, event_keys
 from itree_samplers.tree.settings import Settings
+from itree_samplers.tree.state import Counts
 
 KINDS = ("independent", "simultaneous", "markov", "sequence")
 every_model = pytest.mark.parametrize(
@@ -59,3 +60,12 @@ def seating_by_name(table, node, sentences):
     names = [(int(word), side) for word in np.argsort(node) for side in ("left", "right")]
     names += [(("root", number), "right") for number in range(sentences)]
     return dict(zip(names, table.tolist(), strict=False))
+
+
+def counted(events, state, settings):
+    """What a kernel would leave, with no class moved. Each table of lists is served once."""
+    first = np.unique(state.table, return_index=True)[1]
+    served = np.isin(events.list_of, first) if len(first) else slice(None)
+    keys = event_keys(events, state.z, served, settings.kind.sees_previous)
+    _, at, cells = np.unique(keys.cell, return_index=True, return_counts=True)
+    return Counts(cells, keys.outcome[at].astype(int), np.unique(keys.context, return_counts=True)[1])

@@ -1,7 +1,7 @@
 """Classes as people read them: labels, sizes, commonest words and gold tags."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,12 +17,16 @@ COMMONEST_TAGS = 3
 
 @dataclass(frozen=True)
 class WordClass:
-    """`words` holds (word, count) pairs, commonest first; `gold` holds the same for each filled tag column."""
+    """`words` holds (word, count) pairs, commonest first; `gold` holds the same for each filled tag column.
+
+    After several chains, `support` is the share of them that found the class.
+    """
 
     label: str
     size: int
     words: list[tuple[str, int]]
     gold: dict[str, list[tuple[str, int]]]
+    support: float | None = None
 
 
 def class_labels(z: np.ndarray, class_tag: np.ndarray, tags: list[str]) -> list[str]:
@@ -45,7 +49,7 @@ def sample_labels(votes: Sequence[np.ndarray], labels: Sequence[str], numbers: i
     return table.astype(str)
 
 
-def describe_classes(treebank: Treebank, labels: list[str | None]) -> list[WordClass]:
+def describe_classes(treebank: Treebank, labels: list[str | None], support: Mapping[str, float]) -> list[WordClass]:
     members = defaultdict(list)
     for position, label in enumerate(labels):
         if label is not None:
@@ -61,6 +65,7 @@ def describe_classes(treebank: Treebank, labels: list[str | None]) -> list[WordC
             len(members[label]),
             commonest(treebank.words, label),
             {column: commonest(treebank.tags(column), label) for column in columns},
+            support.get(label),
         )
         for label in sorted(members, key=lambda label: (label_tag(label), label_rank(label)))
     ]
@@ -73,6 +78,7 @@ def write_classes(path: Path, classes: list[WordClass]) -> None:
             ", ".join(f"{tag} ({count / each.size:.0%})" for tag, count in tags[:COMMONEST_TAGS])
             for tags in each.gold.values()
         ]
-        return [each.label, each.size, len(each.words), words, *gold]
+        return [each.label, each.size, len(each.words), words, *gold, *[each.support] * supported]
 
-    write_csv(path, ["class", "size", "types", "words", *classes[0].gold], map(row, classes))
+    supported = classes[0].support is not None
+    write_csv(path, ["class", "size", "types", "words", *classes[0].gold, *["support"] * supported], map(row, classes))

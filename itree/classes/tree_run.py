@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from itree.classes.consensus import consensus
+from itree.classes.consensus import class_support, consensus
 from itree.classes.lexicon import Entries
 from itree.classes.summary import describe_classes, sample_labels, write_classes
 from itree.data.treebank import Sentence, Treebank, sentence_starts, word_positions
@@ -52,12 +52,29 @@ class TreeRun:
         return run
 
     def save(self, folder: Path) -> None:
-        stale = [None] * len(self.labels)  # if the input came from `itree tag`
-        self.treebank.write(folder / TAGGED, {"Class": self.labels, "ClassProb": stale})
-        votes = [consensus(chain) for chain in self.samples]
-        labels = sample_labels(votes, self.trained(self.labels), int(self.samples.max()) + 1)
+        labels = sample_labels(self._votes, self.trained(self.labels), int(self.samples.max()) + 1)
+        self.treebank.write(folder / TAGGED, {"Class": self.labels, "ClassProb": self._probabilities(labels)})
         write_arrays(folder / SAMPLES, {"classes": self.samples, "labels": labels})
-        write_classes(folder / CLASS_TABLE, describe_classes(self.treebank, self.labels))
+        write_classes(folder / CLASS_TABLE, describe_classes(self.treebank, self.labels, self.support))
+
+    def _probabilities(self, labels: np.ndarray) -> list[str | None]:
+        """The share of all chains' late samples that give each word its label. One sample alone tells nothing."""
+        shown: list[str | None] = [None] * len(self.labels)
+        if self.samples[..., 0].size > 1:
+            own = np.array(self.trained(self.labels))
+            agree = sum(names[row] == own for names, chain in zip(labels, self.samples, strict=True) for row in chain)
+            for position, share in zip(self.positions.tolist(), agree / self.samples[..., 0].size, strict=True):
+                shown[position] = f"{share:.3f}"
+        return shown
+
+    @cached_property
+    def _votes(self) -> list[np.ndarray]:
+        return [consensus(chain) for chain in self.samples]
+
+    @cached_property
+    def support(self) -> dict[str, float]:
+        """By label; empty after one chain."""
+        return class_support(self.trained(self.labels), self._votes) if len(self.samples) > 1 else {}
 
     @cached_property
     def sentences(self) -> list[Sentence]:

@@ -89,7 +89,9 @@ preset_option = click.option(
 )
 
 worker_options = options(
-    click.option("--workers", type=int, metavar="W", help="Processes to work in.  [default: 1, or all of Dask's]"),
+    click.option(
+        "--workers", type=int, metavar="W", help="Processes to work in.  [default: a core a chain; a grid: 1]"
+    ),
     click.option("--scheduler", metavar="ADDRESS", help="Work on this Dask cluster."),
 )
 

@@ -80,7 +80,11 @@ class Estimator(BaseEstimator):
     ) -> Execution:
         self._inputs = [path.absolute() for path in inputs]
         folder = None if run is None else Path(run)
-        return Execution(folder, inputs, resume, overwrite, progress, self.workers, self.scheduler)
+        return Execution(folder, inputs, resume, overwrite, progress, self._workers(), self.scheduler)
+
+    def _workers(self) -> int | None:
+        """None leaves it to the number of cores, or to Dask."""
+        return self.workers
 
     @classmethod
     def _open(cls, folder: Path, **parameters: Any) -> tuple[Self, Run]:

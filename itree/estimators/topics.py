@@ -30,6 +30,7 @@ from itree.topics.forest import TopicForest
 from itree.topics.results import TopicResults
 from itree.topics.scores import forest_scores
 from itree.topics.summaries import summarise
+from itree.topics.support import support
 from itree.training.fit import fit
 
 _log = logging.getLogger(__name__)
@@ -85,6 +86,8 @@ class TopicEstimator(TransformerMixin, Estimator):
         with fit(engine, data, manifest, execution) as finished:
             results, chains = finished.results(data, _agreement)
             forest, own = results[finished.best]
+            if len(results) > 1:
+                forest.support, forest.edge_support = support(forest, [result.forest for result in results])
             metrics = sizes | {"topics": len(forest)} | own | chains
             metrics["warnings"] = [*_copies_warning(counts), *own.get("warnings", []), *chains["warnings"]]
             metrics["train"] = forest_scores(forest, Corpus(corpus.ids, counts=counts))

@@ -8,7 +8,7 @@ import numpy as np
 
 Trace = Sequence[dict[str, Any]]
 # None of these depends on how classes or topics are numbered.
-LABEL_FREE = ("log_joint", "loss", "classes", "topics", "alpha", "gamma", "zeta")
+LABEL_FREE = ("log_joint", "loss", "classes", "topics", "large_topics", "alpha", "gamma", "zeta")
 HIGHEST_R_HAT, LEAST_AGREEMENT = 1.05, 0.75
 UNBOUNDED_R_HAT = 1000.0  # stands for infinity, which JSON lacks
 _LEAST_DRAWS = 4
@@ -65,3 +65,10 @@ def _diagnostics(draws: dict[str, np.ndarray]) -> dict[str, dict[str, float]]:
         ess = {name: float(array_stats.ess(values)) for name, values in draws.items()}
     found = {"r_hat": r_hat, "ess": ess}
     return {key: {name: v for name, v in values.items() if np.isfinite(v)} for key, values in found.items()}
+
+
+def count_range(traces: Sequence[Trace], burn_in: int) -> list[int]:
+    """The central 95% of the late draws of the number of classes, or of the topics that are large enough to show."""
+    draws = late_draws(traces, burn_in)
+    counts = next(draws[name] for name in ("classes", "large_topics", "topics") if name in draws)
+    return [int(np.quantile(counts, 0.025, method="lower")), int(np.quantile(counts, 0.975, method="higher"))]

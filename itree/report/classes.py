@@ -94,6 +94,7 @@ class ClassReport(Report):
                 "tag": label_tag(label),
                 "size": len(words),
                 "types": len(forms),
+                "support": run.support.get(label),
                 "words": _shares(forms, WORDS),
                 "spelling": _spelling(forms),
                 "gold": {column.upper(): _shares(count(tags, words), 3) for column, tags in columns.items()},

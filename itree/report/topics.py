@@ -51,6 +51,7 @@ class TopicReport(Report):
                 ],
                 "collapsed": bool(peak[0] > PEAK_SHARE or peak.mean() * len(words) < LEAST_LIFT),
                 "duplicates": twins[:5],
+                **forest._support_of(topic),
                 **self._results.evidence[topic],
             }
 
@@ -76,12 +77,14 @@ class TopicReport(Report):
 
     def _tables(self) -> dict[str, Table]:
         header = ["id", "parent", "level", "weight", "npmi", "collapsed"]
+        last = list(self._results.forest._support_of(0))
         rows = [
             [*map(topic.get, header), " ".join(word for word, _ in topic["words"])]
             + [" ".join(topic[words]) for words in ("distinctive", "summary")]
+            + [topic[name] for name in last]
             for topic in self._topics
         ]
-        topics = [*header, "words", "distinctive", "summary"], rows
+        topics = [*header, "words", "distinctive", "summary", *last], rows
         return {"topics": topics, "documents": (PATH_COLUMNS, self._results.path_rows()), **super()._tables()}
 
     def export(self, folder: PathLike, figure_format: str = "svg") -> None:

@@ -8,14 +8,18 @@ from itree.engines import CLASSES, TOPICS
 from itree.store.files import run_files
 
 FORMAT = 2
+# Parts of the models that format 1 did not record, and whose defaults are now others.
+_FIRST_SETTINGS: dict[str, dict[str, Any]] = {
+    "nfntm": {"embedding_size": 100, "frozen": []},
+    "itree-sample": {"second_classes": False, "class_cost": 0.18},
+}
 
 
 def upgrade_manifest(manifest: dict[str, Any]) -> dict[str, Any]:
     if manifest["format"] == 1:
         learns = CLASSES if manifest["engine"] == "itree-sample" else TOPICS
         manifest |= {"format": 2, "learns": learns, "files": run_files(learns, manifest["settings"]["chains"])}
-        if manifest["engine"] == "nfntm":
-            manifest["settings"] |= {"embedding_size": 100, "frozen": []}
+        manifest["settings"] = _FIRST_SETTINGS.get(manifest["engine"], {}) | manifest["settings"]
     return manifest
 
 

@@ -20,7 +20,8 @@ class TopicForest:
 
     `topic_word` has a word distribution a row, over `vocabulary`. `parents` has an id or None for each topic.
     `weights` are the topics' shares of the corpus, equal if not given. `background` is one more word distribution,
-    outside the forest.
+    outside the forest. After several chains, `support` and `edge_support` have the share of them that found each
+    topic, and its edge to its parent; otherwise they are None.
     """
 
     def __init__(
@@ -41,6 +42,8 @@ class TopicForest:
             raise InputError("the rows of topic_word are not distributions; divide each by its sum")
         self.weights = np.full(len(self), 1 / len(self)) if weights is None else np.asarray(weights)
         self.background = None if background is None else np.asarray(background)
+        self.support: np.ndarray | None = None
+        self.edge_support: np.ndarray | None = None
         self._summaries: list[list[str]] | None = None
         self._adjacency: np.ndarray | None = None  # nFNTM's C
         self._nodes: np.ndarray | None = None  # the engine's own number for each topic, which inference needs
@@ -66,7 +69,14 @@ class TopicForest:
             start, indent[topic] = ("", "") if parent is None else (indent[parent] + branch, indent[parent] + below)
             words = self.summary(topic)[:8] if topic in last_child else self.top_words(topic, 8)
             lines.append(f"{start}[{topic}] {totals[topic]:.1%}  {' '.join(words)}")
+            if found := self._support_of(topic):
+                lines[-1] += "  (support {support:.0%}, edge {edge_support:.0%})".format(**found)
         return "\n".join(lines)
+
+    def _support_of(self, topic: int) -> dict[str, float]:
+        if self.support is None or self.edge_support is None:
+            return {}
+        return {"support": float(self.support[topic]), "edge_support": float(self.edge_support[topic])}
 
     def top_words(self, topic: int, count: int = 10) -> list[str]:
         return [self.vocabulary[word] for word in np.argsort(-self.topic_word[topic], kind="stable")[:count]]
@@ -120,6 +130,7 @@ class TopicForest:
                 "weight": float(weight),
                 "words": self.top_words(topic, STORED_WORDS),
                 "summary": self.summary(topic),
+                **self._support_of(topic),
             }
             for topic, (parent, weight) in enumerate(zip(self.parents, self.weights, strict=True))
         ]
@@ -135,12 +146,15 @@ class TopicForest:
             parents = [row[topic["parent"]] for topic in stored["topics"]]
             weights = np.array([topic["weight"] for topic in stored["topics"]])
             summaries = [topic["summary"] for topic in stored["topics"] if "summary" in topic]
+            found = [(topic["support"], topic["edge_support"]) for topic in stored["topics"] if "support" in topic]
         with reading_run_file(result_file(Path(folder), FOREST_ARRAYS)) as path:
             arrays = read_arrays(path)
             words = arrays["vocabulary"].tolist()
             forest = cls(arrays["topic_word"], words, parents, weights=weights, background=arrays.get("background"))
         forest._adjacency, forest._nodes = arrays.get("adjacency"), arrays.get("nodes")
         forest._summaries = summaries if len(summaries) == len(forest) else None
+        if len(found) == len(forest):
+            forest.support, forest.edge_support = np.array(found, float).T
         return forest
 
 

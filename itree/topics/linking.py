@@ -1,4 +1,4 @@
-"""Groups topics into subjects, and arranges each subject as a tree under its broadest topic."""
+"""Groups topics into subjects, and those into smaller ones, by the documents that they share."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -24,19 +24,13 @@ def vote_correlation(counts: Any, word_topic: np.ndarray, rng: np.random.Generat
     return profiles.T @ profiles
 
 
-def find_subjects(
-    correlation: np.ndarray, least: float, resolution: float, rng: np.random.Generator
-) -> list[np.ndarray]:
-    """The Louvain communities of the correlations above `least`. A higher `resolution` gives more."""
-    graph = networkx.from_numpy_array(np.triu(correlation - least, 1).clip(min=0))
-    subjects = networkx.community.louvain_communities(graph, resolution=resolution, seed=int(rng.integers(2**31)))
-    return [np.array(sorted(subject)) for subject in subjects]
-
-
 def nested_subjects(
     correlation: np.ndarray, mass: np.ndarray, least: float, resolutions: Sequence[float], rng: np.random.Generator
 ) -> list[tuple[list[int], int]]:
-    """Groups of topics, and groups inside those, each with its level from 0. A group comes before those inside it."""
+    """Louvain communities of the correlations above `least`, and those inside them, each with its level from 0.
+
+    A group comes before those inside it. Edges are weighed by their topics' mass, as small topics differ by seed.
+    """
     groups: list[tuple[list[int], int]] = []
 
     def divide(members: np.ndarray, level: int) -> None:

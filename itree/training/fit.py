@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from joblib import cpu_count
 
 from itree.errors import InputError
-from itree.metrics.convergence import describe_chains
+from itree.metrics.convergence import count_range, describe_chains
 from itree.store.checkpoints import Checkpoint, TraceRow
 from itree.store.files import CHECKPOINT, chain_folders
 from itree.store.folder import claim_run
@@ -57,6 +58,7 @@ class Run:
         if engine.samples:
             state = engine.restore(data, self.manifest["seed"], self.best, self.checkpoints[self.best].arrays)
             metrics["burn_in"] = sum(engine.burning_in(state, step) for step in range(1, done))
+            metrics["count_range"] = count_range(self.traces, metrics["burn_in"])
         metrics |= describe_chains(self.traces, self.best, results, agreement, metrics.get("burn_in"))
         if done > (total := total_steps(engine) or done):
             metrics["warnings"].append(
@@ -70,7 +72,8 @@ def fit(engine: Engine, data: Any, manifest: Manifest, execution: Execution) -> 
     """Claim the folder, finish every chain, and yield them while the folder is still locked."""
     job, folder = Job(engine, data, manifest["seed"], manifest["settings"]["chains"]), execution.folder
     homes = chain_folders(folder, job.chains) if folder else [None] * job.chains
-    with Workers(execution.workers, execution.scheduler) as pool, job.threads():
+    workers = execution.workers if execution.workers is not None or execution.scheduler else cpu_count()
+    with Workers(workers, execution.scheduler) as pool, job.threads():
         # Started before the folder is claimed, so that a chain that cannot start costs no earlier run.
         first = None if execution.resume and homes[0] and (homes[0] / CHECKPOINT).exists() else job.open(0)
         with claim_run(
@@ -82,7 +85,7 @@ def fit(engine: Engine, data: Any, manifest: Manifest, execution: Execution) -> 
             overwrite=execution.overwrite,
         ) as stored:
             chains = Chains(job, homes, stored, first, execution.progress)
-            if execution.scheduler or min(execution.workers or 1, job.chains) > 1:
+            if execution.scheduler or min(workers or 1, job.chains) > 1:
                 chains.run_on(pool)
             else:
                 chains.run_here()

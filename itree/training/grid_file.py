@@ -56,7 +56,7 @@ def read_grid(path: Path) -> Grid:
         if "embeddings" in chosen and (vectors := path.parent / chosen["embeddings"]).exists():
             chosen["embeddings"] = str(vectors.resolve())
             digest.update(f"{vectors.stat().st_size} {vectors.stat().st_mtime_ns}".encode())
-        model = kind(random_state=resolve_seed(chosen.pop("seed")), **chosen)
+        model = kind(workers=1, random_state=resolve_seed(chosen.pop("seed")), **chosen)
         model._check_parameters()
         name = re.sub(r"[^\w.=]+", "-", "_".join(f"{key}={value}" for key, value in varied.items()))[:100]
         cells[output / f"{name}_{digest.hexdigest()[:8]}".lstrip("_")] = varied, model

@@ -124,6 +124,11 @@ class NFNTM(TopicEstimator):
         """Open a finished run on `device`, whichever it was trained on."""
         return cls._load(Path(run), device=device)
 
+    def _workers(self) -> int | None:
+        """Chains take turns on a GPU, and under torchrun."""
+        shared = self.device != "cpu" or distributed.is_launched()
+        return 1 if shared and self.workers is None and not self.scheduler else self.workers
+
     def _new_engine(self, values: Mapping[str, Any]) -> NeuralEngine:
         check_device(self.device)
         return NeuralEngine(resolve_settings(**{**values, "embeddings": os.fspath(values["embeddings"])}), self.device)

@@ -58,6 +58,11 @@ def allocating(function: Function) -> Function:
     return numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
 
 
+def lean(function: Function) -> Function:
+    """Compile a helper that makes no arrays, and is too large to copy into each of its callers."""
+    return numba.njit(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+
+
 def inner(function: Function) -> Function:
     """Compile a helper of the inner loop. It makes no arrays, which spares it all reference counting."""
     return numba.njit(_nrt=False, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(

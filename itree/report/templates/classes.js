@@ -63,7 +63,8 @@ function select(each, byUser) {
   const apart = Object.entries(each.apart).filter(([, values]) => values.length);
   showDetail(each.row, byUser,
     make("h3", {}, "Class ", word(each.label)),
-    make("p", { className: "quiet" }, `${each.size.toLocaleString("en")} words, ${each.types.toLocaleString("en")} of them distinct`),
+    make("p", { className: "quiet" }, `${each.size.toLocaleString("en")} words, ${each.types.toLocaleString("en")} of them distinct`,
+      each.support === null ? null : ` · support: ${percent(each.support)} of the chains found it`),
     make("div", { className: "columns" }, apart.map(([name, values]) => part(`${name}, against the rest of ${each.tag}`, chips(values)))),
     part("Examples", examples[each.label].map(drawTree)),
     make("div", { className: "columns" },

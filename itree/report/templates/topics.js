@@ -29,7 +29,7 @@ function drawForest() {
       onclick: () => { topic.open = !topic.open; drawForest(); topic.row.firstChild.focus(); },
     }, topic.children.length ? (open ? "▾" : "▸") : "");
     const words = searched(topic).filter((each, at) => at < 6 || (text && matches(each, text)));
-    const flags = [topic.collapsed && "collapsed", topic.duplicates.length && "duplicate"].filter(Boolean);
+    const flags = [topic.collapsed && "collapsed", topic.duplicates.length && "duplicate", topic.support < 1 && `support ${percent(topic.support)}`].filter(Boolean);
     topic.row = make("div", { className: `row${topic === selected ? " selected" : ""}${topic.parent === null ? " root" : ""}` },
       toggle,
       make("button", { className: "name", onclick: () => select(topic, true) }, words.map((each) => word(each, text))),
@@ -53,6 +53,7 @@ function select(topic, byUser) {
     make("h3", {}, heading(topic, 4).map((text) => word(text))),
     make("p", { className: "quiet" }, `Topic ${topic.id} · ${percent(topic.weight)} of the corpus`,
       topic.children.length ? `, ${percent(topic.total)} with its subtopics` : null, ` · coherence ${topic.npmi.toFixed(2)}`),
+    "support" in topic ? make("p", { className: "quiet" }, `Support: ${percent(topic.support)} of the chains found it, and ${percent(topic.edge_support)} ${above.length ? "under this parent" : "as a root"}.`) : null,
     topic.collapsed ? make("p", { className: "warning" }, "Collapsed: it is nearly one word, or favours none.") : null,
     topic.duplicates.length ? make("p", { className: "warning" }, "Shares most top words with: ", topic.duplicates.map((id) => link(topics[id]))) : null,
     make("div", { className: "columns" },

@@ -58,6 +58,7 @@ class DefaultSettings(Settings):
     most_held_out: int = 60_000  # distinct words, summed over documents
     least_held_out: int = 10  # distinct documents; with fewer, none is held out, and the others judge
     topic_cost: float = 13.0  # nats a topic, for each of its dimensions and each log word, times the concentration
+    most_cost_a_word: float = 1 / 30  # likewise times the concentration
     most_removed: float = 0.3  # the share of the topics that one round may remove
     quiet_share: float = 0.03  # a round that removes no more is quiet
     birth_share: float = 0.15  # of the topics, proposed at a time

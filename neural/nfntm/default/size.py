@@ -28,10 +28,12 @@ def topic_cost(settings: DefaultSettings, network: DefaultNetwork, counts: Any) 
     """Nats for the whole corpus. As in BIC, it grows with a topic's dimensions and the log of the corpus's length.
 
     The subjects of short texts are narrow, so the dimensions that are charged are capped by the documents' length.
+    A small corpus could pay for few topics, so the cost of each word is capped too.
     """
     words = float(counts.sum())
     dimensions = min(*network.decoder.words.shape, 1.5 * words / counts.shape[0])
-    return settings.topic_cost * dimensions * math.log(words + 1) / settings.concentration
+    cost = min(settings.topic_cost * dimensions * math.log(words + 1), settings.most_cost_a_word * words)
+    return cost / settings.concentration
 
 
 def remove_topics(

@@ -41,6 +41,7 @@ def main() -> None:
     "--alpha", type=float, help="Concentration of a document's weights.  [default: 1; hlda or depth 1: resampled]"
 )
 @click.option("--gamma", type=float, help="Concentration of a node's children.  [default: resampled]")
+@click.option("--initial-topics", type=int, metavar="K", help="Topics at the start.  [default: 150 at most]")
 @text_options
 @corpus_options
 def train(**given: Any) -> None:
@@ -55,7 +56,6 @@ def infer(**given: Any) -> None:
 
 
 def _new_model(model: str, **options: Any) -> Any:
-
     return MODELS[model].load()(**options)
 
 

@@ -24,6 +24,7 @@ class _TopicSampler(TopicEstimator):
         eta: float | None = None,
         alpha: float | None = None,
         gamma: float | None = None,
+        initial_topics: int | None = None,
         language: str = "auto",
         tokenized: bool = False,
         min_df: int | None = None,
@@ -39,6 +40,7 @@ class _TopicSampler(TopicEstimator):
         self.eta = eta
         self.alpha = alpha
         self.gamma = gamma
+        self.initial_topics = initial_topics
         self.language = language
         self.tokenized = tokenized
         self.min_df = min_df

@@ -7,15 +7,19 @@ from itree_samplers.topics.settings import Settings
 from itree_samplers.topics.tokens import word_distributions
 
 
+def large_nodes(mass: np.ndarray, settings: Settings, background: bool) -> np.ndarray:
+    """Those that the forest shows."""
+    by_size = background + np.argsort(mass[background:], kind="stable")
+    shares = mass[by_size] / mass[by_size].sum()
+    return by_size[(shares.cumsum() > settings.left_out_in_all) | (shares > settings.left_out_each)]
+
+
 def read_forest(
     word_node: np.ndarray, parent: np.ndarray, vocabulary: list[str], settings: Settings, background: bool
 ) -> TopicForest:
     """Node 0 is above all others. With `background` it is no topic."""
     phi, mass = word_distributions(word_node, settings.eta).T.astype(np.float32), word_node.sum(0) + 1e-9
-    by_size = background + np.argsort(mass[background:], kind="stable")
-    shares = mass[by_size] / mass[by_size].sum()
-    kept = by_size[(shares.cumsum() > settings.left_out_in_all) | (shares > settings.left_out_each)]
-    nodes, parents = arrange([None, *parent[1:].tolist()], mass, kept)
+    nodes, parents = arrange([None, *parent[1:].tolist()], mass, large_nodes(mass, settings, background))
     outside = phi[0] if background and word_node[:, 0].any() else None
     forest = TopicForest(phi[nodes], vocabulary, parents, weights=mass[nodes] / mass[nodes].sum(), background=outside)
     forest._nodes = nodes

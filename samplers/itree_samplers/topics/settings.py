@@ -6,7 +6,7 @@ from typing import Any
 from itree.errors import check_choice, check_number
 
 TOPIC_MODELS = ("nested-hdp", "hlda")
-MAX_DEPTH = 20
+MAX_DEPTH, MAX_INITIAL_TOPICS = 20, 2000
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,7 @@ class Settings:
     eta: float = 0.0  # 0 until the vocabulary is known
     alpha: float | None = None
     gamma: float | None = None
+    initial_topics: int | None = None
 
     # The rest are parts of the models, not options.
     concentration_prior: tuple[float, float] = (1.0, 0.1)  # the shape and rate of a Gamma
@@ -35,22 +36,23 @@ class Settings:
     kappa: float = 20.0  # how alike documents are in the share of their walks that stops at a node
     least_stop: float = 0.55  # without a floor, parents give up their words and the forest goes flat
     least_background: float = 0.25
+    proposals: int = 5  # of moves that change the forest, before each sweep after the burn-in; one before the others
 
     # Its search
     burn_in_share: float = 0.75  # of the total that the run starts with
     longest_burn_in: int = 300
-    initial_topics: int = 150  # at most
-    tokens_a_topic: int = 200  # at the start, at least
+    search_topics: int = 150  # at most, before merging starts
+    tokens_a_topic: int = 200  # at least, by then
     merge_rounds: int = 30  # the burn-in over this is the number of sweeps between rounds of merging
     choice_weight: float = 0.6  # of documents' choices in a merge; at 1, siblings merge for the words that they share
     least_correlation: float = 0.18  # unrelated topics correlate by up to this through words that they happen to share
-    resolution: float = 1.3  # of the modularity; higher gives more subjects
-    close_quantile: float = 0.75  # within a subject, topics are grouped by the correlations above this quantile
+    resolution: float = 1.0  # of the modularity; higher gives more subjects
     rising_share: float = 0.4  # of the tokens at a node, that start at its new parent
 
     def __post_init__(self) -> None:
         check_choice("model", self.model, TOPIC_MODELS)
         check_number("depth", self.depth, 1, MAX_DEPTH, whole=True)
+        check_number("initial_topics", self.initial_topics, 1, MAX_INITIAL_TOPICS, whole=True)
         check_number("sweeps", self.sweeps, 1, whole=True)
         for name in ("alpha", "gamma"):
             check_number(name, getattr(self, name), 1e-6, 10**6)
@@ -58,7 +60,8 @@ class Settings:
     def unused(self) -> dict[str, str]:
         """The options that this model ignores, and why."""
         one_topic = self.model == "hlda" and self.depth == 1
-        return dict.fromkeys(["alpha", "gamma"] * one_topic, "hLDA at --depth 1, which has one topic")
+        causes = dict.fromkeys(["alpha", "gamma"] * one_topic, "hLDA at --depth 1, which has one topic")
+        return causes | dict.fromkeys(["initial_topics"] * (self.model == "hlda"), "hLDA")
 
 
 def resolve_settings(vocabulary_size: int, **given: Any) -> Settings:

@@ -27,6 +27,8 @@ WORDS_PRINTED = 8
 )
 @click.option("--split-tags", type=click.Choice(["upos", "xpos"], False), help="Learn subclasses of these tags.")
 @click.option("--classes", type=int, metavar="K", help="Fix the number of classes, or of subclasses a tag.")
+@click.option("--initial-classes", type=int, metavar="K", help="Classes at the start, or subclasses a tag.")
+@click.option("--class-cost", type=float, help="Nats a class, over √words; 0 is the plain HDP.  [default: 0.18]")
 @click.option("--sequence", is_flag=True, help="Read each sentence as a chain (the HDP-HMM). Needs no trees.")
 @click.option("--rho", type=float, help="Smoothing of each class's words.  [default: by preset]")
 @click.option("--alpha", type=float, help="Concentration of each context.  [default: by preset]")
@@ -58,11 +60,12 @@ def main(
 def _print_summary(model: "InfiniteTree", run: Path) -> None:
     largest = {each.label for each in sorted(model.classes_, key=lambda each: -each.size)[:CLASSES_PRINTED]}
     width = max(len("class"), *map(len, largest))
-    click.echo(f"{'class':>{width}} {'size':>7}  commonest words")
+    supported = model.classes_[0].support is not None
+    click.echo(f"{'class':>{width}} {'size':>7}{' support' * supported}  commonest words")
     for each in model.classes_:
         if each.label in largest:
             words = "  ".join(word for word, _ in each.words[:WORDS_PRINTED])
-            click.echo(f"{each.label:>{width}} {each.size:>7,}  {words}")
+            click.echo(f"{each.label:>{width}} {each.size:>7,}{f'{each.support:8.0%}' if supported else ''}  {words}")
     if len(model.classes_) > len(largest):
         click.echo(f"... and {len(model.classes_) - len(largest):,} smaller classes, listed in classes.csv")
     metrics = model.metrics_

@@ -38,9 +38,9 @@ def training_data(treebank: Treebank, settings: Settings) -> TrainingData:
             raise InputError(f"{sentences[0].file}: the {settings.split_tags.upper()} column is empty; {remedy}")
         column = treebank.tags(settings.split_tags)
         tags, tag_of = number_values([column[position] for position in positions])
-    if len(tags) * (settings.classes or 1) > MAX_FINITE_CLASSES:
+    if len(tags) * (per_tag := settings.classes or settings.initial_classes or 1) > MAX_FINITE_CLASSES:
         raise InputError(
-            f"{len(tags):,} tags with {settings.classes or 1:,} classes each pass the limit of {MAX_FINITE_CLASSES:,}; "
+            f"{len(tags):,} tags with {per_tag:,} classes each pass the limit of {MAX_FINITE_CLASSES:,}; "
             "give fewer --classes or split a coarser column"
         )
     heads = None if settings.sequence else np.array(treebank.heads)[positions]

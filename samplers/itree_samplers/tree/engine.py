@@ -9,10 +9,13 @@ from itree.classes.consensus import align, consensus
 from itree.store.checkpoints import Checkpoint, TraceRow
 from itree.store.files import Arrays
 from itree_samplers.engine import Sampler, SamplerState, burn_in_length, check_fit, generator_array, restore_generator
+from itree_samplers.metropolis import Acceptance
 from itree_samplers.tree import sampler
 from itree_samplers.tree.data import TrainingData
 from itree_samplers.tree.joint import log_joint
-from itree_samplers.tree.search.burn_in import burn_in_step
+from itree_samplers.tree.moves import second_classes
+from itree_samplers.tree.moves.split_merge import MOVES, SplitMerge
+from itree_samplers.tree.search.burn_in import annealed, merging_sweeps, search_step
 from itree_samplers.tree.settings import Settings
 from itree_samplers.tree.state import State
 
@@ -45,14 +48,20 @@ class TreeEngine(Sampler):
         events, word_types, settings, sample = state.data.events, state.data.word_types, self.settings, state.sample
         if done > state.burn_in and done % settings.thinning == 0 and settings.samples > 1:
             state.earlier = np.vstack([state.earlier, sample.z[:-1]])[1 - settings.samples :]
-        if word_types and done < state.burn_in:
-            state.sample, sweep = burn_in_step(events, word_types, sample, settings, done, state.burn_in, state.rng)
-        else:
-            state.sample, sweep = sampler.step(events, sample, settings, state.rng, word_types)
+        acceptance, proposals = Acceptance(), settings.proposals * (settings.classes is None)
+        model, temperature = annealed(settings, done, state.burn_in) if done < state.burn_in else (settings, 1.0)
+        if word_types and done in merging_sweeps(settings, state.burn_in):
+            sample = search_step(events, word_types, sample, settings, done, state.burn_in)
+        elif proposals:
+            sample = SplitMerge(events, word_types, model, state.rng).run(sample, proposals, acceptance)
+        if word_types and settings.has_second_classes and done >= settings.second_classes_from * state.burn_in:
+            sample = second_classes.move_tokens(events, word_types, sample, settings, state.rng, acceptance)
+        state.sample, sweep = sampler.step(events, sample, model, state.rng, word_types, temperature)
         return {
             "log_joint": log_joint(events, state.sample, settings, sweep.counts, word_types),
             "classes": int(np.count_nonzero(sweep.tables[1:])),
             **{name: getattr(state.sample, name) for name in settings.concentrations},
+            **acceptance.rates(MOVES * bool(proposals) + second_classes.MOVES * settings.has_second_classes),
         }
 
     def arrays(self, state: TreeState) -> Arrays:

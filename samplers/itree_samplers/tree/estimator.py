@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from itree import InputError, Treebank, read_treebank, tagging_scores
+from itree.classes.consensus import agreement
 from itree.classes.summary import WordClass, class_labels, describe_classes
 from itree.classes.tagger import Tagger, Tagging
 from itree.classes.tree_run import TreeRun
@@ -22,7 +23,7 @@ from itree.store.files import TAGGED, result_file
 from itree.store.manifest import new_manifest
 from itree.training.fit import Run, fit
 from itree_samplers.tree.data import TrainingData, training_data
-from itree_samplers.tree.engine import TreeEngine, TreeResult
+from itree_samplers.tree.engine import TreeEngine
 from itree_samplers.tree.settings import Settings, resolve_settings
 
 
@@ -32,7 +33,7 @@ class InfiniteTree(Estimator):
     The parameters are the options of `itree-sample`; None means the preset's value. After `fit`:
 
     - `labels_`: each word's class, or None in a skipped sentence;
-    - `classes_`: each class's `label`, `size`, `words` and `gold` tags;
+    - `classes_`: each class's `label`, `size`, `words`, `gold` tags and `support`;
     - `trace_`: a dictionary a sweep, as in `trace.csv`;
     - `metrics_`: the contents of `metrics.json`.
     """
@@ -54,6 +55,8 @@ class InfiniteTree(Estimator):
         gamma: float | None = None,
         zeta: float | None = None,
         sweeps: int | None = None,
+        initial_classes: int | None = None,
+        class_cost: float | None = None,
         skip_invalid: bool = False,
         chains: int | None = None,
         workers: int | None = None,
@@ -71,6 +74,8 @@ class InfiniteTree(Estimator):
         self.gamma = gamma
         self.zeta = zeta
         self.sweeps = sweeps
+        self.initial_classes = initial_classes
+        self.class_cost = class_cost
         self.skip_invalid = skip_invalid
         self.chains = chains
         self.workers = workers
@@ -132,16 +137,16 @@ class InfiniteTree(Estimator):
         return model
 
     def _read_classes(self, treebank: Treebank, data: TrainingData, run: Run) -> None:
-        results, chains = run.results(data, _agreement)
+        results, chains = run.results(data, lambda a, b: agreement(a.classes, b.classes, data.events.tag[data.node]))
         best, labels = results[run.best], list[str | None]([None] * len(treebank.words))
         names = class_labels(best.classes, best.last.class_tag, data.tags)
         for position, number in zip(data.positions.tolist(), best.classes.tolist(), strict=True):
             labels[position] = names[number]
-        classes = describe_classes(treebank, labels)
         concentrations = {name: getattr(best.last, name) for name in run.engine.settings.concentrations}
         samples = np.array([each.samples for each in results])
         samples = samples.astype(np.min_scalar_type(samples.max()))
         outcome = TreeRun(treebank, labels, run.manifest["settings"] | concentrations, samples)
+        classes = describe_classes(treebank, labels, outcome.support)
         metrics = {
             **{name: value for name, value in run.manifest["data"].items() if name != "fingerprint"},
             "classes": len(classes),
@@ -152,7 +157,3 @@ class InfiniteTree(Estimator):
         }
         self._run, self._tagger = outcome, None
         self._adopt(run, outcome, metrics, labels_=labels, classes_=classes)
-
-
-def _agreement(first: TreeResult, second: TreeResult) -> float:
-    return tagging_scores(first.classes.tolist(), second.classes.tolist())["v_measure"] / 100

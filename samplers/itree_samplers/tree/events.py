@@ -13,8 +13,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from itree.classes.lexicon import ranges
+
 BOUNDARY = 0
 LEFT, RIGHT = 0, 1
+CLASS_BITS = 19  # of a key
+CLASS_MASK = (1 << CLASS_BITS) - 1
 
 
 class Events(NamedTuple):
@@ -95,3 +99,26 @@ def build_events(
     # Unsigned indices spare the kernels Numba's test for negative ones.
     unsigned = [np.ascontiguousarray(column, np.uint32) for column in columns]
     return Events._make([*unsigned, np.full(tag_count, vocabulary_size), vocabulary_size, tag_count, sequence]), node
+
+
+class EventKeys(NamedTuple):
+    """Some events, as numbers that are equal where their classes are."""
+
+    context: np.ndarray
+    cell: np.ndarray  # the context and the outcome
+    outcome: np.ndarray  # its class
+
+
+def event_keys(events: Events, z: np.ndarray, at: np.ndarray | slice, markov: bool) -> EventKeys:
+    context, outcome = 2 * z[events.head[at]].astype(np.int64) + events.side[at], z[events.outcome[at]]
+    if markov:
+        context = context << CLASS_BITS | z[events.previous[at]]
+    return EventKeys(context, context << CLASS_BITS | outcome, outcome)
+
+
+def touched_events(events: Events, nodes: np.ndarray, markov: bool) -> np.ndarray:
+    """Those that draw these nodes, that they head, or (if `markov`) that follow them."""
+    touched = np.zeros(len(events.head), bool)
+    touched[ranges(events.headed[nodes].astype(int), events.headed[nodes + 1].astype(int))[1]] = True
+    touched[events.own[nodes]] = touched[events.own[nodes] + markov] = True
+    return np.flatnonzero(touched)

@@ -11,10 +11,10 @@ from itree._tables import sample_table_counts
 from itree_samplers.hdp import sample_concentration, sample_stick
 from itree_samplers.tree.children.kind import Redraw
 from itree_samplers.tree.counts.slots import Slots, lay_out, taken
-from itree_samplers.tree.emissions.types import WordTypes
+from itree_samplers.tree.emissions.types import WordTypes, with_blocks
 from itree_samplers.tree.events import Events
 from itree_samplers.tree.settings import Settings
-from itree_samplers.tree.state import Counts, State
+from itree_samplers.tree.state import Counts, State, without_empty_classes
 
 
 class Sweep(NamedTuple):
@@ -26,9 +26,8 @@ class Sweep(NamedTuple):
 
 def init(events: Events, settings: Settings, rng: np.random.Generator, overshoot: float = 1.0) -> State:
     """Put each word type in a random class, under a uniform β. The infinite tree starts with √V classes."""
-    per_tag = settings.classes or (
-        settings.initial_subclasses if settings.split_tags else isqrt(events.vocabulary_size)
-    )
+    usual = settings.initial_subclasses if settings.split_tags else isqrt(events.vocabulary_size)
+    per_tag = settings.classes or settings.initial_classes or usual
     per_tag = int(per_tag * overshoot) if settings.classes else per_tag
     class_of_word = rng.integers(per_tag, size=events.vocabulary_size)
     z = np.append(1 + events.tag * per_tag + class_of_word[events.word], 0).astype(np.uint32)
@@ -54,9 +53,18 @@ def step(
     temperature: float = 1.0,
 ) -> tuple[State, Sweep]:
     """One sweep: over nodes, or over `word_types`. It is exact at temperature 1."""
+    word_types = word_types and with_blocks(events, word_types, state.z)
     state, counts = _sample_classes(events, state, settings, rng, word_types, temperature)
     if settings.classes is None:
-        state, counts = _drop_empty_classes(state, counts)
+        number = np.bincount(state.z, minlength=len(state.beta)).astype(bool).cumsum() - 1
+        state, counts = without_empty_classes(state), counts._replace(outcome=number[counts.outcome])
+    return redraw_weights(events, state, settings, counts, rng)
+
+
+def redraw_weights(
+    events: Events, state: State, settings: Settings, counts: Counts, rng: np.random.Generator
+) -> tuple[State, Sweep]:
+    """The table counts, the concentrations and β, given the classes."""
     cell_tables = sample_table_counts(counts.cell, state.alpha * state.beta[counts.outcome], rng)
     tables = np.bincount(counts.outcome, cell_tables, len(state.beta))
     state = _sample_concentrations(events, state, settings, counts, tables, rng)
@@ -72,7 +80,7 @@ def _sample_classes(
     temperature: float,
 ) -> tuple[State, Counts]:
     """It takes one native call, and another each time births fill the tables."""
-    done, units = 0, len(events.word if word_types is None else word_types.features)
+    done, units = 0, len(events.word if word_types is None else word_types.blocks.features)
     capacity = 2 * len(events.head) + 1024
     while True:
         slots, slot = lay_out(state.class_tag, state.beta, state.unused, state.alpha, state.gamma, not settings.classes)
@@ -116,14 +124,6 @@ def run_kernel(
     call = Redraw(events, state, slots, units, capacity, float(settings.rho), word_types, temperature, weights, rng)
     redraw = settings.kind.redraw_types if word_types else settings.kind.redraw_tokens
     return *redraw(call), weights
-
-
-def _drop_empty_classes(state: State, counts: Counts) -> tuple[State, Counts]:
-    alive = np.bincount(counts.outcome, minlength=len(state.beta)) > 0
-    number = (alive.cumsum() - 1).astype(np.uint32)
-    unused = state.unused + np.bincount(state.class_tag[~alive], state.beta[~alive], len(state.unused))
-    state = replace(state, z=number[state.z], class_tag=state.class_tag[alive], beta=state.beta[alive], unused=unused)
-    return state, counts._replace(outcome=number[counts.outcome])
 
 
 def _sample_concentrations(

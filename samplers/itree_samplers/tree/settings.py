@@ -29,24 +29,32 @@ class Settings:
     sweeps: int = 500
     chains: int = 1
     skip_invalid: bool = False
+    initial_classes: int | None = None  # a tag
+    class_cost: float = 0.18  # nats a class in the infinite tree by type, over the square root of the words
 
     # The rest are parts of a preset, not options.
     concentration_prior: tuple[float, float] = (1.0, 0.1)  # the shape and rate of a Gamma
     initial_concentration: float = 10.0
     initial_subclasses: int = 4
+    proposals: int = 0  # of a split or a merge, before each sweep of the infinite tree
     samples: int = 1  # late samples kept
     thinning: int = 1  # sweeps between them
     tag_dictionary: bool = False  # with emissions by token, a subclass emits only words seen with its tag
     # These apply when emissions are by type.
     discount: float = 0.8
-    class_cost: float = 0.18  # nats a class in the infinite tree, over the square root of the words
+    second_classes: bool = False  # whether a type may have two
+    second_class_cost: tuple[float, float] = (20.0, 0.05)  # nats, and nats for each of its tokens
+    second_classes_from: float = 0.85  # as a share of the burn-in; earlier, they blur the classes that are forming
+    least_for_second: int = 10  # tokens
+    second_class_share: float = 0.7  # of the types, that are offered a second class or its loss before each sweep
     spelling: bool = True
     spelling_concentration: float = 5.0  # the total of each feature's Dirichlet prior
     fold_case: bool = True
     burn_in_share: float = 0.7  # of the total that the run starts with
     longest_burn_in: int = 42
-    merging_starts: float = 0.3  # as a share of the burn-in
-    merging_ends: float = 0.8
+    finite_merging: tuple[float, float] = (0.3, 0.8)  # its start and end, as shares of the burn-in
+    infinite_merging: tuple[float, float] = (0.25, 0.55)
+    merging_slack: float = 0.6  # the nats that a greedy merge may lose, over the square root of the words
     start_temperature: float = 1.8
     overshoot: float = 2.0  # the finite tree's classes at the start, over those wanted; 1 turns merging off
 
@@ -56,6 +64,8 @@ class Settings:
         check_choice("emissions", self.emissions, EMISSIONS)
         check_choice("split_tags", self.split_tags, (None, "upos", "xpos"))
         check_number("classes", self.classes, 1, MAX_FINITE_CLASSES, whole=True)
+        check_number("initial_classes", self.initial_classes, 1, MAX_FINITE_CLASSES, whole=True)
+        check_number("class_cost", self.class_cost, 0, 1000)
         check_number("sweeps", self.sweeps, 1, whole=True)
         check_number("chains", self.chains, 1, 1000, whole=True)
         for name in ("rho", "alpha", "gamma", "zeta"):
@@ -67,6 +77,10 @@ class Settings:
         return find_children(self.children, self.sequence)
 
     @property
+    def has_second_classes(self) -> bool:
+        return self.second_classes and self.emissions == "types" and self.kind.allows_second_classes
+
+    @property
     def concentrations(self) -> list[str]:
         """Those that this model has."""
         return ["alpha", *["gamma"] * (self.classes is None), *self.kind.concentrations]
@@ -75,7 +89,9 @@ class Settings:
         """The options that this model ignores, and why."""
         causes = {}
         if self.classes:
-            causes["gamma"] = "a fixed number of --classes"
+            causes |= dict.fromkeys(["gamma", "initial_classes", "class_cost"], "a fixed number of --classes")
+        elif self.emissions == "tokens":
+            causes["class_cost"] = "a class for each token"
         if "zeta" not in self.concentrations:
             causes["zeta"] = "--sequence" if self.sequence else f"{self.children} children"
         if self.sequence:
@@ -88,8 +104,17 @@ _WORD_CLASSES: dict[str, Any] = {
     "rho": 0.0001,
     "alpha": 100.0,
     "sweeps": 60,
+    "proposals": 25,
+    "second_classes": True,
     "samples": 10,
     "thinning": 2,
+}
+_BY_TOKEN: dict[str, Any] = _WORD_CLASSES | {
+    "emissions": "tokens",
+    "rho": 0.02,
+    "sweeps": 300,
+    "proposals": 5,
+    "thinning": 5,
 }
 # What parses best: many subclasses by token, from several chains.
 _SPLIT_TAGS: dict[str, Any] = {
@@ -98,6 +123,7 @@ _SPLIT_TAGS: dict[str, Any] = {
     "alpha": 30.0,
     "gamma": 5.0,
     "sweeps": 300,
+    "proposals": 3,
     "chains": 4,
     "samples": 10,
     "thinning": 5,
@@ -111,5 +137,5 @@ def resolve_settings(**given: Any) -> Settings:
     given = {"preset": "default"} | {name: value for name, value in given.items() if value is not None}
     if given["preset"] == "paper":
         return Settings(**given)
-    splitting = "split_tags" in given and given.get("emissions") != "types"
-    return Settings(**(_SPLIT_TAGS if splitting else _WORD_CLASSES) | given)
+    by_token = given.get("emissions", "tokens" if "split_tags" in given else "types") == "tokens"
+    return Settings(**((_SPLIT_TAGS if "split_tags" in given else _BY_TOKEN) if by_token else _WORD_CLASSES) | given)

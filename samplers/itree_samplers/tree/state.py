@@ -1,6 +1,6 @@
 """What a chain is between two sweeps. Count tables are not part of it: each sweep builds its own."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -35,3 +35,13 @@ class Counts(NamedTuple):
     cell: np.ndarray  # n_ck, for each context c and outcome k
     outcome: np.ndarray  # k, for each of those
     context: np.ndarray  # n_c
+
+
+def without_empty_classes(state: State) -> State:
+    """Their β goes back to the unused mass, and the rest are put in order of tag."""
+    alive = np.bincount(state.z, minlength=len(state.beta)) > 0
+    kept = np.flatnonzero(alive)[np.argsort(state.class_tag[alive], kind="stable")]
+    number = np.zeros(len(alive), np.uint32)
+    number[kept] = np.arange(len(kept))
+    unused = state.unused + np.bincount(state.class_tag[~alive], state.beta[~alive], len(state.unused))
+    return replace(state, z=number[state.z], class_tag=state.class_tag[kept], beta=state.beta[kept], unused=unused)

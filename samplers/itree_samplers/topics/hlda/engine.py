@@ -10,7 +10,7 @@ from itree.store.files import Arrays
 from itree.topics.engine import TopicResult, TrainingCounts
 from itree.training.seeds import chain_seed
 from itree_samplers.engine import Sampler, SamplerState, check_fit, generator_array, restore_generator
-from itree_samplers.topics.forests import read_forest
+from itree_samplers.topics.forests import large_nodes, read_forest
 from itree_samplers.topics.hlda import sampler
 from itree_samplers.topics.hlda.fold_in import hlda_weights
 from itree_samplers.topics.settings import Settings
@@ -31,6 +31,7 @@ class HLDAEngine(Sampler):
         return {
             "log_joint": sampler.log_joint(state.data, state.sample, self.settings, word_node),
             "topics": word_node.shape[1],
+            "large_topics": len(large_nodes(word_node.sum(0) + 1e-9, self.settings, background=False)),
             "alpha": state.sample.alpha,
             "gamma": state.sample.gamma,
         }

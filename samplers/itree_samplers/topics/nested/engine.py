@@ -10,10 +10,12 @@ from itree.store.files import Arrays
 from itree.topics.engine import TopicResult, TrainingCounts
 from itree.training.seeds import chain_seed
 from itree_samplers.engine import Sampler, SamplerState, burn_in_length, check_fit, generator_array, restore_generator
-from itree_samplers.topics.forests import read_forest
+from itree_samplers.metropolis import Acceptance
+from itree_samplers.topics.forests import large_nodes, read_forest
 from itree_samplers.topics.nested import sampler, search
 from itree_samplers.topics.nested.fold_in import nested_weights
 from itree_samplers.topics.nested.kernel import Nodes, Priors
+from itree_samplers.topics.nested.moves import FLAT_MOVES, MOVES, ForestMoves
 from itree_samplers.topics.settings import Settings
 from itree_samplers.topics.tokens import as_tokens, kernel_rows, word_distributions
 
@@ -30,12 +32,20 @@ class NestedEngine(Sampler):
     def step(self, state: SamplerState, done: int) -> TraceRow:
         tokens, settings = state.data, self.settings
         sample = search.search_step(tokens, state.sample, settings, done, state.burn_in, state.rng)
+        acceptance, proposals = (
+            Acceptance(),
+            settings.proposals if done >= state.burn_in else min(settings.proposals, 1),
+        )
+        sample = ForestMoves(tokens, settings, state.rng).run(sample, proposals, acceptance)
         state.sample = sample = sampler.step(tokens, sample, settings, state.rng)
+        sizes = np.bincount(sample.z, minlength=len(sample.nodes.parent)) + 1e-9
         return {
             "log_joint": sampler.log_joint(tokens, sample, settings),
             "topics": len(sample.nodes.parent) - 1,
+            "large_topics": len(large_nodes(sizes, settings, background=len(sizes) > 1)),
             "alpha": sample.alpha,
             "gamma": sample.gamma,
+            **acceptance.rates(MOVES if settings.depth > 1 else FLAT_MOVES),
         }
 
     def arrays(self, state: SamplerState) -> Arrays:

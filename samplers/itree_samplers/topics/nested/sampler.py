@@ -11,11 +11,10 @@ import numpy as np
 from itree._tables import sample_table_counts
 from itree_samplers.hdp import log_rising, sample_concentration, sample_stick
 from itree_samplers.topics.nested.kernel import Nodes, Priors, redraw_tokens, visits
+from itree_samplers.topics.nested.node_weights import LEAST_BETA
 from itree_samplers.topics.settings import Settings
 from itree_samplers.topics.tokens import Tokens, count_pairs, log_words
 from itree_samplers.weights import LANES
-
-_LEAST_BETA = 1e-300  # a Beta draw can round to 0
 
 
 @dataclass
@@ -109,7 +108,7 @@ def redraw_sticks(tokens: Tokens, state: State, settings: Settings, rng: np.rand
     beta, unused = np.ones(len(parent)), np.ones(len(parent))
     for each in np.unique(parent[1:]):
         children = 1 + np.flatnonzero(parent[1:] == each)
-        stick = sample_stick(tables[children], gamma, rng).clip(min=_LEAST_BETA)
+        stick = sample_stick(tables[children], gamma, rng).clip(min=LEAST_BETA)
         beta[children], unused[each] = stick[:-1], stick[-1]
     return State(state.z, Nodes(parent, level, beta, unused, stop), state.depth, alpha, gamma)
 

@@ -1,14 +1,15 @@
 """The nested HDP's burn-in. None of it is a valid move of the chain: it only chooses where the exact sweeps start.
 
-Tokens change node one at a time, which neither removes a large topic nor moves one to another parent. So the chain
-starts flat with too many topics, merges some, is linked into a forest, and merges and reorders that.
+On a real corpus the exact moves seldom change a large topic, and would take very long to build a forest. So the chain
+starts flat, is split into too many topics, merges some, is linked into a forest, and merges and reorders that.
 """
 
 import numpy as np
 from scipy import sparse
 
-from itree.topics.linking import find_subjects, vote_correlation
+from itree.topics.linking import nested_subjects, vote_correlation
 from itree_samplers.hdp import log_rising
+from itree_samplers.topics.nested.moves import deal_tokens
 from itree_samplers.topics.nested.sampler import (
     State,
     document_visits,
@@ -21,8 +22,12 @@ from itree_samplers.topics.settings import Settings
 from itree_samplers.topics.tokens import Tokens, log_words
 
 
+def _too_many(tokens: Tokens, settings: Settings) -> int:
+    return min(settings.search_topics, len(tokens.word) // settings.tokens_a_topic + 2)
+
+
 def flat_start(tokens: Tokens, settings: Settings, rng: np.random.Generator) -> State:
-    topics = min(settings.initial_topics, len(tokens.word) // settings.tokens_a_topic + 2)
+    topics = settings.initial_topics or _too_many(tokens, settings)
     z = rng.integers(1, topics + 1, len(tokens.word))
     return without_empty_nodes(
         with_parents(z, np.zeros(topics + 1, int), 1, settings.alpha or 1.0, settings.gamma or 1.0)
@@ -34,9 +39,22 @@ def search_step(
 ) -> State:
     """What comes before the sweep that follows `done` others, in a burn-in of `length` sweeps. After it, nothing."""
     left = length - done
+    if done < length // 6 and (done + 1) % max(length // settings.merge_rounds // 2, 1) == 0:
+        state = split_topics(tokens, state, settings, rng)
     if 0 <= left < 0.75 * length and left % max(length // settings.merge_rounds, 1) == 0:
         state = raise_general_topics(tokens, merge_topics(tokens, state, settings, rng), settings, rng)
     return link_topics(tokens, state, settings, rng) if left == length // 3 and settings.depth > 1 else state
+
+
+def split_topics(tokens: Tokens, state: State, settings: Settings, rng: np.random.Generator) -> State:
+    """Split the largest topics, each once, until there are too many. Merging then keeps those that pay."""
+    sizes, z = np.bincount(state.z), state.z.copy()
+    largest = np.argsort(-sizes[1:], kind="stable")[: max(_too_many(tokens, settings) + 1 - len(sizes), 0)] + 1
+    for new, k in enumerate(largest, len(sizes)):
+        members = np.flatnonzero(state.z == k)
+        z[members[deal_tokens(tokens, members, settings.eta, state.alpha * state.nodes.beta[k], rng).draw()]] = new
+    parent = np.zeros(len(sizes) + len(largest), int)
+    return _restart(tokens, with_parents(z, parent, 1, state.alpha, state.gamma), settings, rng)
 
 
 def merge_topics(tokens: Tokens, state: State, settings: Settings, rng: np.random.Generator) -> State:
@@ -91,27 +109,17 @@ def link_topics(tokens: Tokens, state: State, settings: Settings, rng: np.random
     """A forest with the flat state's topics as leaves, and a new topic above each group of them."""
     shape = (len(tokens.start) - 1, tokens.vocabulary_size)
     counts = sparse.csr_array((np.ones(len(tokens.word), np.float32), tokens.word, tokens.start), shape)
-    correlation = vote_correlation(counts, word_counts(tokens, state)[:, 1:], rng)
-    parent, node = [0], np.zeros(1 + len(correlation), int)
-
-    def hang(topics: np.ndarray, above: int, level: int) -> None:
-        within = correlation[np.ix_(topics, topics)]
-        least = (
-            np.quantile(within[np.triu_indices(len(topics), 1)], settings.close_quantile)
-            if above
-            else settings.least_correlation
-        )
-        for group in (
-            find_subjects(within, least, settings.resolution, rng)
-            if level < settings.depth
-            else np.arange(len(topics))[:, None]
-        ):
-            parent.append(above)
-            node[1 + topics[group]] = len(parent) - 1
-            if len(group) > 1:
-                hang(topics[group], len(parent) - 1, level + 1)
-
-    hang(np.arange(len(correlation)), 0, 1)
+    words = word_counts(tokens, state)[:, 1:]
+    resolutions = [settings.resolution] * (settings.depth - 1)
+    groups = nested_subjects(
+        vote_correlation(counts, words, rng), words.sum(0), settings.least_correlation, resolutions, rng
+    )
+    parent, above = [0], np.zeros(words.shape[1], int)
+    for members, _ in groups:
+        parent.append(above[members[0]])
+        above[members] = len(parent) - 1
+    node = np.append(0, len(parent) + np.arange(len(above)))
+    parent += above.tolist()
     z, parents = node[state.z], np.array(parent)
     rising = np.ones(len(z), bool)
     for _ in range(settings.depth):

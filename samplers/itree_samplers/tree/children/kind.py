@@ -8,7 +8,7 @@ import numpy as np
 
 from itree.classes.lists import ChainModel, ClassList, WholeListModel
 from itree_samplers.tree import moves
-from itree_samplers.tree.events import Events
+from itree_samplers.tree.events import CLASS_MASK, EventKeys, Events, event_keys
 from itree_samplers.tree.state import Counts, State
 
 if TYPE_CHECKING:
@@ -49,6 +49,21 @@ def _gibbs_by_type(call: Redraw) -> tuple[int, Counts]:
     )
 
 
+def log_events(keys: EventKeys, state: State) -> float:
+    """log Π_cells (αβ_o)_n / Π_contexts (α)_n."""
+    from itree_samplers.hdp import log_rising
+
+    cells, counts = np.unique(keys.cell, return_counts=True)
+    contexts = np.unique(keys.context, return_counts=True)[1]
+    return log_rising(state.alpha * state.beta[cells & CLASS_MASK], counts) - log_rising(state.alpha, contexts)
+
+
+def _weigh_events(
+    events: Events, state: State, touched: np.ndarray, markov: bool, rng: np.random.Generator | None
+) -> tuple[State, float]:
+    return state, log_events(event_keys(events, state.z, touched, markov), state)
+
+
 @dataclass(frozen=True)
 class Children:
     """The defaults suit a kind whose children are drawn one at a time, and which has no variables of its own."""
@@ -60,7 +75,11 @@ class Children:
     # Kernels. Each returns the unit reached, and the counts.
     redraw_tokens: Callable[[Redraw], tuple[int, Counts]]
     redraw_types: Callable[[Redraw], tuple[int, Counts]] = _gibbs_by_type
+    allows_second_classes: bool = True  # by type; their moves draw children one at a time
     anneals_as: str | None = None  # the kind that the burn-in uses, if this one's kernel takes no temperature
+    # Split–merge: the log probability of the trees, up to a term in which the `touched` events have no part. Given a
+    # generator, it first proposes its own variables anew. Either way it is divided by the chance of proposing them.
+    weigh: Callable[[Events, State, np.ndarray, bool, np.random.Generator | None], tuple[State, float]] = _weigh_events
     # Its own variables: their names among the concentrations, the first seating, their update and their log density.
     concentrations: tuple[str, ...] = ()
     first_seating: Callable[[Events], np.ndarray] = lambda events: np.zeros(0, np.int32)

@@ -35,7 +35,7 @@ def _sample_zeta(events: Events, state: State, settings: Any, rng: np.random.Gen
     return replace(state, zeta=sample_concentration(state.zeta, customers, opened, settings.concentration_prior, rng))
 
 
-def _log_seating(events: Events, state: State) -> float:
+def log_seating(events: Events, state: State) -> float:
     """log Π_restaurants ζ^tables Π_tables (size − 1)! / (ζ)_customers."""
     from scipy.special import gammaln
 
@@ -60,10 +60,12 @@ SIMULTANEOUS = Children(
     redraw_types=lambda call: moves.sweep_types_simultaneous(
         word_types=call.word_types, capacity=call.capacity, **_seating(call)
     ),
+    allows_second_classes=False,
     anneals_as="independent",
+    weigh=lambda events, state, touched, markov, rng: moves.weigh_lists(events, state, touched, rng),
     concentrations=("zeta",),
     first_seating=lambda events: np.arange(len(events.list_start) - 1, dtype=np.int32),
     update=_sample_zeta,
-    log_joint=_log_seating,
+    log_joint=log_seating,
     draw_list=_draw_list,
 )

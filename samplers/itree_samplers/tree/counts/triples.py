@@ -11,6 +11,7 @@ import numpy as np
 
 from itree_samplers.index import Index, find, intern, new_index
 from itree_samplers.jit import allocating, inner
+from itree_samplers.tree.events import CLASS_BITS, CLASS_MASK
 from itree_samplers.tree.state import Counts
 
 # Columns of `links`: the rows that a record stands in, and a cell's context.
@@ -20,8 +21,7 @@ RECORDS_PER_EVENT = 7
 
 # Kinds of record. A row's kind also tells its axis.
 CELL, CELLS_CONTEXT, _CELL_ROW, _CONTEXT_ROW = 0, 1, 2, 5
-# A key holds the kind in 3 bits, the side in 3, and each class in this many.
-CLASS_BITS = 19
+# A key holds the kind in 3 bits, the side in 3, and each class in `CLASS_BITS`.
 _START, _LENGTH, _CAPACITY = range(3)
 
 
@@ -132,7 +132,7 @@ def triple_counts(triples: Triples) -> Counts:
     for record in range(1, size):
         key, count = triples.records.keys[record], triples.counts[record]
         if count and key >> (3 * CLASS_BITS + 3) == CELL:
-            cell[cells], outcome[cells] = count, key & ((1 << CLASS_BITS) - 1)
+            cell[cells], outcome[cells] = count, key & CLASS_MASK
             cells += 1
         elif count:
             context[contexts] = count

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from itree_samplers.allocation import Draws
+from itree_samplers.hdp import log_rising
 from itree_samplers.jit import allocating, inner, kernel
 from itree_samplers.tree.events import Events
 
@@ -65,3 +67,16 @@ def emission_counts(events: Events, z: np.ndarray, class_tag: np.ndarray) -> tup
         largest = max(largest, count)
         emissions.of_word[z[node]] = 0
     return histogram[1 : largest + 1], emissions.size
+
+
+def log_tokens(events: Events, z: np.ndarray, nodes: np.ndarray, rho: float) -> float:
+    """log p(words | classes) for the classes that these nodes make up, which are of one tag."""
+    classes, smoothing = z[nodes].astype(np.int64), events.emitted[events.tag[nodes[0]]] * rho
+    pairs = np.unique(classes * events.vocabulary_size + events.word[nodes], return_counts=True)[1]
+    return log_rising(rho, pairs) - log_rising(smoothing, np.bincount(classes))
+
+
+def token_draws(events: Events, nodes: np.ndarray, rho: float) -> list[Draws]:
+    """The same as urns, with each node a unit."""
+    units, smoothing = np.arange(len(nodes)), events.emitted[events.tag[nodes[0]]] * rho
+    return [Draws(units, events.word[nodes], rho), Draws(units, np.zeros_like(units), smoothing, -1)]

@@ -17,7 +17,14 @@ from itree_samplers.tree.counts.triples import (
     new_triples,
     triple_counts,
 )
-from itree_samplers.tree.emissions.types import TypeCounts, WordTypes, count_block, log_emission, new_type_counts
+from itree_samplers.tree.emissions.types import (
+    TypeCounts,
+    WordTypes,
+    block_class,
+    count_block,
+    log_emission,
+    new_type_counts,
+)
 from itree_samplers.tree.events import Events
 from itree_samplers.tree.state import Counts
 from itree_samplers.weights import draw
@@ -67,8 +74,8 @@ def sweep_types(
 @allocating
 def new_type_model(events: Events, word_types: WordTypes, z: np.ndarray, slots: Slots, capacity: int) -> TypeModel:
     most_events, slot_count = 0, len(slots.mass)
-    for block in range(len(word_types.features)):
-        most_events = max(most_events, word_types.touch_start[block + 1] - word_types.touch_start[block])
+    for block in range(len(word_types.blocks.features)):
+        most_events = max(most_events, word_types.blocks.touch_start[block + 1] - word_types.blocks.touch_start[block])
     return TypeModel(
         events,
         word_types,
@@ -107,7 +114,7 @@ def _redraw(
     for block in range(first, last):
         if not has_room(model, block):
             return block
-        old = model.z[model.word_types.start[block]]
+        old = block_class(model.word_types, model.z, block)
         new, empty, rest = propose(model, block, temperature, weights, rng)
         settle(model, block, old, new, empty, rest)
     return last
@@ -116,15 +123,17 @@ def _redraw(
 @inner
 def has_room(model: TypeModel, block: int) -> bool:
     word_types = model.word_types
-    records = RECORDS_PER_EVENT * (word_types.touch_start[block + 1] - word_types.touch_start[block])
+    records = RECORDS_PER_EVENT * (word_types.blocks.touch_start[block + 1] - word_types.blocks.touch_start[block])
     return room(model.triples.records) >= records and not is_full(
-        model.slots, model.events.tag[word_types.start[block]]
+        model.slots, model.events.tag[word_types.blocks.start[block]]
     )
 
 
 @inner
 def assign(model: TypeModel, block: int, slot: int) -> None:
-    model.z[model.word_types.start[block] : model.word_types.start[block + 1]] = slot
+    blocks = model.word_types.blocks
+    for place in range(blocks.start[block], blocks.start[block + 1]):
+        model.z[blocks.member[place]] = slot
 
 
 @inner
@@ -138,16 +147,16 @@ def propose(
     multiplied by the whole unused mass over its own.
     """
     events, word_types, z, slots, triples, cell, counts, whole, log_events = model
-    node = word_types.start[block]
+    node = word_types.blocks.member[word_types.blocks.start[block]]
     old, tag = z[node], events.tag[node]
-    first, last = word_types.touch_start[block], word_types.touch_start[block + 1]
+    first, last = word_types.blocks.touch_start[block], word_types.blocks.touch_start[block + 1]
     index = Index(whole.numbers.buckets[: buckets_for(last - first)], whole.numbers.keys, whole.numbers.size)
     patterns = Patterns(index, whole.repeats, whole.record, whole.product)
     assign(model, block, WILD)
     for place in range(first, last):
         event, ahead = (
-            word_types.touched[place],
-            word_types.touched[min(place + LOOK_AHEAD, len(word_types.touched) - 1)],
+            word_types.blocks.touched[place],
+            word_types.blocks.touched[min(place + LOOK_AHEAD, len(word_types.blocks.touched) - 1)],
         )
         for column in (cell, events.side, events.head, word_types.previous, events.outcome):
             prefetch(column, ahead)
@@ -169,6 +178,7 @@ def propose(
     add_log_probabilities(patterns, triples, slots, low, high, log_events)
     for k in range(low, high):
         weights[k] = log_events[k] + log_emission(word_types, counts, block, k) if slots.mass[k] else -np.inf
+    weights[z[word_types.blocks.rival[block]]] = -np.inf  # fusing a type's blocks is another move
     if slots.infinite and slots.mass[empty]:
         weights[empty] += math.log1p(rest / slots.mass[empty]) - word_types.class_cost
     largest = -np.inf
@@ -185,7 +195,7 @@ def settle(model: TypeModel, block: int, old: int, new: int, empty: int, rest: f
     """Count the block in class `new`. An empty class that it did not take goes back into the unused mass."""
     word_types, slots = model.word_types, model.slots
     if slots.infinite:
-        tag = model.events.tag[word_types.start[block]]
+        tag = model.events.tag[word_types.blocks.start[block]]
         if new != empty:
             rest, slots.mass[empty] = rest + slots.mass[empty], 0.0
         elif new == slots.free[tag]:
@@ -193,7 +203,7 @@ def settle(model: TypeModel, block: int, old: int, new: int, empty: int, rest: f
         slots.mass[slots.free[tag]] = rest
     assign(model, block, new)
     count_block(word_types, model.counts, block, new, 1)
-    for place in range(word_types.touch_start[block], word_types.touch_start[block + 1]):
+    for place in range(word_types.blocks.touch_start[block], word_types.blocks.touch_start[block + 1]):
         if new != old:
-            _find_cell(model, word_types.touched[place])
-        count_cell(model.triples, model.cell[word_types.touched[place]], 1)
+            _find_cell(model, word_types.blocks.touched[place])
+        count_cell(model.triples, model.cell[word_types.blocks.touched[place]], 1)

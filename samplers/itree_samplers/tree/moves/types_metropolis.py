@@ -69,13 +69,15 @@ def _move(
 
     for block in range(first, last):
         count = 0
-        for event in word_types.touched[word_types.touch_start[block] : word_types.touch_start[block + 1]]:
+        for event in word_types.blocks.touched[
+            word_types.blocks.touch_start[block] : word_types.blocks.touch_start[block + 1]
+        ]:
             if count == 0 or lists[count - 1] != events.list_of[event]:
                 lists[count] = events.list_of[event]
                 count += 1
         if not has_room(model, block) or room(seating.dishes) < count:
             return block
-        old = z[word_types.start[block]]
+        old = z[word_types.blocks.start[block]]
         new, empty, rest = propose(model, block, 1.0, weights, rng)
         if new != old:
             log_ratio = model.log_events[old] - model.log_events[new]

@@ -1,14 +1,15 @@
 """The first sweeps of the model with one class a type. They are a search for a good mode, and are not exact.
 
 The temperature falls to 1. The chain starts with too many classes, and pairs of them are merged on the way: down to
-the given number in the finite tree, and while that raises the joint in the infinite one.
+the given number in the finite tree. The infinite one merges past the best count, as a merge often pays only after words
+have moved. Exact splits then bring back the classes that earn their place, so every start ends from the same side.
 """
 
+import math
 from dataclasses import replace
 
 import numpy as np
 
-from itree_samplers.tree import sampler
 from itree_samplers.tree.emissions.types import WordTypes
 from itree_samplers.tree.events import Events
 from itree_samplers.tree.search.merges import merge_classes
@@ -16,31 +17,34 @@ from itree_samplers.tree.settings import Settings
 from itree_samplers.tree.state import State
 
 
-def burn_in_step(
-    events: Events,
-    word_types: WordTypes,
-    state: State,
-    settings: Settings,
-    done: int,
-    length: int,
-    rng: np.random.Generator,
-) -> tuple[State, sampler.Sweep]:
-    """The sweep that follows `done` others, in a burn-in of `length` sweeps."""
-    rounds_left = max(int(settings.merging_ends * length) - done, 1)
-    if settings.overshoot > 1 and done >= int(settings.merging_starts * length):
-        if settings.classes:
-            state = shed_classes(events, word_types, state, settings.classes, rounds_left)
-        else:
-            wanted = np.bincount(state.class_tag[1:], minlength=len(state.unused))
-            state = merge_classes(events, word_types, state, wanted // 10 + 1, -word_types.class_cost)
-    settings = replace(settings, children=settings.kind.anneals_as or settings.children)
-    return sampler.step(events, state, settings, rng, word_types, settings.start_temperature ** (1 - done / length))
+def merging_sweeps(settings: Settings, length: int) -> range:
+    """Those before which classes are merged greedily, in a burn-in of `length`."""
+    first, last = settings.finite_merging if settings.classes else settings.infinite_merging
+    return range(int(first * length), max(int(last * length), length > 0) * (settings.overshoot > 1))
+
+
+def search_step(
+    events: Events, word_types: WordTypes, state: State, settings: Settings, done: int, length: int
+) -> State:
+    if settings.classes:
+        return shed_classes(
+            events, word_types, state, settings.classes, int(settings.finite_merging[1] * length) - done
+        )
+    wanted = np.bincount(state.class_tag[1:], minlength=len(state.unused)) // 4 + 1
+    slack = settings.merging_slack * math.sqrt(len(events.word))
+    return merge_classes(events, word_types, state, wanted, -word_types.class_cost - slack)
+
+
+def annealed(settings: Settings, done: int, length: int) -> tuple[Settings, float]:
+    """The model that a sweep of the burn-in samples, and its temperature."""
+    model = replace(settings, children=settings.kind.anneals_as or settings.children)
+    return model, settings.start_temperature ** (1 - done / length)
 
 
 def shed_classes(events: Events, word_types: WordTypes, state: State, classes: int, rounds_left: int) -> State:
     """Merge away this round's share of the classes that each tag has beyond `classes`."""
     excess = np.bincount(state.class_tag[1:]) - classes
-    goal = excess - np.ceil(excess / rounds_left).astype(int)
+    goal = excess - np.ceil(excess / max(rounds_left, 1)).astype(int)
     while (excess > goal).any():
         state = merge_classes(events, word_types, state, excess - goal, -np.inf)
         excess = np.bincount(state.class_tag[1:]) - classes

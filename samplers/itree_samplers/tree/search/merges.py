@@ -101,7 +101,9 @@ def _pooled(prior: float, first: int, second: int) -> float:
 @inner
 def _emission_gain(word_types: WordTypes, counts: TypeCounts, k: int, j: int) -> float:
     gain = -_pooled(word_types.theta, counts.tokens[k], counts.tokens[j])
-    gain -= word_types.features.shape[1] * _pooled(word_types.spelling_concentration, counts.types[k], counts.types[j])
+    gain -= word_types.blocks.features.shape[1] * _pooled(
+        word_types.spelling_concentration, counts.types[k], counts.types[j]
+    )
     if word_types.discount:
         gain += _pooled(word_types.theta / word_types.discount, counts.types[k], counts.types[j])
     for value in range(len(word_types.prior)):
