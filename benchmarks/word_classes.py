@@ -20,6 +20,7 @@ WSJ, EWT = "wsj-sample", "UD_English-EWT/en_ewt-ud-train.conllu.gz"
 GERMAN, VIETNAMESE = "UD_German-GSD/de_gsd-ud-dev.conllu", "UD_Vietnamese-VTB/vi_vtb-ud-train.conllu"
 CHINESE = "UD_Chinese-GSDSimp/zh_gsdsimp-ud-dev.conllu.gz"
 SEEDS = (0, 1, 2)
+AMBIGUOUS = ("to", "that", "have", "do", "like")
 ABLATIONS = {
     "The default": {},
     "No spelling": {"spelling": False},
@@ -31,7 +32,8 @@ ABLATIONS = {
     "α resampled": {"alpha": None},
     "Independent children": {"children": "independent"},
     "No trees (`--sequence`)": {"sequence": True},
-    "A class a token (`--emissions tokens --rho 0.001`)": {"emissions": "tokens", "rho": 0.001},
+    "No second classes": {"second_classes": False},
+    "A class a token (`--emissions tokens`)": {"emissions": "tokens"},
 }
 
 
@@ -42,7 +44,7 @@ def treebank(name: str) -> Treebank:
 
 @cache
 def scores(name: str, column: str, classes: int | None, seed: int, **changes: object) -> dict:
-    settings = replace(resolve_settings(classes=classes), **changes)
+    settings = replace(resolve_settings(classes=classes, emissions=changes.get("emissions")), **changes)
     engine, data = TreeEngine(settings), training_data(treebank(name), settings)
     chain = Chain(engine, engine.init(data, seed, 0), [])
     while not chain.finished:
@@ -60,16 +62,17 @@ def targets() -> None:
     rows = [(WSJ, "xpos", 45), (WSJ, "xpos", None), (EWT, "xpos", 49), (EWT, "upos", 17)]
     rows += [(name, "upos", classes) for name in (GERMAN, VIETNAMESE, CHINESE) for classes in (17, None)]
     for name, column, classes in rows:
-        runs = [scores(name, column, classes, seed) for seed in SEEDS]
+        runs = [scores(name, column, classes, seed) for seed in (SEEDS[:1] if name == EWT else SEEDS)]
         count = classes or f"{median(run['classes'] for run in runs)}, inferred"
         print_row(name.split("/")[0], column.upper(), count, summary(runs), ", ".join(summary([run]) for run in runs))
 
 
 def ablation() -> None:
-    print_header("Model", "WSJ sample, 45 classes, one seed", "German, 17 classes, median of three")
+    print_header("Model", "German, 17 classes, median of three")
     for name, changes in ABLATIONS.items():
         german = [scores(GERMAN, "upos", 17, seed, **changes) for seed in SEEDS]
-        print_row(name, summary([scores(WSJ, "xpos", 45, 0, **changes)]), summary(german))
+        print_row(name, summary(german))
+    print_row("WSJ sample, 45 classes, `--sequence`", summary([scores(WSJ, "xpos", 45, 0, sequence=True)]))
 
 
 def tagging() -> None:
@@ -84,20 +87,15 @@ def tagging() -> None:
             news = summary([tagging_scores(model.predict(treebank(WSJ)), treebank(WSJ).xpos)])
     print_row("The default, on the WSJ sample", "", news, "")
 
-    print_header("Trained on EWT train without one genre, 49 classes", "Train", "The genre left out")
-    ewt, genres = treebank(EWT), []
-    for line in ewt.lines:
-        if line.startswith("# sent_id"):
-            genres.append(line.split("= ")[1].split("-")[0])
-    for genre in ("reviews", "newsgroup"):
-        parts = (
-            [s for s, g in zip(ewt.sentences, genres, strict=True) if (g == genre) == out] for out in (False, True)
-        )
-        train, rest = (replace(ewt, sentences=part) for part in parts)
-        model = InfiniteTree(classes=49, random_state=0).fit(train)
-        print_row(genre, summary([model.metrics_["xpos"]]), summary([tagging_scores(model.predict(rest), ewt.xpos)]))
+    model = InfiniteTree(random_state=0).fit(treebank(EWT))
+    print_header(f"Purity against UPOS, {len(model.classes_)} classes", *AMBIGUOUS)
+    for name, words, labels in ("EWT train", treebank(EWT), model.labels_), ("EWT test", test, model.predict(test)):
+        own = [
+            [k if w.lower() == word else None for w, k in zip(words.words, labels, strict=True)] for word in AMBIGUOUS
+        ]
+        print_row(name, *(f"{tagging_scores(each, words.upos)['many_to_one'] / 100:.2f}" for each in own))
 
 
 if __name__ == "__main__":
     for part in sys.argv[1:] or ["targets", "ablation", "tagging"]:
-        {"targets": targets, "ablation": ablation, "tagging": tagging}[part]()
+        globals()[part]()

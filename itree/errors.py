@@ -1,10 +1,13 @@
 """The one exception that users are meant to see, and checks of settings that raise it."""
 
 import math
+import re
 from collections.abc import Collection
 from importlib import import_module
 from numbers import Integral, Real
 from typing import Any
+
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
 class InputError(ValueError):
@@ -32,3 +35,8 @@ def import_extra(module: str, extra: str, need: str) -> Any:
         raise InputError(
             f"{need} needs an extra; run pip install 'infinite-tree[{extra}]', or '.[{extra}]' in its source folder"
         ) from None
+
+
+def printable(text: str) -> str:
+    """With control characters spelled out. A terminal would obey them, and XML cannot hold them."""
+    return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)

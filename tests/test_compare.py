@@ -85,6 +85,8 @@ def test_the_command_groups_seeds_and_refuses_mixed_kinds(tmp_path):
     assert "one kind" in refusal(itree, "compare", runs[0], tmp_path / "t0", "-o", out)
     succeed(itree, "compare", tmp_path / "t0", tmp_path / "t1", "-o", out)
     (pair,) = json.loads((out / "comparison.json").read_text())["pairs"]
-    assert pair["v_measure"] == pytest.approx(tagging_scores(*(InfiniteTree.load(tmp_path / t).labels_ for t in ("t0", "t1")))["v_measure"])
+    assert pair["v_measure"] == pytest.approx(
+        tagging_scores(*(InfiniteTree.load(tmp_path / t).labels_ for t in ("t0", "t1")))["v_measure"]
+    )
     assert pair["v_measure"] > 60
     assert pair["matched"] > 0.5

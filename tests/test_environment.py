@@ -59,7 +59,7 @@ print("afterwards", torch.get_num_threads())
 
 def test_a_change_to_a_constant_changes_the_kernels_cache(tmp_path):
     package = shutil.copytree(ROOT / "samplers/itree_samplers", tmp_path / "itree_samplers")
-    code = "from itree_samplers import jit; print(jit._CACHE_FOLDER)"
+    code = "from itree_samplers import jit; print(jit._cache_folder('tree'))"
     environment = {"PYTHONPATH": str(tmp_path), "NUMBA_CACHE_DIR": str(tmp_path / "cache")}
     before, events = python(code, **environment).stdout, package / "tree/events.py"
     events.write_text(events.read_text().replace("LEFT, RIGHT = 0, 1", "LEFT, RIGHT = 1, 0"))

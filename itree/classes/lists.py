@@ -44,6 +44,21 @@ class ChainModel:
         self._total = np.full((len(mass), len(mass) if markov else 1), mass.sum(), np.float64)
         np.add.at(self._total, (self._head, self._previous), self._count)
 
+    def cells(self) -> tuple[np.ndarray, ...]:
+        """h, a, o, n and q of each event that training had."""
+        q = (self._count + self.mass[self._outcome]) / self._total[self._head, self._previous]
+        return self._head, self._previous, self._outcome, self._count, q
+
+    def draw(self, head: int, rng: np.random.Generator) -> tuple[int, ...]:
+        children, cells = list[int](), np.arange(*self._first_cell[head : head + 2])
+        while not (self.sequence and children):
+            own = cells[self._previous[cells] == (children[-1] if self.markov and children else BOUNDARY)]
+            weights = self.mass + np.bincount(self._outcome[own], self._count[own], len(self.mass))
+            if (child := int(rng.choice(len(weights), p=weights / weights.sum()))) == BOUNDARY:
+                break
+            children.append(child)
+        return tuple(children)
+
     def sum_over(self, heads: np.ndarray, children: Sequence[Belief]) -> Summed:
         """The forward algorithm over (head, previous child), as a sparse part plus the rank-one part αβ."""
         cells = np.concatenate([np.arange(*self._first_cell[head : head + 2]) for head in heads])
@@ -91,6 +106,12 @@ class WholeListModel:
             by_length[len(classes)].append((count, head, *classes))
             self._total[head] += count
         self._by_length = {length: np.array(rows).T.copy() for length, rows in by_length.items()}
+        self._counts = counts
+
+    def draw(self, head: int, rng: np.random.Generator) -> tuple[int, ...]:
+        seen = {classes: count for (own, classes), count in self._counts.items() if own == head}
+        chosen = rng.choice(len(seen) + 1, p=np.array([*seen.values(), self.zeta]) / self._total[head])
+        return list(seen)[chosen] if chosen < len(seen) else self.base.draw(head, rng)
 
     def sum_over(self, heads: np.ndarray, children: Sequence[Belief]) -> Summed:
         base, size = self.base.sum_over(heads, children), len(self._total)

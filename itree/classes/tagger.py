@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -26,6 +26,7 @@ class Tagging:
     probabilities: list[float | None]
     log_probability: float  # of the words and their trees, a word, in nats
     unknown_words: int
+    _by_sentence: np.ndarray = field(default_factory=lambda: np.zeros(0), repr=False, compare=False)
 
     def write(self, treebank: Treebank, path: Path) -> None:
         shown = [None if p is None else f"{p:.3f}" for p in self.probabilities]
@@ -76,17 +77,19 @@ class Tagger:
         sentences = treebank.sentences if self.sequence else treebank._trees(skip_invalid)
         labels: list[str | None] = [None] * len(treebank.words)
         probabilities: list[float | None] = [None] * len(treebank.words)
-        log_probability, unknown = 0.0, 0
+        by_sentence, unknown = [], 0
         for sentence in sentences:
             entries = self.entries.sentence(treebank.words[sentence.start : sentence.stop])
             unknown += int((entries >= self.entries.size).sum())
             beliefs = [self._emit(entry, self._given_tag(treebank, sentence, i)) for i, entry in enumerate(entries)]
             log_p, posteriors = self.infer(treebank.heads[sentence.start : sentence.stop], beliefs)
-            log_probability += log_p
+            by_sentence.append(log_p)
             for position, (belief, posterior) in enumerate(zip(beliefs, posteriors, strict=True), sentence.start):
                 labels[position] = self.names[belief.classes[posterior.argmax()]]
                 probabilities[position] = float(posterior.max())
-        return Tagging(labels, probabilities, float(log_probability) / sum(map(len, sentences)), unknown)
+        return Tagging(
+            labels, probabilities, float(sum(by_sentence)) / sum(map(len, sentences)), unknown, np.array(by_sentence)
+        )
 
     def _given_tag(self, treebank: Treebank, sentence: Sentence, index: int) -> str | None:
         """The tag whose subclasses the word must take, if tags were split and the input has one that training had."""

@@ -7,13 +7,16 @@ from typing import Any
 
 import numpy as np
 
+from itree.classes.checks import Suspect, find_suspects
 from itree.classes.consensus import class_support, consensus
+from itree.classes.hierarchy import Hierarchy
+from itree.classes.labels import label_tag, tag_name
 from itree.classes.lexicon import Entries
 from itree.classes.summary import describe_classes, sample_labels, write_classes
-from itree.data.treebank import Sentence, Treebank, sentence_starts, word_positions
+from itree.data.treebank import TAG_COLUMNS, Sentence, Treebank, sentence_starts, word_positions
 from itree.data.treebank_reader import read_treebank
 from itree.engines import CLASSES
-from itree.errors import InputError
+from itree.errors import InputError, check_choice
 from itree.store.files import (
     CLASS_TABLE,
     METRICS,
@@ -52,7 +55,7 @@ class TreeRun:
         return run
 
     def save(self, folder: Path) -> None:
-        labels = sample_labels(self._votes, self.trained(self.labels), int(self.samples.max()) + 1)
+        labels = self.sample_labels
         self.treebank.write(folder / TAGGED, {"Class": self.labels, "ClassProb": self._probabilities(labels)})
         write_arrays(folder / SAMPLES, {"classes": self.samples, "labels": labels})
         write_classes(folder / CLASS_TABLE, describe_classes(self.treebank, self.labels, self.support))
@@ -63,9 +66,16 @@ class TreeRun:
         if self.samples[..., 0].size > 1:
             own = np.array(self.trained(self.labels))
             agree = sum(names[row] == own for names, chain in zip(labels, self.samples, strict=True) for row in chain)
-            for position, share in zip(self.positions.tolist(), agree / self.samples[..., 0].size, strict=True):
+            for position, share in zip(
+                self.positions.tolist(), np.divide(agree, self.samples[..., 0].size), strict=True
+            ):
                 shown[position] = f"{share:.3f}"
         return shown
+
+    @cached_property
+    def sample_labels(self) -> np.ndarray:
+        """For each chain, the label of each class number in `samples`."""
+        return sample_labels(self._votes, self.trained(self.labels), int(self.samples.max()) + 1)
 
     @cached_property
     def _votes(self) -> list[np.ndarray]:
@@ -88,6 +98,29 @@ class TreeRun:
     def trained(self, column: list[Any]) -> list[Any]:
         """A column of the treebank, for the words that were trained on."""
         return [column[position] for position in self.positions.tolist()]
+
+    @cached_property
+    def split_tags(self) -> list[str]:
+        """The trained words' tags that were split: as given, or as inferred."""
+        given = self.trained(self.treebank.tags(self.settings["split_tags"]))
+        spelled = {tag_name(tag): tag for tag in set(given)}
+        return [spelled[label_tag(label)] for label in self.trained(self.labels)]
+
+    @cached_property
+    def hierarchy(self) -> Hierarchy:
+        heads = None if self.settings["sequence"] else np.array(self.trained(self.treebank.heads))
+        return Hierarchy.of(
+            self.trained(self.labels), self.trained(self.treebank.words), sentence_starts(self.sentences), heads
+        )
+
+    def suspects(self, column: str | None = None) -> list[Suspect]:
+        filled = self.treebank.filled_tag_columns()
+        column = column or self.settings["split_tags"] or next(iter(filled), "upos")
+        check_choice("column", column, TAG_COLUMNS)
+        if column not in filled:
+            remedy = f"give --column {filled[0]}" if filled else "train on a tagged treebank"
+            raise InputError(f"the run's treebank has no {column.upper()} tags to check; {remedy}")
+        return find_suspects(self.treebank, column)
 
     @cached_property
     def entries(self) -> Entries:

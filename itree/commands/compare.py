@@ -11,20 +11,42 @@ from itree.commands.printing import print_table
 
 @click.command(cls=Command)
 @click.argument("runs", type=PATH, nargs=-1, required=True, metavar="RUN...")
-@click.option("--reference", type=PATH, metavar="CORPUS", help="Held-out documents, to compare topics on.")
+@click.option(
+    "--reference", type=PATH, metavar="FILE", help="Held-out documents for topics, or trees for word classes."
+)
 @click.option("-o", "--output", type=PATH, required=True, metavar="DIR", help="Folder for the JSON, CSV and page.")
 @corpus_options
 def compare(runs: tuple[Path, ...], reference: Path | None, output: Path, **reading: Any) -> None:
     """Score topic runs, or word-class runs, alike, and match what they found."""
-    from itree import Comparison, read_corpus
+    from itree import Comparison
+    from itree.data import corpus, corpus_reader, treebank_reader
+    from itree.store.files import TAGGED
 
     output.mkdir(parents=True, exist_ok=True)
-    comparison = Comparison(runs, reference and read_corpus(reference, **reading))
+    data: Any = None
+    if reference and any((run / TAGGED).exists() for run in runs):
+        treebank_reader.say_what_was_read(
+            data := treebank_reader.read_treebank(reference, encoding=reading["encoding"])
+        )
+    elif reference:
+        corpus.say_what_was_read(data := corpus_reader.read_corpus(reference, **reading))
+    comparison = Comparison(runs, data)
     comparison.export(output)
     groups, wins = comparison.summary["groups"], comparison.summary["wins"]
+    aimed = {name for group in groups for name in group["trained_on"]}
     rows = [
-        [name, *(group["scores"].get(name, {}).get("mean") for group in groups), wins.get(name, "")]
+        [
+            name + " *" * (name in aimed),
+            *(group["scores"].get(name, {}).get("mean") for group in groups),
+            wins.get(name, ""),
+        ]
         for name in comparison._names
     ]
     print_table(["mean over seeds", *(f"{group['name']} ({group['seeds']})" for group in groups), "clear lead"], rows)
+    if aimed:
+        click.echo("* Some run was trained on this score, which flatters it.")
+    if ranking := comparison.summary["ranking"]:
+        print_table(
+            ["held out", "nats a word", "behind the best", "95% from", "to"], [list(row.values()) for row in ranking]
+        )
     click.echo(f"Open {output / 'comparison.html'}")

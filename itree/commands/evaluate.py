@@ -29,7 +29,7 @@ def evaluate(result: Path, gold: str | None, reference: Path | None, **reading: 
     if manifest and manifest["learns"] == TOPICS:
         if reference is None:
             raise InputError(f"{result}: topics are scored on documents; name held-out ones with --reference")
-        scores = _score_topics(result, reference, manifest["settings"]["tokenized"], reading)
+        scores = _score_topics(result, reference, reading)
     elif manifest and reference:
         raise InputError(f"{result}: a run's classes need no --reference; to score a parse, give itree parse's output")
     elif reference:
@@ -41,22 +41,27 @@ def evaluate(result: Path, gold: str | None, reference: Path | None, **reading: 
     click.echo(json.dumps(scores, indent=2))
 
 
-def _score_topics(run: Path, reference: Path, tokenized: bool, reading: dict[str, Any]) -> dict[str, Any]:
+def _score_topics(run: Path, reference: Path, reading: dict[str, Any]) -> dict[str, Any]:
     from itree import TopicForest, forest_scores, read_corpus
+    from itree.data.corpus import say_what_was_read
 
-    return forest_scores(TopicForest.load(run), read_corpus(reference, **reading), tokenized=tokenized)
+    say_what_was_read(corpus := read_corpus(reference, **reading))
+    return forest_scores(TopicForest.load(run), corpus)
 
 
 def _score_parse(path: Path, reference: Path, encoding: str) -> dict[str, Any]:
     from itree import attachment_scores, read_treebank
+    from itree.data.treebank_reader import say_what_was_read
 
-    return attachment_scores(read_treebank(reference, encoding=encoding), read_treebank(path))
+    say_what_was_read(gold := read_treebank(reference, encoding=encoding))
+    return attachment_scores(gold, read_treebank(path))
 
 
 def _score_classes(path: Path, gold: str | None, encoding: str) -> dict[str, Any]:
     from itree import read_treebank, tagging_scores
+    from itree.data.treebank_reader import say_what_was_read
 
-    treebank = read_treebank(path, encoding=encoding)
+    say_what_was_read(treebank := read_treebank(path, encoding=encoding))
     filled = treebank.filled_tag_columns()
     if not filled:
         raise InputError(f"{path}: no gold tags to score against; fill the UPOS or XPOS column")

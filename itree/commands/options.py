@@ -1,18 +1,56 @@
 """Command-line options and error handling that all commands share."""
 
 import io
+import logging
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import click
 
-from itree.errors import InputError
+from itree.errors import InputError, printable
 
 Decorator = Callable[[Any], Any]
 CONTEXT = {"help_option_names": ["-h", "--help"], "show_default": True, "max_content_width": 110}
 PATH = click.Path(path_type=Path)
+
+
+class _Messages(logging.Handler):
+    """Warnings go to standard error. So do notes on the input, if standard output is for data."""
+
+    def __init__(self, has_data: bool) -> None:
+        super().__init__()
+        self._has_data, self.notes = has_data, list[str]()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        message = printable(record.getMessage())
+        if record.levelno < logging.WARNING and self._has_data:
+            self.notes.append(message)
+        else:
+            click.echo(message, err=record.levelno >= logging.WARNING)
+
+
+@contextmanager
+def _messages(ctx: click.Context) -> Iterator[None]:
+    """Notes that wait are said only on success, so that a fault is still one line."""
+    from itree.data.files import is_stream
+
+    output = ctx.params.get("output")
+    handler = _Messages(ctx.command.name in ("eval", "tag") or bool(output and is_stream(output)))
+    loggers = [logging.getLogger(name) for name in ("itree", "itree_samplers", "nfntm")]
+    for logger in loggers:
+        logger.addHandler(handler)
+        logger.setLevel(logging.WARNING if ctx.params.get("quiet") else logging.INFO)
+    try:
+        yield
+    finally:
+        for logger in loggers:
+            logger.removeHandler(handler)
+            logger.setLevel(logging.NOTSET)
+    for note in handler.notes:
+        click.echo(note, err=True)
 
 
 class Command(click.Command):
@@ -22,14 +60,15 @@ class Command(click.Command):
         if isinstance(sys.stdout, io.TextIOWrapper):  # words that the terminal cannot show must not fail a run
             sys.stdout.reconfigure(errors="backslashreplace")
         try:
-            return super().invoke(ctx)
+            with _messages(ctx):
+                return super().invoke(ctx)
         except InputError as error:
-            raise click.ClickException(str(error)) from None
+            raise click.ClickException(printable(str(error))) from None
         except BrokenPipeError:
             raise
         except OSError as error:
             raise click.ClickException(
-                f"{error.filename}: {error.strerror}; check the path, its permissions and the free space"
+                printable(f"{error.filename}: {error.strerror}; check the path, its permissions and the free space")
             ) from None
         except ModuleNotFoundError as error:  # `make demo` installs no torch
             raise click.ClickException(
@@ -60,6 +99,10 @@ def options(*decorators: Decorator) -> Decorator:
 
 encoding_option = click.option("--encoding", default="utf-8", metavar="E", help="Encoding of the input.")
 
+raw_option = click.option(
+    "--raw", is_flag=True, help="INPUT is running text: split it into sentences and words as RUN's treebank is."
+)
+
 conllu_output_option = click.option(
     "-o", "--output", type=PATH, required=True, metavar="OUT.conllu", help="File to write."
 )
@@ -71,18 +114,43 @@ corpus_options = options(
     click.option("--label-column", metavar="C", help="Never trained on.  [default: 'label', if there is one]"),
     click.option("--id-column", metavar="C", help="Names the output's rows.  [default: 'id', if there is one]"),
     click.option("--quote-char", default='"', metavar="C", help="What quotes a table's cells; '' for nothing."),
-    click.option("--header/--no-header", default=None, help="Whether a table names its columns.  [default: as found]"),
+    click.option("--separator", metavar="C", help="Between a table's cells: a sign, tab or none.  [default: as found]"),
+    click.option(
+        "--header/--no-header", default=None, help="Whether a table names its columns.  [default: unless plainly not]"
+    ),
     encoding_option,
 )
 
 text_options = options(
-    click.option("--language", default="auto", metavar="L", help="Stop words to drop: a code such as de, or none."),
+    click.option(
+        "--language", default="auto", metavar="L", help="Whose stop words to drop: codes such as en,de, or none."
+    ),
+    click.option("--stop-words", type=PATH, metavar="FILE", help="More words to drop, one a line."),
+    click.option("--keep-words", type=PATH, metavar="FILE", help="Words never to drop, one a line."),
+    click.option("--phrases", is_flag=True, default=None, help="Join words that go together, as in social security."),
+    click.option("--lemmas", is_flag=True, default=None, help="Count each word under its dictionary form."),
     click.option("--tokenized", is_flag=True, help="Split texts at spaces only, and keep their case."),
     click.option("--min-df", type=int, metavar="N", help="Drop words in fewer documents.  [default: 3]"),
     click.option("--max-df", type=float, metavar="P", help="Drop words in a larger share of them.  [default: 0.5]"),
     click.option("--max-words", type=int, default=5000, metavar="N", help="Keep at most this many words."),
 )
 
+metadata_options = options(
+    click.option("--date-column", metavar="C", help="Gives each topic's share by period. Never trained on."),
+    click.option("--group-column", metavar="C", multiple=True, help="Likewise by group. It may be repeated."),
+    click.option("--cluster-column", metavar="C", help="Marks documents that belong together, for the intervals."),
+    click.option(
+        "--period", metavar="P", help="day, week, month, quarter, year, decade, or years as in 5y.  [default: to fit]"
+    ),
+    click.option("--day-first/--month-first", default=None, help="How to read dates such as 03/04/2024."),
+)
+
+quiet_option = click.option("--quiet", is_flag=True, help="Print no progress and no summary.")
+
+new_run_options = options(
+    click.option("-o", "--output", type=PATH, required=True, metavar="NEW_RUN", help="Folder to write."),
+    click.option("--overwrite", is_flag=True, help="Replace the run in NEW_RUN."),
+)
 
 preset_option = click.option(
     "--preset", type=click.Choice(["default", "paper"]), default="default", help="Our best model, or the paper's."
@@ -104,7 +172,7 @@ training_options = options(
     worker_options,
     click.option("--resume", is_flag=True, help="Go on from the checkpoint in RUN."),
     click.option("--overwrite", is_flag=True, help="Replace the run in RUN."),
-    click.option("--quiet", is_flag=True, help="Print no progress and no summary."),
+    quiet_option,
 )
 
 
@@ -115,6 +183,6 @@ def check_output_file(output: Path, run: Path, inputs: Iterable[Path]) -> None:
     if output.is_dir():
         raise InputError(f"{output}: a folder; give -o the name of a file")
     protected = (*inputs, *own_files(run))
-    if output.exists() and any(output.resolve().is_relative_to(path.resolve()) for path in protected):
+    if output.is_file() and any(output.resolve().is_relative_to(path.resolve()) for path in protected):
         raise InputError(f"{output}: that would replace the input or part of the run; give -o another name")
     output.parent.mkdir(parents=True, exist_ok=True)

@@ -1,24 +1,27 @@
-"""What the `train` and `infer` commands of the topic engines share."""
+"""What the `train`, `infer` and `update` commands of the topic engines share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from itree.commands.options import PATH, check_output_file, options
-from itree.commands.printing import print_chains
+from itree.commands.options import PATH, check_output_file, new_run_options, options, quiet_option
+from itree.commands.printing import print_chains, say
 from itree.errors import InputError
 
 if TYPE_CHECKING:
-    from itree.estimators.topics import TopicEstimator
+    from itree.estimators.study import TopicModel
 
 TRAIN_HELP = """Learn topics.
 
-A CORPUS is a folder of text files; a file with a document a line; a .csv, .tsv or .jsonl table; or counts as .feat,
-.mtx or .npz with --vocabulary. Any file may be gzipped.
+A CORPUS is a folder of text files; a file with a document a line; a table in CSV, Excel, Parquet or JSON; or counts
+with --vocabulary. A file may be compressed, and - is standard input.
 """
-INFER_HELP = "Write the topic weights of new documents under the finished RUN."
+INFER_HELP = (
+    "Write the topic weights of new documents under the finished RUN, and beside them each one's main path and fit."
+)
+UPDATE_HELP = "Write a new run that has RUN's topics, the new documents, and topics for their new subjects."
 
 corpus_argument = click.argument("corpora", type=PATH, nargs=-1, required=True, metavar="CORPUS...")
 test_option = click.option("--test", type=PATH, metavar="CORPUS", help="Scored at the end, never trained on.")
@@ -26,11 +29,19 @@ infer_options = options(
     click.argument("run", type=PATH),
     corpus_argument,
     click.option("-o", "--output", type=PATH, required=True, metavar="TABLE.csv", help="File to write."),
+    quiet_option,
+)
+update_options = options(
+    click.argument("run", type=PATH),
+    corpus_argument,
+    new_run_options,
+    click.option("--day-first/--month-first", default=None, help="How to read dates such as 03/04/2024."),
+    quiet_option,
 )
 
 
 def train_topics(
-    make_model: Callable[..., "TopicEstimator"],
+    make_model: Callable[..., "TopicModel"],
     corpora: tuple[Path, ...],
     run: Path,
     test: Path | None,
@@ -39,20 +50,20 @@ def train_topics(
     quiet: bool,
     **given: Any,
 ) -> None:
-    from itree.data.corpus_reader import read_corpus, take_corpus_options
+    from itree.data.corpus_reader import open_corpus, read_corpus, take_corpus_options
 
     reading = take_corpus_options(given)
-    corpus = read_corpus(corpora, **reading)
-    if corpus.texts is None and corpus.vocabulary is None:
-        raise InputError(f"{corpus.source}: these are counts; name their words with --vocabulary FILE")
+    corpus = open_corpus(corpora, **reading)
+    corpus.blocks = _with_words(corpus.blocks, corpus)
     held_out = None if test is None else read_corpus(test, **reading)
-    model = make_model(**given)
+    model = make_model(**given | {"group_column": list(given["group_column"]) or None})
     model.fit(corpus, test=held_out, run=run, resume=resume, overwrite=overwrite, progress=not quiet)
     if quiet:
         return
     metrics = model.metrics_
-    click.echo(
-        f"{model.forest_}\n\n{metrics['topics']} topics from {metrics['documents']:,} documents "
+    click.echo(model.forest_)
+    say(
+        f"\n{metrics['topics']} topics from {metrics['documents']:,} documents "
         f"({metrics['empty_documents']:,} empty) and {metrics['words']:,} words "
         f"(stop words: {metrics['stop_words']}), written to {run}; open {run / 'report.html'}"
     )
@@ -63,10 +74,76 @@ def train_topics(
             click.echo(f"On the {split} documents: {', '.join(known)}")
 
 
-def infer_topics(
-    load_model: Callable[[Path], "TopicEstimator"], run: Path, corpora: tuple[Path, ...], output: Path, **reading: Any
-) -> None:
-    from itree import read_corpus
+def _with_words(blocks: Iterable[Any], stream: Any) -> Iterator[Any]:
+    for block in blocks:
+        if block.texts is None and stream.vocabulary is None:
+            raise InputError(f"{stream.source}: these are counts; name their words with --vocabulary FILE")
+        yield block
 
-    check_output_file(output, run, [*corpora, *filter(None, (reading["vocabulary"], reading["label_names"]))])
-    load_model(run).write_doc_topics(read_corpus(corpora, **reading), output)
+
+def load_topics(run: Path, engine: str | None = None, documents: bool = True, **parameters: Any) -> "TopicModel":
+    """A topic run of any engine, or of this one."""
+    from itree.engines import MODELS, TOPICS
+    from itree.store.manifest import read_manifest
+
+    manifest = read_manifest(run, engine)
+    if manifest["learns"] != TOPICS:
+        raise InputError(f"{run}: a run of {manifest['engine']}; give a run of nfntm or itree-topics")
+    return MODELS[manifest["settings"].get("model", manifest["engine"])].load()._load(run, documents, **parameters)
+
+
+def infer_topics(
+    engine: str | None,
+    run: Path,
+    corpora: tuple[Path, ...],
+    output: Path,
+    quiet: bool,
+    document_embeddings: str | None = None,
+    **given: Any,
+) -> None:
+    from itree.data.corpus_reader import open_corpus, take_corpus_options
+    from itree.estimators.topics import paths_table
+    from itree.progress import showing_progress
+
+    corpus = open_corpus(corpora, **take_corpus_options(given))
+    for table in (output, paths_table(output)):
+        check_output_file(table, run, [*corpus._files, *map(Path, filter(None, [document_embeddings]))])
+    with showing_progress(not quiet):
+        load_topics(run, engine, False, **given).write_doc_topics(
+            corpus, output, document_embeddings=document_embeddings
+        )
+
+
+def update_topics(
+    engine: str | None,
+    run: Path,
+    corpora: tuple[Path, ...],
+    output: Path,
+    overwrite: bool,
+    quiet: bool,
+    document_embeddings: str | None = None,
+    **given: Any,
+) -> None:
+    from itree.data.corpus_reader import open_corpus, take_corpus_options
+
+    check_new_run(output, run, overwrite)
+    corpus = open_corpus(corpora, **take_corpus_options(given))
+    model = load_topics(run, engine, **given).update(
+        corpus, document_embeddings=document_embeddings, progress=not quiet
+    )
+    model.save(output, overwrite=overwrite)
+    if not quiet:
+        added = len(model.metrics_["new_topics"])
+        click.echo("\n".join(str(model.forest_).split("\n")[len(model.forest_) - added :]))
+        say(
+            f"{added} new topics, and {model.metrics_['topics']} in all, written to {output}; "
+            f"open {output / 'report.html'}"
+        )
+
+
+def check_new_run(output: Path, source: Path, overwrite: bool) -> None:
+    """Before any work."""
+    if output.resolve() == source.resolve():
+        raise InputError(f"{output}: the run itself, which is never changed; give -o another folder")
+    if output.is_dir() and not overwrite and any(not path.name.startswith(".") for path in output.iterdir()):
+        raise InputError(f"{output}: not empty; write into it with --overwrite, or choose another folder")

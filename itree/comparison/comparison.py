@@ -13,19 +13,22 @@ from itree.comparison.forests import ForestJudge
 from itree.comparison.groups import find_wins, group_runs
 from itree.data.documents import Documents, as_corpus
 from itree.data.files import PathLike, protect_inputs, write_csv, write_json
+from itree.data.treebank_reader import as_treebank
 from itree.engines import TOPICS
 from itree.errors import InputError
+from itree.report.glossary import in_order, term
 from itree.report.pages import Page, render
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
 _MOST_DRAWINGS = 15
+_COSTS = ("seconds", "peak_megabytes")
 _log = logging.getLogger(__name__)
 
 
 class Comparison(Page):
-    """Compares topic runs on the `reference` documents, or word-class runs on their treebank.
+    """Compares topic runs on the `reference` documents, or word-class runs on their treebank and any `reference` trees.
 
     `runs` are folders, or a mapping from names to folders or `TopicForest`s. `summary` has what comparison.json holds.
     """
@@ -34,9 +37,10 @@ class Comparison(Page):
         entries = open_runs(runs)
         if entries[0].learns == TOPICS and reference is None:
             raise InputError("topics are compared on documents; name held-out ones with --reference")
-        corpus = as_corpus(reference) if entries[0].learns == TOPICS else None
-        judge = ClassJudge(entries) if corpus is None else ForestJudge(entries, corpus)
-        self._inputs = [] if corpus is None else corpus._files
+        read: Any = as_corpus if entries[0].learns == TOPICS else as_treebank
+        data = None if reference is None else read(reference)
+        judge = ForestJudge(entries, data) if entries[0].learns == TOPICS else ClassJudge(entries, data)  # type: ignore[arg-type]
+        self._inputs = [] if data is None else data._files
         for warning in judge.warnings:
             _log.warning(warning)
         scores = {entry.name: judge.scores(entry.name) | entry.costs for entry in entries}
@@ -45,20 +49,29 @@ class Comparison(Page):
         pairs = [self._describe(*pair) for pair in self._matches]
         groups = group_runs(entries, scores, pairs)
         names = dict.fromkeys(name for group in groups for name in group["scores"])
-        last = ("stability", "seconds", "peak_megabytes")
-        self._names = sorted(names, key=lambda name: (name in last, (name.startswith("specialisation") and name) or ""))
+        aimed = {name for entry in entries for name in entry.trained_on}
+        judging = [name for name in in_order(list(names)) if term(name).better and name not in _COSTS]
+        self._sections = {
+            "Scores that no run was trained on": [name for name in judging if name not in aimed],
+            "Scores that some run was trained on": [name for name in judging if name in aimed],
+            "Shape and cost": [name for name in in_order(list(names)) if name not in judging],
+        }
+        self._names = [name for section in self._sections.values() for name in section]
         self.summary: dict[str, Any] = {
             "format": 1,
+            "reference": judge.reference,
             "warnings": judge.warnings,
             "runs": scores,
             "groups": groups,
             "wins": find_wins(groups, self._names),
             "pairs": pairs,
+            "ranking": judge.ranking(),
         }
 
     def _describe(self, first: str, second: str) -> dict[str, Any]:
         matching, more = self._matches[first, second]
         left, right = ([item["id"] for item in self._items(name)] for name in (first, second))
+        counterparts = matching.counterparts()
         matches = [[left[a], right[b], round(float(s), 4)] for a, b, s in zip(*matching[:3], strict=True)]
         return {
             "first": first,
@@ -67,8 +80,8 @@ class Comparison(Page):
             "similarity": float(matching.similarity.mean()) if matches else None,
             **more,
             "matches": matches,
-            "only_first": [key for at, key in enumerate(left) if at not in matching.first],
-            "only_second": [key for at, key in enumerate(right) if at not in matching.second],
+            "only_first": [key for key, like in zip(left, counterparts[0], strict=True) if like is None],
+            "only_second": [key for key, like in zip(right, counterparts[1], strict=True) if like is None],
         }
 
     def _table(self) -> tuple[list[str], list[list[Any]]]:
@@ -96,7 +109,7 @@ class Comparison(Page):
         ]
         pair_names = [name for pair in pairs[:1] for name, value in pair.items() if not isinstance(value, str | list)]
         return render(
-            "comparison.html", summary=self.summary, names=self._names, pair_names=pair_names, drawings=drawings
+            "comparison.html", summary=self.summary, sections=self._sections, pair_names=pair_names, drawings=drawings
         )
 
     def export(self, folder: PathLike) -> None:

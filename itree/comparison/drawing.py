@@ -10,9 +10,11 @@ from itree.metrics.matching import Matching
 Items = list[dict[str, Any]]
 
 
-def _trees(items: Items, matched: np.ndarray) -> tuple[Items, list[int]]:
+def _trees(items: Items, matched: np.ndarray, partners: list[int | None]) -> tuple[Items, list[int]]:
     """The roots with their descendants nested in them, and each match's root."""
-    nodes: Items = [item | {"children": [], "match": None} for item in items]
+    nodes: Items = [
+        item | {"children": [], "match": None, "place": at, "partner": partners[at]} for at, item in enumerate(items)
+    ]
     roots = [at for at, node in enumerate(nodes) if node["parent"] is None]
     for node in nodes:
         if node["parent"] is not None:
@@ -28,7 +30,8 @@ def _trees(items: Items, matched: np.ndarray) -> tuple[Items, list[int]]:
 
 def side_by_side(first: Items, second: Items, matching: Matching) -> list[tuple[Items, Items]]:
     """Rows of left and right trees. The last has those with no partner, and all lone pairs share one."""
-    (left, left_homes), (right, right_homes) = _trees(first, matching.first), _trees(second, matching.second)
+    sides = (first, second), (matching.first, matching.second), matching.counterparts()
+    (left, left_homes), (right, right_homes) = map(_trees, *sides)
     shared = np.zeros((len(left), len(right)))
     np.add.at(shared, (np.array(left_homes, int), np.array(right_homes, int)), 1)
     pairs = [(a, b) for a, b in zip(*linear_sum_assignment(shared, maximize=True), strict=True) if shared[a, b]]

@@ -14,7 +14,9 @@ from itree.errors import InputError
 from itree.store.checkpoints import read_checkpoints, restoring
 from itree.store.files import FOREST, GRID_TABLE, LOCK, MANIFEST, USAGE, reading_run_file
 from itree.store.manifest import read_manifest
+from itree.topics.evidence import OPENING_LENGTH
 from itree.topics.forest import TopicForest
+from itree.topics.results import TopicResults
 
 Runs = Iterable[PathLike] | Mapping[str, PathLike | TopicForest]
 
@@ -27,7 +29,8 @@ class Entry:
     engine: str = "imported"
     recipe: object = field(default_factory=object)  # equal for runs that differ only in seed
     seed: int | None = None
-    tokenized: bool = False
+    trained_on: tuple[str, ...] = ()  # the scores that its training aims at
+    openings: frozenset[str] = frozenset()  # of its training documents, as far as it keeps them
     costs: dict[str, float] = field(default_factory=dict)
 
 
@@ -56,7 +59,11 @@ def _open(name: str, folder: Path) -> Entry:
         return Entry(name, TopicForest.load(folder))
     manifest = read_manifest(folder)
     engine, settings = manifest["engine"], manifest["settings"]
-    result = TreeRun.load(folder) if manifest["learns"] == CLASSES else TopicForest.load(folder)
+    result: Any = TreeRun.load(folder) if manifest["learns"] == CLASSES else TopicResults.load(folder, documents=False)
+    openings = frozenset[str]()
+    if isinstance(result, TopicResults):
+        texts = result.openings or [each["text"] for topic in result.evidence for each in topic["documents"]]
+        result, openings = result.forest, frozenset(text[:OPENING_LENGTH] for text in texts)
     with restoring(folder):
         traces = [checkpoint.trace for checkpoint in read_checkpoints(folder, manifest)]
         costs = {"seconds": sum(row["seconds"] for trace in traces for row in trace)}
@@ -68,8 +75,9 @@ def _open(name: str, folder: Path) -> Entry:
         result,
         manifest["learns"],
         engine,
-        (engine, settings, manifest["data"]),
+        (engine, settings, manifest["data"], manifest.get("history")),
         manifest["seed"],
-        settings.get("tokenized", False),
+        tuple(manifest.get("trained_on", ())),
+        openings,
         costs,
     )

@@ -13,10 +13,12 @@ from itree.metrics.labels import label_scores
 from itree.metrics.matching import Matching, match_topics, shared_ancestry
 from itree.metrics.perplexity import fit_weights
 from itree.report.pages import shown
+from itree.topics.evidence import OPENING_LENGTH, opening
 from itree.topics.forest import TopicForest
 from itree.topics.scores import forest_scores
 
 _WORDS_DRAWN = 6
+_OVERLAP = 0.25  # above which shared documents are no accident
 
 
 class ForestJudge:
@@ -26,9 +28,17 @@ class ForestJudge:
         self._words = [word for word in entries[0].result.vocabulary if word in shared]
         if len(shared) < 2:
             raise InputError("the runs share fewer than two words; compare runs on one corpus, with one tokenisation")
-        self._tokenized, self.warnings = any(entry.tokenized for entry in entries), []
+        self._tokenizer, self.warnings = entries[0].result._tokenizer, []
+        self.reference = f"{len(reference):,} documents of {reference.source}"
+        self._shown = {entry.name: entry.result for entry in entries}
         self._forests = {entry.name: self._restricted(entry.result) for entry in entries}
-        self._counts, self._reference = count_words(reference, self._words, self._tokenized), reference
+        self._counts, self._reference = count_words(reference, self._words, self._tokenizer), reference
+        seen = {opening(reference, self._counts, self._words, at)[:OPENING_LENGTH] for at in range(len(reference))}
+        if trained := [e.name for e in entries if len(e.openings & seen) > _OVERLAP * min(len(e.openings), len(seen))]:
+            self.warnings.append(
+                f"The reference has documents that {', '.join(trained)} was trained on, which flatters its scores; "
+                "give documents that no run has seen."
+            )
         if len(shared) < max(map(len, vocabularies)):
             shares = [
                 f"{len(shared) / len(words):.0%} of {entry.name}'s"
@@ -52,7 +62,7 @@ class ForestJudge:
 
     def scores(self, name: str) -> dict[str, Any]:
         forest, labels = self._forests[name], self._reference.labels
-        scores = forest_scores(forest, self._reference, tokenized=self._tokenized)
+        scores = forest_scores(forest, self._reference)
         scores |= {f"specialisation_{n}": value for n, value in enumerate(scores.pop("specialisation_by_level"), 1)}
         rows = np.flatnonzero(~is_empty(self._counts) & np.array(labels or [""], bool))
         if labels and len({labels[row] for row in rows}) > 1:
@@ -65,12 +75,30 @@ class ForestJudge:
     def match(self, first: str, second: str) -> tuple[Matching, dict[str, Any]]:
         a, b = self._forests[first], self._forests[second]
         matching = match_topics(a.topic_word, b.topic_word)
+        # One run may divide what the other joins, so a topic also counts as like a whole subtree.
+        whole = [(forest.lineage().T * (forest.weights + 1e-12)) @ forest.topic_word for forest in (a, b)]
+        likeness = [
+            matching.table,
+            match_topics(whole[0], b.topic_word).table,
+            match_topics(a.topic_word, whole[1]).table,
+        ]
+        matching = matching._replace(table=np.max(likeness, 0))
         return matching, {"shared_ancestry": shared_ancestry(a.lineage(), b.lineage(), matching)}
+
+    def ranking(self) -> list[dict[str, Any]]:
+        return []
 
     def items(self, name: str) -> list[dict[str, Any]]:
         """The id, parent and words of each topic, in the order that a matching counts them."""
-        forest = self._forests[name]
+        forest = self._shown[name]
         return [
-            {"id": topic, "parent": parent, "words": [shown(word) for word in forest.top_words(topic, _WORDS_DRAWN)]}
+            {
+                "id": forest.ids[topic],
+                "parent": parent,
+                "words": [
+                    shown(word)
+                    for word in (*filter(None, [forest.names[topic]]), *forest.top_words(topic, _WORDS_DRAWN))
+                ],
+            }
             for topic, parent in enumerate(forest.parents)
         ]

@@ -1,20 +1,25 @@
-"""Reads files and folders of any supported kind as one `Corpus`."""
+"""Reads files and folders of any supported kind as one corpus."""
 
-import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from scipy import sparse
+import numpy as np
 
-from itree.data.corpus import Corpus, numbered
-from itree.data.count_files import name_labels, read_feat, read_matrix, read_vocabulary
-from itree.data.files import PathLike, as_paths, read_lines, suffix, visible_files
-from itree.data.table_files import Columns, read_delimited, read_json_lines
+from itree.data import table_files
+from itree.data.corpus import MAX_DOCUMENTS, Corpus, Stream, batched, numbered
+from itree.data.count_files import COUNT_READERS, name_labels, read_vocabulary
+from itree.data.files import MAX_LINE_LENGTH, PathLike, as_paths, read_lines, suffix
+from itree.data.folders import FORMATTED, read_document, read_folder
+from itree.data.spool import Spool
+from itree.data.table_files import Dialect
+from itree.data.tables import Columns, as_documents, has_usual_name
 from itree.errors import InputError
 
-TEXT_SUFFIXES = (".txt", ".text", ".md", ".rst", "")
-_NOT_PLAIN = (".xlsx", ".xls", ".ods", ".docx", ".pdf", ".parquet", ".zip")
+_JSON = (".jsonl", ".ndjson", ".json")
+_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+_NOT_READ = (".doc", ".odt", ".rtf", ".zip", ".tar", ".tgz", ".7z", ".pkl", ".pickle", ".rds", ".sav", ".dta")
 
 
 def read_corpus(
@@ -27,47 +32,14 @@ def read_corpus(
     id_column: str | int | None = None,
     quote_char: str = '"',
     header: bool | None = None,
+    separator: str | None = None,
     encoding: str = "utf-8",
 ) -> Corpus:
     """Read documents. A file's extension tells its format; docs/formats.md describes each, and the options."""
-    words = None if vocabulary is None else read_vocabulary(as_paths(vocabulary)[0], encoding)
-    columns = Columns(text_column, label_column, id_column)
-
-    def read(path: Path) -> Corpus:
-        if path.is_dir():
-            return _read_folder(path, encoding)
-        match suffix(path):
-            case ".csv" | ".tsv":
-                return read_delimited(path, columns, quote_char, header, encoding)
-            case ".jsonl" | ".ndjson" | ".json":
-                return read_json_lines(path, columns, encoding)
-            case ".feat":
-                return read_feat(path, words, encoding)
-            case ".mtx" | ".mm" | ".npz":
-                return read_matrix(path, words)
-            case ".conllu":
-                raise InputError(f"{path}: a treebank, not documents; give it to itree-sample")
-            case other if other in _NOT_PLAIN:
-                raise InputError(f"{path}: {other} files are not read; save the documents as CSV or plain text")
-        if columns != Columns():
-            return read_delimited(path, columns, quote_char, header, encoding)
-        texts = list(read_lines(path, encoding))
-        return Corpus(numbered(len(texts)), texts)
-
-    given = as_paths(paths)
-    parts = [read(path) for path in given]
-    source = ", ".join(map(str, given))
-    if not sum(map(len, parts)):
-        raise InputError(f"{source}: no documents; check the path and the format")
-    corpus = parts[0] if len(parts) == 1 else _join(given, parts, source)
-    corpus.vocabulary, corpus.source = words, source
-    corpus._files = [*given, *(Path(name) for name in (vocabulary, label_names) if name is not None)]
-    if label_names is not None and corpus.labels:
-        corpus.labels = name_labels(corpus.labels, as_paths(label_names)[0], encoding)
-    return corpus
+    return open_corpus(**locals()).whole()
 
 
-READING_OPTIONS = tuple(read_corpus.__kwdefaults__ or ())
+READING_OPTIONS = dict(read_corpus.__kwdefaults__ or {})
 
 
 def take_corpus_options(given: dict[str, Any]) -> dict[str, Any]:
@@ -75,35 +47,100 @@ def take_corpus_options(given: dict[str, Any]) -> dict[str, Any]:
     return {name: given.pop(name) for name in READING_OPTIONS if name in given}
 
 
-def _read_folder(folder: Path, encoding: str) -> Corpus:
-    """A document a text file, labelled by the subfolder that it is in."""
-    files = [path for path in visible_files(folder) if _is_text(path)]
-    if not files:
-        raise InputError(f"{folder}: no text files (.txt, .md or no extension); name a CSV or .feat file itself")
-    inside = [path.relative_to(folder) for path in files]
-    labels = ["/".join(path.parts[:-1]) for path in inside]
-    texts = ["\n".join(read_lines(path, encoding)) for path in files]
-    return Corpus([path.as_posix() for path in inside], texts, labels=labels if any(labels) else None)
+def open_corpus(paths: PathLike | Iterable[PathLike], **given: Any) -> Stream:
+    """`read_corpus`, a block at a time."""
+    options, inputs, notes = READING_OPTIONS | given, as_paths(paths), list[str]()
+    encoding, source = options["encoding"], ", ".join(map(str, inputs))
+    lists = {name: as_paths(options[name])[0] for name in ("vocabulary", "label_names") if options[name] is not None}
+    words = read_vocabulary(lists["vocabulary"], encoding) if "vocabulary" in lists else None
+    columns = Columns(options["text_column"], options["label_column"], options["id_column"])
+    dialect = Dialect(columns, options["quote_char"], options["header"], options["separator"])
+
+    def blocks() -> Iterator[Corpus]:
+        parts = [_read(path, words, dialect, encoding, notes) for path in inputs]
+        found, done = parts[0] if len(parts) == 1 else _joined(inputs, parts, source), 0
+        for block in name_labels(found, lists["label_names"], encoding) if "label_names" in lists else found:
+            if (done := done + len(block)) > MAX_DOCUMENTS:
+                raise InputError(f"{source}: over {MAX_DOCUMENTS:,} documents, the limit; give a part of them")
+            yield block
+        if not done:
+            raise InputError(f"{source}: no documents; check the path and the format")
+
+    return Stream(blocks(), source, words, [*inputs, *lists.values()], notes)
 
 
-def _is_text(path: Path) -> bool:
-    """What follows the dot in `Mr. Smith` or `log.2020-01-01` is no extension."""
-    return suffix(path) in TEXT_SUFFIXES or not re.fullmatch(r"\.\d*[a-z][a-z0-9_]*", suffix(path))
-
-
-def _join(paths: list[Path], parts: list[Corpus], source: str) -> Corpus:
-    """If ids would clash, each gets its file's name before it."""
-    ids = [key for part in parts for key in part.ids]
-    if len(set(ids)) < len(ids):
-        ids = [f"{path}:{key}" for path, part in zip(paths, parts, strict=True) for key in part.ids]
-    labels = [label for part in parts for label in part.labels or [""] * len(part)]
-    joined = Corpus(ids, labels=labels if any(labels) else None)
-    if all(part.texts is not None for part in parts):
-        joined.texts = [text for part in parts for text in part.texts or []]
-    elif any(part.texts is not None for part in parts):
-        raise InputError(f"{source}: some hold texts and some counts; give one kind")
+def _read(path: Path, words: list[str] | None, dialect: Dialect, encoding: str, notes: list[str]) -> Iterator[Corpus]:
+    kind = suffix(path)
+    if path.is_dir():
+        yield from read_folder(path, encoding, notes)
+    elif read_counts := COUNT_READERS.get("docword" if path.name.lower().startswith("docword") else kind):
+        yield from read_counts(path, words, encoding, notes)._blocks()
+    elif kind in FORMATTED:
+        yield Corpus([path.name], [read_document(path, encoding)])
+    elif kind in (".conllu", ".conllup"):
+        raise InputError(f"{path}: a treebank, not documents; give it to itree-sample")
+    elif kind in _NOT_READ:
+        raise InputError(f"{path}: {kind} files are not read; unpack it, or save the documents as CSV or plain text")
+    elif kind in _WORKBOOKS:
+        yield from as_documents(path, table_files.read_workbook(path, dialect, notes), dialect.columns, notes)
+    elif kind in (".parquet", ".pq"):
+        yield from as_documents(path, table_files.read_parquet(path), dialect.columns, notes)
     else:
-        for part in parts:
-            part.counts.resize(len(part), max(other.counts.shape[1] for other in parts))
-        joined.counts = sparse.vstack([part.counts for part in parts], format="csr")
-    return joined
+        yield from _read_text(path, dialect, encoding, notes)
+
+
+def _read_text(path: Path, dialect: Dialect, encoding: str, notes: list[str]) -> Iterator[Corpus]:
+    """Where the name does not tell a table from a document a line, as on a pipe, the first lines do."""
+    lines = read_lines(path, encoding, table_files.MAX_JSON_LENGTH if suffix(path) == ".json" else MAX_LINE_LENGTH)
+    start = list(islice(lines, table_files.SAMPLE_ROWS))
+    lines, opening = chain(start, lines), "".join("".join(start[:3])[:200].split())
+    told = dialect.columns != Columns() or dialect.header or dialect.separator
+    if suffix(path) in _JSON or opening.startswith(('{"', '[{"')):
+        yield from as_documents(path, table_files.read_json(path, lines), dialect.columns, notes)
+    elif suffix(path) in (".csv", ".tsv") or told or _is_table(path, start, dialect):
+        tables = table_files.read_delimited(path, lines, dialect, notes)
+        yield from as_documents(path, tables, dialect.columns, notes)
+    else:
+        _refuse_counts(path, start)
+        notes += ["a line each", "ids are line numbers"]
+        done = 0
+        for texts in batched(lines, len):
+            yield Corpus(numbered(len(texts), done), texts)
+            done += len(texts)
+
+
+def _is_table(path: Path, lines: list[str], dialect: Dialect) -> bool:
+    """Tabs in every line are columns. Other separators also occur in prose, so they need a header."""
+    separator = table_files.find_separator(path, [line.strip(" ") for line in lines], dialect.quote_char, least=0.9)
+    if separator == "\t" and not all(line.startswith("\t") for line in lines if line.strip()):
+        return True
+    first = [cell.strip('"') for cell in next(filter(None, lines), "").split(separator or "\0")]
+    return separator is not None and (has_usual_name(first) or " " not in "".join(first))
+
+
+def _refuse_counts(path: Path, lines: list[str]) -> None:
+    fields = [line.split()[1:] for line in lines if line.strip()]
+    if any(fields) and all(
+        field.replace(":", "", 1).replace(".", "", 1).isdecimal() for each in fields for field in each
+    ):
+        remedy = "end its name in .feat, .svmlight or .ldac, or for UCI's format start it with docword"
+        raise InputError(f"{path}: numbers and no words, so perhaps counts; {remedy}")
+
+
+def _joined(paths: list[Path], parts: list[Iterator[Corpus]], source: str) -> Iterator[Corpus]:
+    """If ids would clash, each gets its file's name before it."""
+    spool, hashes, widths = Spool[tuple[Path, Corpus]](), [np.zeros(0, int)], set[int]()
+    for path, blocks in zip(paths, parts, strict=True):
+        for block in blocks:
+            spool.append((path, block))
+            hashes.append(np.fromiter(map(hash, block.ids), int))
+            widths.add(0 if block.counts is None else block.counts.shape[1])
+    if 0 in widths and len(widths) > 1:
+        raise InputError(f"{source}: some hold texts and some counts; give one kind")
+    clash = len(np.unique(np.concatenate(hashes))) < sum(map(len, hashes))
+    for path, block in spool:
+        if clash:
+            block.ids = [f"{path}:{key}" for key in block.ids]
+        if block.counts is not None:
+            block.counts.resize(len(block), max(widths))
+        yield block

@@ -1,75 +1,132 @@
 """Opening users' files, and writing ours so that a crash leaves the old file or the new one."""
 
-import codecs
+import bz2
 import csv
 import gzip
+import io
 import json
+import lzma
 import os
 import re
+import sys
+import zipfile
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
 from itree.errors import InputError
 
 PathLike = str | os.PathLike[str]
+STANDARD_INPUT = Path("-")
 MAX_LINE_LENGTH = 20_000_000
+# Text shrinks some five times, and a table of repeated values some fifty.
+MAX_EXPANSION, FREE_EXPANSION = 300, 30_000_000  # times; bytes
 
+_DECOMPRESSORS: dict[str, Callable[[IO[bytes]], Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _FORMULA = re.compile(r"[=+\-@\t\r](?![\d.]*$)")
 
 
 def as_paths(paths: PathLike | Iterable[PathLike]) -> list[Path]:
     result = [Path(paths)] if isinstance(paths, str | os.PathLike) else [Path(path) for path in paths]
     for path in result:
-        if not path.exists():
+        if path != STANDARD_INPUT and not path.exists():
             raise InputError(f"{path}: no such file or folder; check the path")
     return result
 
 
 def suffix(path: Path) -> str:
-    """The extension that tells the format: lower case, and ignoring `.gz`."""
-    return Path(path.name.lower().removesuffix(".gz")).suffix
+    """The extension that tells the format: lower case, and ignoring that of compression."""
+    return (Path(path.stem) if path.suffix.lower() in _DECOMPRESSORS else path).suffix.lower()
 
 
 def visible_files(folder: Path) -> list[Path]:
-    """All files under `folder` in a fixed order, without hidden ones, read-me files and licences."""
+    """All files under `folder` in a fixed order, without hidden ones and the lock files of Word and Excel."""
     return [
         path
         for path in sorted(folder.rglob("*"), key=lambda path: path.parts)
         if path.is_file()
-        and not any(part.startswith((".", "__MACOSX")) for part in path.relative_to(folder).parts)
-        and path.stem.lower() not in ("readme", "license", "licence")
+        and not any(part.startswith((".", "__MACOSX", "~$")) for part in path.relative_to(folder).parts)
     ]
 
 
+def is_about_the_data(path: Path) -> bool:
+    return path.stem.lower() in ("readme", "license", "licence")
+
+
+def _check_expansion(path: Path, packed: int, unpacked: int) -> None:
+    if unpacked >= FREE_EXPANSION and unpacked > MAX_EXPANSION * packed:
+        raise InputError(f"{path}: it expands over {MAX_EXPANSION} times, the limit; if that is right, unpack it first")
+
+
+class _Counted(io.RawIOBase):
+    """A stream that counts what is read. Given the `packed` stream that it is unpacked from, it has a limit."""
+
+    def __init__(self, path: Path, file: Any, packed: "_Counted | None" = None) -> None:
+        self._path, self._file, self._packed, self.count = path, file, packed, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        try:
+            self.count += (size := self._file.readinto(buffer))
+        except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+            if not self._packed:
+                raise
+            kind = "gzip" if self._path.suffix.lower() == ".gz" else self._path.suffix[1:]
+            raise InputError(f"{self._path}: not a whole {kind} file ({error}); copy or compress it again") from None
+        if self._packed:
+            _check_expansion(self._path, self._packed.count, self.count)
+        return size
+
+
 @contextmanager
-def open_file(path: Path, mode: str, **text_options: Any) -> Iterator[IO[Any]]:
-    """Open a plain or gzipped file for reading."""
-    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
+def open_file(path: Path) -> Iterator[IO[bytes]]:
+    """A file, a pipe or standard input, unpacked if its name says so. It is read once, from the start."""
+    with ExitStack() as exits:
+        file: Any = _Counted(path, sys.stdin.buffer if path == STANDARD_INPUT else exits.enter_context(path.open("rb")))
+        if unpack := _DECOMPRESSORS.get(path.suffix.lower()):
+            # Filled at once, so that a file past the limit is refused before any of it is worked on.
+            file = io.BufferedReader(_Counted(path, exits.enter_context(unpack(file)), file), FREE_EXPANSION)
+            file.peek(1)
+        else:
+            file = io.BufferedReader(file)
+        yield file
+
+
+def read_whole(path: Path) -> io.BytesIO:
+    """For formats that are not read in order. Word, Excel and NumPy files are ZIP archives, under the same limit."""
+    with open_file(path) as file:
+        content = io.BytesIO(file.read())
     try:
-        with opener(path, mode, **text_options) as file:
-            yield file
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise InputError(f"{path}: not a whole gzip file ({error}); copy or compress it again") from None
+        with zipfile.ZipFile(content) as archive:
+            _check_expansion(path, len(content.getbuffer()), sum(member.file_size for member in archive.infolist()))
+    except zipfile.BadZipFile:
+        pass
+    content.seek(0)
+    return content
 
 
-def read_lines(path: Path, encoding: str = "utf-8") -> Iterator[str]:
+def read_lines(path: Path, encoding: str = "utf-8", longest: int = MAX_LINE_LENGTH) -> Iterator[str]:
     """The file's lines, without line ends or byte-order marks (joined files have those in the middle)."""
-    try:
-        codecs.lookup(encoding)
-    except LookupError:
-        raise InputError(f"unknown encoding {encoding!r}; give --encoding a name such as cp1252 or utf-16") from None
     remedy = f"not {encoding} text; name its encoding with --encoding, such as cp1252 or utf-16"
     number = 0
-    # Bad bytes become lone surrogates instead of raising, which lets the message name their line.
-    with open_file(path, "rt", encoding=encoding, errors="surrogateescape") as file:
+    with open_file(path) as content:
         try:
-            while line := file.readline(MAX_LINE_LENGTH + 1):
+            # Bad bytes become lone surrogates instead of raising, which lets the message name their line.
+            file = io.TextIOWrapper(content, encoding, "surrogateescape")
+        except (LookupError, ValueError):
+            raise InputError(
+                f"unknown encoding {encoding!r}; give --encoding a name such as cp1252 or utf-16"
+            ) from None
+        try:
+            while line := file.readline(longest + 1):
                 number += 1
-                if len(line) > MAX_LINE_LENGTH:
-                    raise InputError(f"{path}:{number}: a line of over {MAX_LINE_LENGTH:,} characters; split it")
+                if len(line) > longest:
+                    raise InputError(f"{path}:{number}: a line of over {longest:,} characters; split it")
                 if b"\0" in line.encode():
                     raise InputError(f"{path}:{number}: {remedy}")
                 yield line.rstrip("\n").lstrip("\ufeff")
@@ -90,19 +147,30 @@ def _identity(path: Path) -> tuple[int, int]:
     return status.st_dev, status.st_ino
 
 
+def is_stream(path: Path) -> bool:
+    """Whether it is a pipe or a device, or stands for an open file, as /dev/stdout does."""
+    return path.exists() and (not (path.is_file() or path.is_dir()) or path.parent in map(Path, ("/dev", "/dev/fd")))
+
+
 @contextmanager
 def replace_atomically(path: Path, mode: str = "w") -> Iterator[IO[Any]]:
-    """Write beside `path`, and take its place only when all is on disk."""
-    partial = path.with_name(f".{path.name}.partial")
+    """Write beside `path`, and take its place only when all is on disk. Links and pipes are written through."""
     text_options: dict[str, Any] = {} if "b" in mode else {"encoding": "utf-8", "newline": ""}
+    if is_stream(path):
+        with path.open(mode.replace("w", "a"), **text_options) as file:
+            yield file
+        return
+    target = Path(os.path.realpath(path))
+    partial = target.with_name(f".{target.name}.partial")
     try:
         with partial.open(mode, **text_options) as file:
             yield file
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(path)
+        partial.replace(target)
     except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from None
+        about_another = error.filename not in (None, str(partial))
+        raise OSError(error.errno, error.strerror, error.filename if about_another else str(path)) from None
     finally:
         partial.unlink(missing_ok=True)
 
@@ -117,9 +185,13 @@ def write_csv(path: Path, header: Sequence[object], rows: Iterable[Sequence[obje
     """Write a table. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     with replace_atomically(path) as file:
         writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(header)
-        for row in rows:
-            writer.writerow([f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell for cell in row])
+        writer.writerows(
+            [as_cell(cell) if isinstance(cell, str) else cell for cell in row] for row in chain([header], rows)
+        )
+
+
+def as_cell(text: str) -> str:
+    return f"'{text}" if _FORMULA.match(text) else text
 
 
 def as_written(cell: str) -> str:

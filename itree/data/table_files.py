@@ -1,100 +1,85 @@
-"""Reads documents from CSV, TSV and JSON Lines."""
+"""Reads CSV and TSV, Excel, Parquet and JSON as blocks of rows."""
 
 import csv
 import json
+import logging
+import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
-from statistics import median
 from typing import Any
 
-from itree.data.corpus import Corpus, numbered
-from itree.data.files import MAX_LINE_LENGTH, read_lines, suffix
+from itree.data.corpus import BLOCK, MAX_DOCUMENTS, Tokenized, batched, numbered
+from itree.data.files import MAX_LINE_LENGTH, read_whole, suffix
+from itree.data.tables import Columns, Table, distinct_names, has_usual_name, header_row
 from itree.errors import InputError
 
-_USUAL_NAMES = {
-    "text": ("text", "content", "body", "document", "article", "abstract", "review", "message"),
-    "label": ("label", "category"),
-    "id": ("id", "doc_id"),
-}
-_SAMPLE_ROWS = 200
-_MOST_TITLE_ROWS = 10
-_UNIT_SEPARATOR = "\x1f"
+SAMPLE_ROWS = 200
+MAX_JSON_LENGTH = 1_000_000_000
+SEPARATORS = "\t;,|"
+_NO_SEPARATOR = "\0"  # which no line holds
+_SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "none": _NO_SEPARATOR, "": _NO_SEPARATOR}
+_log = logging.getLogger(__name__)
 
 Row = tuple[int, list[str]]  # the line that a row starts on, and its cells
 
 
 @dataclass(frozen=True)
-class Columns:
-    """Each a name, a position from 1, or None to go by the usual names."""
+class Dialect:
+    """What the user said of a table's layout."""
 
-    text: str | int | None = None
-    label: str | int | None = None
-    id: str | int | None = None
+    columns: Columns
+    quote_char: str
+    header: bool | None
+    separator: str | None
 
-    def names(self) -> set[str]:
-        given = (self.text, self.label, self.id)
-        return {_fold(column) for column in given if isinstance(column, str) and not column.isdecimal()}
+    def __post_init__(self) -> None:
+        if len(self.quote_char) > 1 or self.quote_char in set(f"{SEPARATORS}\r\n"):
+            raise InputError(
+                f"--quote-char is {self.quote_char!r}; give one character that is no separator, or '' for none"
+            )
+        if self.separator not in (None, *_SEPARATOR_NAMES) and not re.fullmatch(r"[^\w\r\n\"']", self.separator or ""):
+            raise InputError(f"--separator is {self.separator!r}; give one punctuation mark, tab or none")
 
 
-def read_delimited(path: Path, columns: Columns, quote_char: str, header: bool | None, encoding: str) -> Corpus:
-    if len(quote_char) > 1 or quote_char in set(",;|\t\r\n"):
-        raise InputError(f"--quote-char is {quote_char!r}; give one character that is no separator, or '' for none")
+def read_delimited(path: Path, lines: Iterator[str], dialect: Dialect, notes: list[str]) -> Iterator[Table]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_LENGTH))
-    separator = _separator(path, quote_char, encoding)
-    rows = list(_rows(path, separator, quote_char, encoding, strict=True))
-    at = _header_row(rows, columns, header)
-    names, rows = (None, rows) if at is None else (rows[at][1], rows[at + 1 :])
-    width = len(names) if names else _usual_width(rows)
-    for line, cells in rows:
-        if any(cell.strip() for cell in cells[width:]):
-            quote = "'" if any(cell.startswith("'") for cell in cells) and quote_char != "'" else None
-            remedy = f'if cells are quoted with {quote}, give --quote-char "{quote}"' if quote else "quote such cells"
-            raise InputError(f"{path}:{line}: {len(cells)} cells, not {width}, so a cell holds {separator!r}; {remedy}")
-    return _choose_columns(path, names, [(cells + [""] * width)[:width] for _, cells in rows], columns)
-
-
-def read_json_lines(path: Path, columns: Columns, encoding: str) -> Corpus:
-    records = []
-    for number, line in enumerate(read_lines(path, encoding), 1):
-        if not line.strip():
-            continue
-        try:
-            record = json.loads(line, parse_int=str, parse_float=str)
-        except (ValueError, RecursionError):
-            record = None
-        if not isinstance(record, dict):
-            raise InputError(f'{path}:{number}: no JSON object; write one a line, as in {{"text": "..."}}')
-        records.append(record)
-    names = list({name: None for record in records for name in record})
-    return _choose_columns(path, names, [[_as_text(record.get(name)) for name in names] for record in records], columns)
-
-
-def _as_text(value: object) -> str:
-    """A list is taken as tokens. Half a surrogate pair, which cut-off tweets hold, cannot be written out again."""
-    text = " ".join(map(str, value)) if isinstance(value, list) else "" if value is None else str(value)
-    return text.encode(errors="replace").decode()
-
-
-def _fold(name: str) -> str:
-    return name.strip().casefold()
-
-
-def _rows(path: Path, separator: str, quote_char: str, encoding: str, strict: bool) -> Iterator[Row]:
-    """The rows that have a filled cell."""
-    lines = (f"{line}\n" for line in read_lines(path, encoding))
-    quoting: Any = csv.QUOTE_MINIMAL if quote_char else csv.QUOTE_NONE
-    reader = csv.reader(
-        lines, delimiter=separator, quotechar=quote_char or None, quoting=quoting, strict=strict, skipinitialspace=True
+    start = list(islice(lines, 5 * SAMPLE_ROWS))
+    separator = _SEPARATOR_NAMES.get(dialect.separator, dialect.separator)  # type: ignore[arg-type]
+    if start and (told := re.fullmatch(r'"?sep=(.)"?\1*', start[0], re.IGNORECASE)):
+        start[0], separator = "", separator or told[1]
+    separator = separator or find_separator(path, start, dialect.quote_char)
+    if not separator:
+        separator = "\t" if suffix(path) == ".tsv" else _NO_SEPARATOR
+        notes.append("one column, by --separator none")
+    return _as_tables(
+        path, _rows(path, chain(start, lines), separator, dialect.quote_char, True), dialect, notes, separator
     )
-    line = 1
+
+
+def _rows(path: Path, lines: Iterable[str], separator: str, quote_char: str, strict: bool) -> Iterator[Row]:
+    """The rows that have a filled cell."""
+    quoting: Any = csv.QUOTE_MINIMAL if quote_char else csv.QUOTE_NONE
+    options = {"quotechar": quote_char or None, "quoting": quoting, "skipinitialspace": separator != " "}
+    reader, line, warned = (
+        csv.reader((f"{each}\n" for each in lines), delimiter=separator, strict=strict, **options),
+        1,
+        False,
+    )
     try:
         for cells in reader:
-            if strict and separator == "\t" and any("\t" in cell and "\n" in cell for cell in cells):
-                raise csv.Error("it takes in the rows below")
-            if any(cell.strip() for cell in cells):
+            if strict and reader.line_num > line and _swallows_rows(cells, separator):
+                if separator == "\t":
+                    raise csv.Error("it takes in the rows below")
+                if not warned:
+                    _log.warning(
+                        f"{path}:{line}: a quoted cell runs on to line {reader.line_num}, over lines that look like "
+                        "rows; if its quotes are only text, give --quote-char ''."
+                    )
+                warned = True
+            if any(map(str.strip, cells)):
                 yield line, cells
             line = reader.line_num + 1
     except csv.Error as error:
@@ -104,78 +89,187 @@ def _rows(path: Path, separator: str, quote_char: str, encoding: str, strict: bo
         ) from None
 
 
+def _swallows_rows(cells: list[str], separator: str) -> bool:
+    """Whether each further line of some cell has the separators of a row. In running text a space follows those."""
+    tight = re.compile(f"{re.escape(separator)}(?! )")
+    further = ([line for line in cell.split("\n")[1:] if line] for cell in cells)
+    return any(
+        lines and all(len(tight.findall(line)) >= max(at, 1) for line in lines) for at, lines in enumerate(further)
+    )
+
+
 def _usual_width(rows: Sequence[Row]) -> int:
     widths = Counter(len(cells) for _, cells in rows)
     return max(widths, key=lambda width: (widths[width], width), default=1)
 
 
-def _separator(path: Path, quote_char: str, encoding: str) -> str:
-    """The one that gives most rows the same width. A table of one column gets one that its texts do not hold."""
-    lines = list(islice(filter(str.strip, read_lines(path, encoding)), _SAMPLE_ROWS))
+def find_separator(path: Path, lines: list[str], quote_char: str, least: float = 0.5) -> str | None:
+    """The one that gives most rows the same width, if that holds for this share of them."""
+    filled = [line for line in lines if line.strip()]
 
     def regularity(separator: str) -> float:
-        rows = list(islice(_rows(path, separator, quote_char, encoding, strict=False), _SAMPLE_ROWS))
-        width = _usual_width(rows)
-        # In running text a comma comes before a space. So it may in a typed table, but then in the first line too.
-        prose = all(line.count(separator) == line.count(f"{separator} ") for line in lines)
-        if width == 1 or (prose and separator not in lines[0]):
-            return 0.0
+        rows = list(islice(_rows(path, lines, separator, quote_char, strict=False), SAMPLE_ROWS))
+        if (width := _usual_width(rows)) == 1:
+            return least * (least < 1 and bool(rows) and len(rows[0][1]) > 1 and has_usual_name(rows[0][1]))
+        # In running text a comma comes before a space. So it may in a typed table, after names or one-word cells.
+        if all(line.count(separator) == line.count(f"{separator} ") for line in filled):
+            named = len(rows[0][1]) > 1 and has_usual_name(rows[0][1])
+            if not named and (len(rows[0][1]) == 1 or any(" " in cells[0].strip() for _, cells in rows)):
+                return 0.0
         return sum(len(cells) == width for _, cells in rows) / len(rows)
 
-    scores = {separator: regularity(separator) for separator in "\t;,|"}
-    best = max(scores, key=scores.__getitem__)
-    usual = "\t" if suffix(path) == ".tsv" else ","
-    return best if scores[best] >= 0.5 else usual if not lines or usual in lines[0] else _UNIT_SEPARATOR
+    scores = {separator: regularity(separator) for separator in SEPARATORS}
+    return max(scores, key=scores.__getitem__) if max(scores.values()) >= least else None
 
 
-def _header_row(rows: list[Row], columns: Columns, header: bool | None) -> int | None:
-    """Where the header is: by its names, or by being short above long texts. Only a title may stand above it."""
-    if header is False or not rows:
-        return None
-    top = [[_fold(cell) for cell in cells if cell.strip()] for _, cells in rows[:_MOST_TITLE_ROWS]]
-    if columns.names():
-        return next((at for at, cells in enumerate(top) if columns.names() & set(cells)), 0)
-    first = next((at for at, cells in enumerate(top) if len(cells) > 1), 0)  # a title has one cell
-    usual = {name for names in _USUAL_NAMES.values() for name in names}
-    below = [cells for _, cells in rows[first + 1 : _SAMPLE_ROWS]]
-    repeated = {_fold(cell) for cells in below for cell in cells}  # a label, such as "review", is no name
-    short = max(len(cell.split()) for cell in top[first]) <= 3
-    long_below = below and median(max(len(cell.split()) for cell in cells) for cells in below) >= 8
-    if short and (usual & set(top[first]) - repeated or (long_below and not top[first][0].isdecimal())):
-        return first
-    return 0 if header else None
+def _as_tables(path: Path, rows: Iterator[Row], dialect: Dialect, notes: list[str], separator: str) -> Iterator[Table]:
+    start = list(islice(rows, SAMPLE_ROWS))
+    is_wider = len(start) > 1 and all(len(row) == len(start[0][1]) + 1 and " " not in row[0] for _, row in start[1:])
+    is_named = is_wider and len({cells[0] for _, cells in start}) == len(start)
+    if is_named and (len(start[0][1]) > 1 or has_usual_name(start[0][1])):
+        start[0][1].insert(0, "")  # R gives its row names no header
+    at = header_row(path, [cells for _, cells in start], dialect.columns, dialect.header)
+    notes.append("no header" if at is None else f"a header on line {start[at][0]}")
+    header, start = (None, start) if at is None else (start[at][1], start[at + 1 :])
+    names = distinct_names(header) if header else numbered(_usual_width(start))
+
+    def filled(line: int, cells: list[str]) -> list[str]:
+        if any(map(str.strip, cells[len(names) :])):
+            quote = "'" if any(cell.startswith("'") for cell in cells) and dialect.quote_char != "'" else None
+            remedy = f'if cells are quoted with {quote}, give --quote-char "{quote}"' if quote else "quote such cells"
+            raise InputError(
+                f"{path}:{line}: {len(cells)} cells, not {len(names)}, so a cell holds {separator!r}; {remedy}"
+            )
+        return (cells + [""] * len(names))[: len(names)]
+
+    def body() -> Iterator[list[str]]:
+        for line, cells in chain(start, rows):
+            if cells == header and len(names) > 1:
+                notes.append("repeats of the header left out")
+            else:
+                yield cells if len(cells) == len(names) else filled(line, cells)
+
+    for block in batched(body(), lambda cells: sum(map(len, cells))):
+        yield dict(zip(names, map(list, zip(*block, strict=True)), strict=True))
 
 
-def _choose_columns(path: Path, names: list[str] | None, rows: list[list[str]], columns: Columns) -> Corpus:
-    if not rows:
-        return Corpus([], [])
-    width, folded = len(rows[0]), [_fold(name) for name in names or []]
+def as_text(value: Any) -> str:
+    """A cell of any type. A list is tokens. Half a surrogate pair, as in cut-off tweets, cannot be written."""
+    if isinstance(value, str):
+        return value if value.isascii() or isinstance(value, Tokenized) else value.encode(errors="replace").decode()
+    if isinstance(value, list):
+        return Tokenized.of(map(as_text, value), final=False)
+    if isinstance(value, float):
+        return "" if value != value else str(int(value)) if value.is_integer() else str(value)
+    return "" if value is None else as_text(value.decode(errors="replace") if isinstance(value, bytes) else str(value))
 
-    def find(role: str, given: str | int | None) -> int | None:
-        if given is None:
-            return next((folded.index(name) for name in _USUAL_NAMES[role] if name in folded), None)
-        if str(given).isdecimal() and 1 <= int(given) <= width:
-            return int(given) - 1
-        if folded.count(_fold(str(given))) == 1:
-            return folded.index(_fold(str(given)))
-        known = f"one of {', '.join(repr(name[:30]) for name in names)} or " if names else ""
+
+def read_workbook(path: Path, dialect: Dialect, notes: list[str]) -> Iterator[Table]:
+    """The first sheet that has anything on it."""
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        book = CalamineWorkbook.from_filelike(read_whole(path))
+        sheets = [sheet for sheet in map(book.get_sheet_by_name, book.sheet_names) if sheet.total_height or sheet.width]
+    except CalamineError as error:
         raise InputError(
-            f"{path}: no single column {given!r}; give --{role}-column {known}a position from 1 to {width}"
-        )
+            f"{path}: not a whole workbook ({error}); save it again, or save the documents as CSV"
+        ) from None
+    if len(sheets) > 1:
+        others = ", ".join(repr(sheet.name) for sheet in sheets[1:])
+        _log.warning(f"{path}: only the sheet {sheets[0].name!r} is read, and not {others}; save each as its own file.")
+    rows = ((line, list(map(as_text, row))) for sheet in sheets[:1] for line, row in enumerate(sheet.iter_rows(), 1))
+    return _as_tables(path, (row for row in rows if any(map(str.strip, row[1]))), dialect, notes, "")
 
-    text, label, key = find("text", columns.text), find("label", columns.label), find("id", columns.id)
 
-    def words_in(column: int) -> int:
-        return sum(len(row[column].split()) for row in rows)
+def read_parquet(path: Path) -> Iterator[Table]:
+    import pyarrow.parquet
 
-    # A column named "document" or "article" may hold only file names or numbers.
-    if text is None or (columns.text is None and folded[text] != "text" and words_in(text) <= len(rows)):
-        others = [column for column in range(width) if column not in (label, key)]
-        if not others:
-            raise InputError(f"{path}: no column is left to hold the text; add one, or name it with --text-column")
-        text = max(others, key=words_in)
-    return Corpus(
-        numbered(len(rows)) if key is None else [row[key].strip() for row in rows],
-        [row[text] for row in rows],
-        labels=None if label is None else [row[label].strip() for row in rows],
-    )
+    try:
+        with pyarrow.parquet.ParquetFile(
+            path if path.is_file() and suffix(path) == path.suffix.lower() else read_whole(path)
+        ) as file:
+            if file.metadata.num_rows > MAX_DOCUMENTS:
+                raise InputError(
+                    f"{path}: {file.metadata.num_rows:,} rows pass the limit of {MAX_DOCUMENTS:,}; split it"
+                )
+            for batch in file.iter_batches(BLOCK // 5):
+                table = _as_table(batch.to_pylist())
+                index = table.pop("__index_level_0__", None)  # pandas' own
+                yield {"": index} | table if index else table
+    except pyarrow.ArrowException as error:
+        raise InputError(f"{path}: not a whole Parquet file ({str(error).splitlines()[0]}); write it again") from None
+
+
+def read_json(path: Path, lines: Iterator[str]) -> Iterator[Table]:
+    """JSON Lines, or one value that holds the records."""
+    filled = ((number, line) for number, line in enumerate(lines, 1) if line.strip())
+    start = list(islice(filled, 2))
+    records: Iterable[Any]
+    if len(start) == 2 and isinstance(_parsed(start[0][1]), dict):
+        records = (_record(path, *each) for each in chain(start, filled))
+    else:
+        records = _records(path, list(chain(start, filled)))
+    return map(_as_table, batched(records, lambda record: sum(len(v) for v in record.values() if isinstance(v, str))))
+
+
+def _parsed(text: str) -> Any:
+    """Numbers keep their spelling. A fault is returned."""
+    try:
+        return json.loads(text, parse_int=str, parse_float=str)
+    except (ValueError, RecursionError) as error:
+        return error
+
+
+def _record(path: Path, number: int, line: str) -> dict[str, Any]:
+    if not isinstance(record := _parsed(line), dict):
+        raise InputError(f'{path}:{number}: no JSON object; write one a line, as in {{"text": "..."}}')
+    return record
+
+
+def _records(path: Path, lines: list[tuple[int, str]]) -> list[dict[str, Any]]:
+    value = _parsed("\n".join(line for _, line in lines) or "[]")
+    if isinstance(value, dict) and suffix(path) not in (".jsonl", ".ndjson"):
+        value = _unwrapped(value)
+    if isinstance(value, dict):
+        return [value]
+    if isinstance(value, list):
+        return [each if isinstance(each, dict) else {"text": each} for each in value]
+    line = lines[min(getattr(value, "lineno", 1), len(lines)) - 1][0]
+    raise InputError(f'{path}:{line}: no JSON object or array of them; write one a line, as in {{"text": "..."}}')
+
+
+def _unwrapped(value: dict[str, Any]) -> Any:
+    """The records in what pandas writes, by columns, by index or split, and in an API's answer."""
+    parts = list(value.values())
+    if isinstance(value.get("columns"), list) and isinstance(rows := value.get("data"), list):
+        return [
+            dict(zip(map(str, value["columns"]), row, strict=False)) if isinstance(row, list) else row for row in rows
+        ]
+    lists = [part for part in parts if isinstance(part, list) and part and all(isinstance(each, dict) for each in part)]
+    if len(lists) == 1:
+        return lists[0]
+    if parts and all(isinstance(part, dict) for part in parts):
+        if has_usual_name(parts[0]) or (all(map(str.isdecimal, value)) and not all(map(str.isdecimal, parts[0]))):
+            return [{"": key} | record for key, record in value.items()]
+        return [{"": key} | {name: cells.get(key) for name, cells in value.items()} for key in parts[0]]
+    if parts and all(isinstance(part, list) and len(part) == len(parts[0]) for part in parts):
+        return [dict(zip(value, row, strict=True)) for row in zip(*parts, strict=True)]
+    if len(parts) > 1 and all(map(str.isdecimal, value)):
+        return [{"": key, "text": text} for key, text in value.items()]
+    return value
+
+
+def _as_table(records: list[dict[str, Any]]) -> Table:
+    flat = [dict(_flattened(record)) for record in records]
+    names = {name: None for record in flat for name in record} or {"text": None}
+    return {name: [as_text(record.get(name)) for record in flat] for name in names}
+
+
+def _flattened(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """A nested value is named as in `user.name`. A list of objects is no text."""
+    for name, value in record.items():
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{prefix}{name}.")
+        elif not (isinstance(value, list) and any(isinstance(each, dict | list) for each in value)):
+            yield prefix + name, value

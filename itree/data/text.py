@@ -1,33 +1,32 @@
 """Turns texts into word counts, in the same way at training and afterwards."""
 
-import unicodedata
-from collections import Counter
-from collections.abc import Callable
-from dataclasses import asdict, dataclass
-from typing import Any
+import logging
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import regex
-import stopwordsiso
 from scipy import sparse
-from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, CountVectorizer
 
-from itree.data.corpus import MAX_VOCABULARY, Corpus, as_counts, numbered, select_words
+from itree.data.corpus import MAX_VOCABULARY, Corpus, Stream, as_counts, numbered, select_words
+from itree.data.count_files import read_words
+from itree.data.files import as_paths
+from itree.data.phrases import Joiner, find_phrases
+from itree.data.spool import Spool, stacked_counts
+from itree.data.stop_words import find_languages, named_languages, stop_words_of
+from itree.data.tokenizer import Numbering, Tokenizer, is_japanese, lemma_languages, segmenter
 from itree.errors import InputError, check_choice, check_number
+from itree.progress import tracked
 
-# Unlike `re`, `regex` counts combining marks as parts of words, so Hindi and Thai words stay whole.
-_WORD = regex.compile(r"\b\p{L}\w+|\p{Han}")
-_UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]")
-# scikit-learn's list, with what apostrophes leave behind. The ISO list for English drops "computer" and "research".
-_ENGLISH = ENGLISH_STOP_WORDS | {
-    *("ll", "ve", "don", "didn", "doesn", "isn", "wasn", "aren", "weren", "hasn", "haven", "hadn"),
-    *("couldn", "wouldn", "shouldn", "did", "does", "just"),
-}
-_SAMPLE_TEXTS = 300
-# A language's stop words make up about 40% of its text, and another's under 20%.
-_LEAST_STOP_SHARE = 0.25
+_CJK = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}]")
+_UNSPACED = regex.compile(r"[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]")
+_SAMPLE_TEXTS, _SAMPLE_LENGTH = 500, 2000
 # Below this many documents, the default cut-offs would leave next to nothing.
 _SMALL_CORPUS = 100
+_DROPPED_SHOWN = 30
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -39,102 +38,216 @@ class TextSettings:
     min_df: int | None = None
     max_df: float | None = None
     max_words: int = 5000
+    stop_words: Any = ()  # words, or a file of them; kept as words
+    keep_words: Any = ()
+    phrases: bool = False
+    lemmas: bool = False
+    tokenizer_rules: int = 2
 
     def __post_init__(self) -> None:
         check_number("min_df", self.min_df, 1, whole=True)
         check_number("max_df", self.max_df, 0, 1)
         check_number("max_words", self.max_words, 2, MAX_VOCABULARY, whole=True)
-        check_choice("tokenized", self.tokenized, (True, False))
-        if self.language not in ("auto", "none") and not stopwordsiso.has_lang(str(self.language)):
-            known = " ".join(sorted(stopwordsiso.langs()))
-            raise InputError(f"no stop words for language {self.language!r}; choose auto, none or one of: {known}")
+        named_languages(self.language)
+        for name in ("tokenized", "phrases", "lemmas"):
+            check_choice(name, getattr(self, name), (True, False))
+        for name in ("stop_words", "keep_words"):
+            object.__setattr__(self, name, tuple(sorted(set(_listed(getattr(self, name))))))
 
 
-def unused_text_settings(corpus: Corpus, settings: TextSettings) -> dict[str, str]:
+def _listed(words: Any) -> Iterable[str]:
+    if isinstance(words, str | os.PathLike):
+        entries = (line for _, line in read_words(as_paths(words)[0], "utf-8") if not line.startswith("# "))
+        return filter(None, (word.strip(' "') for entry in entries for word in regex.split("[,;]", entry)))
+    return map(str, words)
+
+
+def unused_text_settings(has_texts: bool, has_vocabulary: bool, settings: TextSettings) -> dict[str, str]:
     """Those that were set although this corpus's words are not chosen, with the reason."""
-    if corpus.texts is not None and not corpus.vocabulary:
+    if has_texts and not has_vocabulary:
         return {}
+    used = ("tokenized", "tokenizer_rules", *["language", "lemmas"] * has_texts)
     changed = [name for name, value in asdict(settings).items() if value != getattr(TextSettings, name)]
-    return {name: "counts, or texts with a vocabulary" for name in changed if name != "tokenized"}
+    return {name: "counts, or texts with a vocabulary" for name in changed if name not in used}
 
 
-def _tokenizer(tokenized: bool) -> Callable[[str], list[str]]:
-    if tokenized:
-        return lambda text: unicodedata.normalize("NFC", text).split()
-    return lambda text: _WORD.findall(unicodedata.normalize("NFC", text.lower()))
+class Counted(NamedTuple):
+    counts: Any
+    vocabulary: list[str]
+    tokenizer: Tokenizer
+    dropped: dict[str, list[str]]  # the commonest words that were left out, by the reason
 
 
-def _stop_words(language: str) -> frozenset[str]:
-    words = _ENGLISH if language == "en" else stopwordsiso.stopwords(language)
-    return frozenset(unicodedata.normalize("NFC", word) for word in words)
-
-
-def _language_of(tokens: list[str]) -> str:
-    counts = Counter(token.lower() for token in tokens)
-    covered = {name: sum(counts[word] for word in _stop_words(name)) for name in sorted(stopwordsiso.langs())}
-    best = max(covered, key=covered.__getitem__)
-    return best if covered[best] > _LEAST_STOP_SHARE * len(tokens) else "none"
-
-
-def training_counts(corpus: Corpus, settings: TextSettings) -> tuple[Any, list[str], str]:
-    """Choose the vocabulary. Returns the counts, the vocabulary, and the language whose stop words were dropped.
-
-    Counts, and texts that come with a vocabulary, are taken as they are.
-    """
-    language = "none"
-    if corpus.texts is None:
-        counts = corpus.counts
-        vocabulary = corpus.vocabulary or numbered(counts.shape[1])
-        if not len(set(vocabulary)) == len(vocabulary) == counts.shape[1]:
-            raise InputError(f"{corpus.source}: {counts.shape[1]:,} columns; give as many distinct words as vocabulary")
-    elif corpus.vocabulary:
-        counts, vocabulary = count_words(corpus, corpus.vocabulary, settings.tokenized), corpus.vocabulary
+def training_counts(
+    stream: Stream, settings: TextSettings, tokenizer: Tokenizer | None = None, least: int = 2
+) -> Counted:
+    """Choose the vocabulary of a stream that can be read again. Counts, or a given vocabulary, stay as they are."""
+    first, vocabulary, dropped = next(iter(stream)), stream.vocabulary, dict[str, list[str]]()
+    if first.texts is None:
+        tokenizer = tokenizer or Tokenizer(settings.tokenizer_rules, settings.tokenized)
+        vocabulary = vocabulary or numbered(first.counts.shape[1])
+        if not len(set(vocabulary)) == len(vocabulary) == (width := first.counts.shape[1]):
+            raise InputError(f"{stream.source}: {width:,} columns; give as many distinct words as vocabulary")
+        counts = stacked_counts((as_counts(block.counts, stream.source) for block in stream), width)
     else:
-        counts, vocabulary, language = _frequent_words(corpus.texts, settings, corpus.source)
-    if np.count_nonzero(np.diff(counts.indptr)) < 2 or len(vocabulary) < 2:
-        remedy = "give more" if corpus.texts is None else "give more, or relax --min-df, --max-df or --language"
-        raise InputError(f"{corpus.source}: fewer than two documents or words are left to learn from; {remedy}")
-    return counts, vocabulary, language
+        tokenizer = tokenizer or _fit_tokenizer(stream, settings)
+        if vocabulary:
+            _warn_of_impossible(vocabulary, tokenizer, "the vocabulary")
+            count = WordCounter(vocabulary, tokenizer)
+            counts = stacked_counts(
+                (count(block)[0] for block in tracked(stream, "counting", len(stream))), len(vocabulary)
+            )
+        else:
+            counts, vocabulary, dropped = _frequent_words(stream, settings, tokenizer)
+    if (documents := np.count_nonzero(np.diff(counts.indptr))) < least or len(vocabulary) < least:
+        remedy = "give more" if first.texts is None else "give more, or relax --min-df, --max-df or --language"
+        raise InputError(
+            f"{stream.source}: fewer than two documents or words are left to learn from "
+            f"(n_samples={documents}, n_features={len(vocabulary)}); {remedy}"
+        )
+    return Counted(counts, vocabulary, tokenizer, dropped)
 
 
-def _frequent_words(texts: list[str], settings: TextSettings, source: str) -> tuple[Any, list[str], str]:
-    tokenize = _tokenizer(settings.tokenized)
-    sample = [token for text in texts[:: len(texts) // _SAMPLE_TEXTS + 1] for token in tokenize(text[:20_000])]
-    unspaced = [len(token) for token in sample if _UNSPACED.match(token)]
-    if not settings.tokenized and 2 * len(unspaced) > len(sample) and np.mean(unspaced) > 5:
-        raise InputError(f"{source}: the words have no spaces between them; segment the text and give --tokenized")
-    language = _language_of(sample) if settings.language == "auto" else settings.language.lower()
-    stop_words = _stop_words(language)
+def _fit_tokenizer(stream: Stream, settings: TextSettings) -> Tokenizer:
+    step = len(stream) // _SAMPLE_TEXTS + 1
+    sample = [text[:_SAMPLE_LENGTH] for block in stream for text in (block.texts or [])[::step]]
+    plain = Tokenizer(settings.tokenizer_rules, settings.tokenized)
+    tokens = [token for text in sample for token in plain(text)]
+    if not settings.tokenized:
+        if _unspaced_share(tokens, _UNSPACED) > 0.5:
+            raise InputError(
+                f"{stream.source}: the words have no spaces between them; segment the text and give --tokenized"
+            )
+        if _unspaced_share(tokens, _CJK) > 0.1:
+            plain = replace(plain, segmenter="ja" if is_japanese("".join(sample)) else "zh")
+            segmenter(plain.segmenter)
+    languages = named_languages(settings.language)
+    if settings.language == "auto":
+        languages = find_languages([plain(text) for text in sample])
+        languages += [plain.segmenter] if plain.segmenter and plain.segmenter not in languages else []
+    plain = replace(plain, languages=tuple(languages))
+    if settings.lemmas:
+        lemma_languages(plain.languages)
+    keep = {plain.fold(word) for word in settings.keep_words}
+    _warn_of_impossible(sorted(keep), plain, "--keep-words")
+    stops = stop_words_of(languages) | {plain.fold(word).lower() for word in settings.stop_words}
+    stops = frozenset() if stream.vocabulary else stops - {word.lower() for word in keep}
+    return replace(plain, lemmas=settings.lemmas, stop_words=tuple(sorted(stops)), keep_words=tuple(sorted(keep)))
 
-    vectorizer = CountVectorizer(analyzer=tokenize, dtype=np.float32)
-    try:
-        counts = sparse.csr_array(vectorizer.fit_transform(texts))
-    except ValueError:  # no word at all
-        return sparse.csr_array((len(texts), 0)), [], language
-    words = vectorizer.get_feature_names_out()
-    documents = np.count_nonzero(np.diff(counts.indptr))
-    small = documents < _SMALL_CORPUS
+
+def _unspaced_share(tokens: list[str], script: Any) -> float:
+    """Of the characters, those in this script, if its runs are too long to be words."""
+    lengths = [len(token) for token in tokens if script.match(token)]
+    return (
+        sum(lengths) / sum(map(len, tokens)) if lengths and np.mean(lengths) > 3.5 + 2 * (script is _UNSPACED) else 0.0
+    )
+
+
+def _warn_of_impossible(entries: Sequence[str], tokenizer: Tokenizer, owner: str) -> None:
+    plain = replace(tokenizer, lemmas=False)
+    if impossible := [entry for entry in entries if plain(entry) != entry.split(" ")]:
+        _log.warning(
+            f"The tokeniser never produces {len(impossible):,} entries of {owner}, such as "
+            f"{', '.join(map(repr, impossible[:5]))}; spell them in lower case with no signs, or give --tokenized."
+        )
+
+
+def _phrases(entries: Iterable[str], tokenizer: Tokenizer) -> list[str]:
+    return [entry for entry in entries if len(entry.split()) > 1 and tokenizer.rules > 1]
+
+
+def _as_rows(sequence: np.ndarray, starts: np.ndarray, column: np.ndarray, width: int) -> Any:
+    """Counts by `column`, which is −1 for a word that is left out."""
+    columns = column[sequence]
+    kept = columns >= 0
+    starts = np.append(0, kept.cumsum())[starts]
+    counts = sparse.csr_array((np.ones(starts[-1], np.float32), columns[kept], starts), (len(starts) - 1, width))
+    counts.sum_duplicates()
+    return counts
+
+
+def _frequent_words(
+    stream: Stream, settings: TextSettings, tokenizer: Tokenizer
+) -> tuple[Any, list[str], dict[str, list[str]]]:
+    numbering, stops = Numbering(tokenizer), frozenset(tokenizer.stop_words)
+    sequences = Spool(numbering.sequence(block.texts or ()) for block in tracked(stream, "finding words", len(stream)))
+    fixed, found = _phrases([*tokenizer.stop_words, *tokenizer.keep_words], tokenizer), []
+    if settings.phrases:
+        allowed = np.array([bool(word) and word.lower() not in stops for word in numbering])
+        without = Joiner(_phrases(tokenizer.stop_words, tokenizer), numbering)
+        allowed = np.pad(allowed, (0, len(numbering) - len(allowed)))
+        found = find_phrases((without(sequence) for sequence, _ in sequences), list(numbering), allowed)
+    join = Joiner([*fixed, *found], numbering)
+    words = list(numbering)
+    frequency, documents, every = np.zeros(len(words), int), 0, np.arange(len(words)) - 1
+    for sequence, starts in sequences:
+        present = _as_rows(join(sequence), starts, every, len(words))
+        frequency[1:] += np.bincount(present.indices, minlength=len(words) - 1)
+        documents += int(np.count_nonzero(np.diff(present.indptr)))
+    kept, dropped = _choose_words(words, frequency, documents, settings, tokenizer)
+    vocabulary, column = [words[at] for at in kept], np.full(len(words), -1)
+    column[kept] = np.arange(len(kept))
+    # A phrase that was not kept gives its words back, as it will in new text.
+    join = Joiner(_phrases([*tokenizer.stop_words, *vocabulary], tokenizer), numbering)
+    column = np.pad(column, (0, len(numbering) - len(column)), constant_values=-1)
+    blocks = (_as_rows(join(sequence), starts, column, len(kept)) for sequence, starts in sequences)
+    return stacked_counts(blocks, len(kept)), vocabulary, dropped
+
+
+def _choose_words(
+    words: list[str], frequency: np.ndarray, documents: int, settings: TextSettings, tokenizer: Tokenizer
+) -> tuple[list[int], dict[str, list[str]]]:
+    """In alphabetical order. `frequency` counts documents."""
+    small, stops, keep = documents < _SMALL_CORPUS, frozenset(tokenizer.stop_words), frozenset(tokenizer.keep_words)
     least = settings.min_df or (1 if small else 3)
     most = documents * (settings.max_df if settings.max_df is not None else 1.0 if small else 0.5)
-    frequency = np.bincount(counts.indices, minlength=len(words))
-    wanted = (frequency >= least) & (frequency <= most) & [word.lower() not in stop_words for word in words]
-    kept = np.flatnonzero(wanted)
-    kept = np.sort(kept[np.argsort(-frequency[kept], kind="stable")[: settings.max_words]])
-    return as_counts(counts[:, kept], source), words[kept].tolist(), language
+    ranked = sorted(np.flatnonzero(frequency >= least).tolist(), key=lambda at: (-frequency[at], words[at]))
+    dropped: dict[str, list[str]] = {"stop_words": [], "max_df": [], "max_words": []}
+    kept = [at for at, word in enumerate(words) if word in keep and frequency[at]]
+    for at in (at for at in ranked if words[at] not in keep):
+        if words[at].lower() in stops:
+            dropped["stop_words"].append(words[at])
+        elif frequency[at] > most or len(kept) >= settings.max_words:
+            dropped["max_df" if frequency[at] > most else "max_words"].append(words[at])
+        else:
+            kept.append(at)
+    return sorted(kept, key=words.__getitem__), {why: own[:_DROPPED_SHOWN] for why, own in dropped.items() if own}
 
 
-def count_words(corpus: Corpus, vocabulary: list[str], tokenized: bool) -> Any:
-    """The corpus's counts of these words. Counts with no vocabulary of their own are taken to have this one."""
-    if corpus.texts is not None:
-        vectorizer = CountVectorizer(analyzer=_tokenizer(tokenized), vocabulary=vocabulary, lowercase=False)
-        return as_counts(vectorizer.transform(corpus.texts), corpus.source)
-    if corpus.vocabulary:
-        return select_words(corpus.counts, corpus.vocabulary, vocabulary)
-    if corpus.counts.shape[1] > len(vocabulary):
-        raise InputError(
-            f"{corpus.source}: {corpus.counts.shape[1]:,} words, but the model has {len(vocabulary):,}; "
-            "name them with --vocabulary"
+class WordCounter:
+    """Counts a vocabulary's words in any corpus. Counts with no vocabulary of their own are taken to have this one."""
+
+    def __init__(self, vocabulary: list[str], tokenizer: Tokenizer) -> None:
+        phrases = _phrases([*tokenizer.stop_words, *vocabulary], tokenizer)
+        known = [*vocabulary, *phrases, *(word for phrase in phrases for word in phrase.split())]
+        self._vocabulary, self._numbering = vocabulary, Numbering(tokenizer, known)
+        self._join, stops = Joiner(phrases, self._numbering), frozenset(tokenizer.stop_words)
+        # One more column takes the words that are neither known nor stop words.
+        self._column = np.array(
+            [-1 if not word or word in stops else len(vocabulary) for word in [*self._numbering, "?"]]
         )
-    counts = corpus.counts.copy()
-    counts.resize(len(corpus), len(vocabulary))
-    return counts
+        self._column[[self._numbering[word] for word in vocabulary]] = np.arange(len(vocabulary))
+        self._column[0] = -1
+
+    def __call__(self, corpus: Corpus) -> tuple[Any, np.ndarray]:
+        """The counts, and each document's number of other words."""
+        words = len(self._vocabulary)
+        if corpus.texts is not None:
+            sequence, starts = self._numbering.sequence(corpus.texts)
+            counts = _as_rows(self._join(sequence), starts, self._column, words + 1)
+            return counts[:, :words], counts[:, [words]].sum(1)
+        counts = as_counts(corpus.counts, corpus.source)
+        if corpus.vocabulary:
+            known = select_words(counts, corpus.vocabulary, self._vocabulary)
+            return known, counts.sum(1) - known.sum(1)
+        if counts.shape[1] > words:
+            raise InputError(
+                f"{corpus.source}: {counts.shape[1]:,} words, but the model has {words:,}; name them with --vocabulary"
+            )
+        counts.resize(len(corpus), words)
+        return counts, np.zeros(len(corpus))
+
+
+def count_words(corpus: Corpus, vocabulary: list[str], tokenizer: Tokenizer) -> Any:
+    count = WordCounter(vocabulary, tokenizer)
+    return stacked_counts((count(block)[0] for block in corpus._blocks()), len(vocabulary))

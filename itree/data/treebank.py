@@ -2,8 +2,7 @@
 
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from itertools import compress
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -72,14 +71,15 @@ class Treebank:
             )
         return [sentence for sentence in self.sentences if not sentence.fault]
 
-    def _without_empty_nodes(self) -> "Treebank":
-        """They belong to the enhanced dependencies, which a new parse outdates."""
-        kept = np.array([line.startswith("#") or "." not in line.partition("\t")[0] for line in self.lines])
-        word_lines = (kept.cumsum() - 1)[self.word_lines].tolist()
-        return replace(self, lines=list(compress(self.lines, kept)), word_lines=word_lines)
-
     def _column(self, index: int) -> Iterator[str]:
         return (self.lines[line].split("\t")[index] for line in self.word_lines)
+
+    def _comments(self, sentence: Sentence) -> list[str]:
+        start = self.word_lines[sentence.start - 1] + 1 if sentence.start else 0
+        return [line for line in self.lines[start : self.word_lines[sentence.start]] if line.startswith("#")]
+
+    def _sentence_ids(self) -> list[str | None]:
+        return [comment_value(self._comments(sentence), "sent_id") for sentence in self.sentences]
 
     def misc(self, key: str) -> list[str | None]:
         """Each word's value of `key` in MISC."""
@@ -108,6 +108,11 @@ class Treebank:
                 cells[index] = values[word]
             lines[line] = "\t".join(cells)
         return lines
+
+
+def comment_value(comments: Sequence[str], key: str) -> str | None:
+    parts = (comment[1:].partition("=") for comment in comments)
+    return next((value.strip() for name, _, value in parts if name.strip() == key), None)
 
 
 def is_punctuation(word: str) -> bool:

@@ -1,19 +1,24 @@
 """Reads CoNLL-U, CoNLL-X, Malt-TAB and tokenised text into a `Treebank`."""
 
+import logging
 import re
 import sys
 import unicodedata
-from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice, pairwise
 from pathlib import Path
 
-from itree.data.files import PathLike, as_paths, read_lines, suffix, visible_files
-from itree.data.treebank import FORM, HEAD, ID, NO_HEAD, UPOS, XPOS, Sentence, Treebank
+from itree.data.files import PathLike, as_paths, is_about_the_data, read_lines, suffix, visible_files
+from itree.data.surface import Token, with_spacing
+from itree.data.treebank import DEPS, FORM, HEAD, ID, MISC, NO_HEAD, UPOS, XPOS, Sentence, Treebank
 from itree.errors import InputError
 
 MAX_SENTENCE_LENGTH = 5_000
-TREEBANK_SUFFIXES = (".conllu", ".conll", ".conllx", ".dp", ".malt", ".tab")
+TREEBANK_SUFFIXES = (".conllu", ".conllup", ".conll", ".conllx", ".conll09", ".dp", ".malt", ".tab")
 
+_COLUMNS = ["ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC"]
+_CONLL_2009 = ["ID", "FORM", "LEMMA", "PLEMMA", "XPOS", "PPOS", "FEATS", "PFEAT", "HEAD", "PHEAD", "DEPREL", "PDEPREL"]
+_DECLARED_COLUMNS = re.compile(r"#\s*global\.columns\s*=(.*)")
 _LINES_TO_TELL_FORMAT = 200
 _NUMBER = re.compile(r"[0-9]{1,9}")
 _TOKEN_ID = re.compile(r"[0-9]{1,9}([-.][0-9]{1,9})?")
@@ -34,6 +39,29 @@ def read_treebank(paths: PathLike | Iterable[PathLike], *, encoding: str = "utf-
     return treebank
 
 
+def treebank_of(sentences: Iterable[tuple[str, int, Sequence[Token]]]) -> Treebank:
+    """From each sentence's source, its line there, and its tokens."""
+    treebank = Treebank()
+    for source, line, tokens in sentences:
+        rows, word = list[list[str] | str](), 0
+        for form, words, space_after in tokens:
+            misc = with_spacing("_", space_after)
+            if len(words) > 1:
+                rows.append([f"{word + 1}-{word + len(words)}", form, *"_______", misc])
+            rows += [[str(word := word + 1), each, *"_______", "_" if len(words) > 1 else misc] for each in words]
+        _append_sentences(treebank, Path(source), ((line, row) for row in rows))
+    return treebank
+
+
+def say_what_was_read(treebank: Treebank) -> None:
+    files = sorted(map(str, treebank._files))
+    tags = " and ".join(treebank.filled_tag_columns()).upper() or "no"
+    logging.getLogger(__name__).info(
+        f"Read {len(treebank.sentences):,} sentences ({len(treebank.words):,} words, {tags} tags) from "
+        f"{', '.join(files[:3])}{f' and {len(files) - 3:,} more files' * (len(files) > 3)}."
+    )
+
+
 def as_treebank(trees: Trees) -> Treebank:
     return trees if isinstance(trees, Treebank) else read_treebank(trees)
 
@@ -41,7 +69,7 @@ def as_treebank(trees: Trees) -> Treebank:
 def _treebank_files(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
-    files = visible_files(path)
+    files = [file for file in visible_files(path) if not is_about_the_data(file)]
     for suffixes in (TREEBANK_SUFFIXES, (".txt", ".tsv", "")):
         if found := [file for file in files if suffix(file) in suffixes]:
             return found
@@ -58,9 +86,15 @@ def _rows(path: Path, lines: Iterator[str]) -> Iterator[Row]:
     numbered = enumerate(chain(start, lines), 1)
     separator = "\t" if any("\t" in line for line in sample) else None
     split = [line.split(separator) for line in sample]
+    if declared := next(filter(None, map(_DECLARED_COLUMNS.fullmatch, start)), None):
+        return _named_rows(path, numbered, separator, declared[1].upper().split())
     if separator:
+        if all(len(cells) >= len(_CONLL_2009) and ":" not in cells[DEPS] and cells[6] != "0" for cells in split):
+            return _named_rows(path, numbered, separator, _CONLL_2009, more=True)
         if any(len(cells) > 4 for cells in split):
             return _conll_rows(path, numbered, separator)
+        if _is_numbered(split):
+            return _named_rows(path, numbered, separator, ["ID", "FORM", "XPOS", "HEAD"][: len(split[0])])
         return _malt_rows(path, numbered, separator)
     if not sample and any(line.startswith("#\t") for line in start):
         return _malt_rows(path, numbered, "\t")
@@ -93,7 +127,45 @@ def _conll_rows(path: Path, lines: Iterable[tuple[int, str]], separator: str | N
             raise InputError(f"{path}:{number}: {len(cells)} columns{cause}; a word needs 10, separated by tabs")
         if not _TOKEN_ID.fullmatch(cells[ID]):
             raise InputError(f"{path}:{number}: {cells[ID][:40]!r} is no word number; a comment starts with #")
+        if _NUMBER.fullmatch(cells[DEPS]):  # CoNLL-X has a projective head and relation here
+            cells[DEPS] = cells[MISC] = "_"
         yield number, cells
+
+
+def _is_numbered(rows: list[list[str]]) -> bool:
+    """Whether the first cells count each sentence's words. In Malt-TAB they are the words."""
+    numbers = [int(cells[0]) if _NUMBER.fullmatch(cells[0]) else -1 for cells in rows]
+    counted = all(number in (1, before + 1) for before, number in pairwise([0, *numbers]))
+    return counted and max(numbers) > 1 and len(rows[0]) > 1
+
+
+def _named_rows(
+    path: Path, lines: Iterable[tuple[int, str]], separator: str | None, names: list[str], more: bool = False
+) -> Iterator[Row]:
+    """Columns with these names, in any order. Those that CoNLL-U lacks go into MISC, as `NAME=value`.
+
+    With `more`, further columns may follow, and only CoNLL-U's are kept.
+    """
+    position = 0
+    for number, line in lines:
+        if declared := _DECLARED_COLUMNS.fullmatch(line):
+            names = declared[1].upper().split()
+        elif line.startswith("#") or not line.strip():
+            position *= line.startswith("#")
+            yield number, line if line.startswith("#") else ""
+        else:
+            cells, position = line.strip(" ").rstrip("\t").split(separator), position + 1
+            if len(cells) < len(names) or (len(cells) > len(names) and not more) or "FORM" not in names:
+                raise InputError(
+                    f"{path}:{number}: {len(cells)} columns; a word needs FORM, and all of {' '.join(names)}"
+                )
+            named = {"ID": str(position)} | dict(zip(names, cells, strict=False))
+            row = [named.pop(name, "_") for name in _COLUMNS]
+            if not _TOKEN_ID.fullmatch(row[ID]):
+                raise InputError(f"{path}:{number}: {row[ID][:40]!r} is no word number; a comment starts with #")
+            extra = [f"{name}={cell.replace('|', '¦')}" for name, cell in named.items() if cell != "_" and not more]
+            row[MISC] = "|".join([*[row[MISC]] * (row[MISC] != "_"), *extra]) or "_"
+            yield number, row
 
 
 def _malt_rows(path: Path, lines: Iterable[tuple[int, str]], separator: str | None) -> Iterator[Row]:

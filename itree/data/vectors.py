@@ -9,8 +9,9 @@ import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
 from itree.data.cooccurrence import npmi, presence
+from itree.data.embeddings import load_model
 from itree.data.files import open_file, read_lines, suffix
-from itree.errors import InputError, import_extra
+from itree.errors import InputError
 
 _VECTOR_SUFFIXES = (".txt", ".vec", ".bin", ".w2v", ".emb")
 # Words are described by their NPMI with this many common words, which keeps memory linear in the vocabulary.
@@ -112,7 +113,7 @@ def _text_entries(path: Path, wanted: set[str]) -> Iterator[tuple[str, np.ndarra
 
 
 def _binary_entries(path: Path) -> Iterator[tuple[str, np.ndarray]]:
-    with open_file(path, "rb") as file:
+    with open_file(path) as file:
         try:
             entries, size = map(int, file.readline(100).split())
             if not 0 < size <= _MOST_DIMENSIONS:
@@ -128,9 +129,5 @@ def _binary_entries(path: Path) -> Iterator[tuple[str, np.ndarray]]:
 
 def _from_model(name: str, vocabulary: list[str]) -> np.ndarray:
     choices = "corpus, random, a vector file or a sentence-transformers model"
-    library = import_extra("sentence_transformers", "embeddings", f"--embeddings {name}, which is no file,")
-    try:
-        model = library.SentenceTransformer(name, device="cpu")
-    except (OSError, ValueError) as error:
-        raise InputError(f"cannot load {name!r} ({str(error).splitlines()[0]}); --embeddings takes {choices}") from None
+    model = load_model(name, "--embeddings", choices)
     return np.array(model.encode(vocabulary, batch_size=256, show_progress_bar=False), float)

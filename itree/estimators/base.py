@@ -1,7 +1,7 @@
 """What every engine's Python class has: settings, saving, and the report."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, Self
@@ -51,10 +51,15 @@ class Estimator(BaseEstimator):
     scheduler: str | None
     random_state: int | None
     _fitted: Fitted
+    _name = ""  # of the folder that it was last read from or written to
 
     def _new_engine(self, values: Mapping[str, Any]) -> Any:
         """The engine with these parameters or stored settings, which it checks."""
         raise NotImplementedError
+
+    def _keep(self, arguments: dict[str, Any]) -> None:
+        """Each argument of the constructor becomes an attribute, unchanged, as scikit-learn asks."""
+        self.__dict__.update((name, value) for name, value in arguments.items() if name != "self")
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "metrics_")
@@ -80,19 +85,28 @@ class Estimator(BaseEstimator):
     ) -> Execution:
         self._inputs = [path.absolute() for path in inputs]
         folder = None if run is None else Path(run)
-        return Execution(folder, inputs, resume, overwrite, progress, self._workers(), self.scheduler)
+        return Execution(folder, inputs, resume, overwrite, progress, self._workers(), self._scheduler())
 
     def _workers(self) -> int | None:
         """None leaves it to the number of cores, or to Dask."""
         return self.workers
 
+    def _scheduler(self) -> str | None:
+        """The cluster that whole chains go to."""
+        return self.scheduler
+
     @classmethod
     def _open(cls, folder: Path, **parameters: Any) -> tuple[Self, Run]:
         """An unfitted model with a stored run's parameters, and that run's chains."""
         model = cls(**parameters)
+        model._name = folder.resolve().name
         manifest = read_manifest(folder, model._new_engine(model.get_params()).name)
         with reading_run_file(folder / MANIFEST):
-            stored = {name: value for name, value in manifest["settings"].items() if name in model.get_params()}
+            stored = {
+                name: value
+                for name, value in manifest["settings"].items()
+                if name in model.get_params() and value != []
+            }
             model.set_params(**stored, random_state=manifest["seed"])
             engine = model._new_engine(manifest["settings"])
         with restoring(folder):
@@ -111,7 +125,7 @@ class Estimator(BaseEstimator):
 
     def _write_results(self, folder: Path) -> None:
         """metrics.json comes last, as the sign of a finished run."""
-        run = self._fitted.run
+        run, self._name = self._fitted.run, folder.resolve().name
         if len(run.checkpoints) > 1:
             write_checkpoint(folder, run.checkpoints[run.best])
         self._fitted.outcome.save(folder)
@@ -132,7 +146,9 @@ class Estimator(BaseEstimator):
         from itree.report.reading import new_report
 
         self._check_unchanged()
-        return new_report(self._fitted.run.manifest, self.metrics_, self._fitted.run.traces, self._fitted.outcome)
+        return new_report(
+            self._fitted.run.manifest, self.metrics_, self._fitted.run.traces, self._fitted.outcome, self._name
+        )
 
     def save(self, run: PathLike, *, overwrite: bool = False) -> None:
         """Write the run folder that `fit(..., run=)` would have written."""
@@ -153,6 +169,12 @@ class Estimator(BaseEstimator):
         if not self.__sklearn_is_fitted__():
             return super()._repr_mimebundle_(**options)
         return {"text/plain": repr(self), "text/html": self.report()._repr_html_()}
+
+
+def name_of(files: Iterable[object]) -> str:
+    """Of a run's data, for its page. It names no folder of its maker's."""
+    names = [Path(str(file)).name or str(file) for file in files]
+    return ", ".join(names[:3]) + f" and {len(names) - 3:,} more" * (len(names) > 3)
 
 
 def warn_of_unused(causes: Mapping[str, str]) -> None:

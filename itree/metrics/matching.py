@@ -10,6 +10,7 @@ from itree.data.treebank import number_values
 
 # Below this an assigned pair is no match: the cosine of two topics, or the Dice overlap of two classes.
 LEAST_SIMILARITY = 0.5
+LEAST_LIKENESS = 0.3  # below this, two are nothing like each other
 
 
 class Matching(NamedTuple):
@@ -17,14 +18,25 @@ class Matching(NamedTuple):
     second: np.ndarray
     similarity: np.ndarray  # of each pair
     share: float  # of both sides' topics or classes that are in a pair
+    table: np.ndarray  # the similarity of each of the first to each of the second
+
+    def counterparts(self) -> tuple[list[int | None], ...]:
+        """For each side: each one's match, or else the one that is most like it, if any is."""
+        sides = (self.table, self.first, self.second), (self.table.T, self.second, self.first)
+        found = []
+        for table, own, theirs in sides:
+            nearest = {row: int(cells.argmax()) for row, cells in enumerate(table) if cells.max() >= LEAST_LIKENESS}
+            nearest |= dict(zip(own.tolist(), theirs.tolist(), strict=True))
+            found.append([nearest.get(row) for row in range(len(table))])
+        return tuple(found)
 
 
-def _assign(similarity: np.ndarray) -> Matching:
-    similarity = np.where(similarity >= LEAST_SIMILARITY, similarity, 0)
+def _assign(table: np.ndarray) -> Matching:
+    similarity = np.where(table >= LEAST_SIMILARITY, table, 0)
     first, second = linear_sum_assignment(similarity, maximize=True)
     kept = similarity[first, second] > 0
     return Matching(
-        first[kept], second[kept], similarity[first, second][kept], 2 * int(kept.sum()) / sum(similarity.shape)
+        first[kept], second[kept], similarity[first, second][kept], 2 * int(kept.sum()) / sum(similarity.shape), table
     )
 
 

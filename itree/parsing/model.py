@@ -1,10 +1,12 @@
 """The parser's model, and its coarse-to-fine decoding of one sentence."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import softmax
 
 from itree._chart import best_tree
 from itree.classes.lexicon import Entries
@@ -13,6 +15,7 @@ from itree.parsing.arcs import ArcWeights
 from itree.parsing.derivations import Derivations
 from itree.parsing.grammar import Grammar
 from itree.parsing.lattice import TAG, Lattice, Marginals
+from itree.parsing.rescoring import Rescorer
 from itree.parsing.word_factors import HeadWords, TagContext, lemma_numbers
 
 # A tag is a candidate if the bigram tagger finds it at least this likely, relative to the word's best.
@@ -26,6 +29,9 @@ _MOST_NODES = 750
 ARC_THRESHOLD = 0.001
 # The other chains' grammars see only those that the first finds this likely.
 LATER_ARC_THRESHOLD = 0.003
+# The weights of the discriminative models' log probabilities, against the rest for the generative one's.
+TAGGER_WEIGHT, ARC_WEIGHT = 0.35, 0.5
+_LEAST_EMISSION, _LEAST_ARC = 0.01, 1e-4
 
 
 class Analysis(NamedTuple):
@@ -37,10 +43,16 @@ class Analysis(NamedTuple):
 
 class ParsingModel:
     def __init__(
-        self, trees: Derivations, entries: Entries, first: np.ndarray, tags: np.ndarray, chains: Sequence[np.ndarray]
+        self,
+        trees: Derivations,
+        entries: Entries,
+        first: np.ndarray,
+        tags: np.ndarray,
+        chains: Sequence[np.ndarray],
+        rescorer: Rescorer | None = None,
     ) -> None:
         """`chains` has each chain's samples of subclasses; with none, the model is the unsplit one."""
-        self.entries, self._lemmas = entries, lemma_numbers(entries)
+        self.entries, self._lemmas, self._rescorer = entries, lemma_numbers(entries), rescorer
         lemmas = self._lemmas[entries.word_of]
         marks = np.array([is_punctuation(word) for word in entries.vocabulary])[entries.word_of]
         self.unsplit = Grammar(trees, entries, tags, np.zeros((1, len(tags)), int))
@@ -52,6 +64,10 @@ class ParsingModel:
         """`given` has a tag for each word that must take it, and 0 for the others."""
         entries = self.entries.sentence(words)
         emission = self.unsplit.lexicon.classes_given(entries) / self._context.share
+        if self._rescorer:
+            judged = self._rescorer.tag_probabilities(words) / self._context.share
+            emission = (emission + _LEAST_EMISSION * judged) ** (1 - TAGGER_WEIGHT) * judged**TAGGER_WEIGHT
+            emission[:, 0] = 0
         for word, tag in enumerate(given or ()):
             if tag:
                 emission[word] = np.arange(emission.shape[1]) == tag
@@ -80,36 +96,45 @@ class ParsingModel:
 
     def analyse(self, words: Sequence[str], given: Sequence[int] | None = None, prune: bool = True) -> Analysis | None:
         """The tree with the most expected correct heads. None if the sentence's weights pass the range of a float."""
-        lattice = self.lattice(words, given)
+        found = self._passes(self.lattice(words, given), prune)
+        if found is None:
+            return None
+        rescore = partial(self._rescorer.arc_log_probabilities, words) if self._rescorer else None
+        return _decode(*found, rescore)
+
+    def _passes(self, lattice: Lattice, prune: bool) -> tuple[Lattice, list[Marginals]] | None:
         coarse = lattice.marginals(self.unsplit)
         if coarse is None:
             return None
-        analysis = _decode(lattice, [coarse])
         if not self.grammars:
-            return analysis
+            return lattice, [coarse]
         if prune:
-            lattice = lattice.restricted(_likely_arcs(lattice, coarse, analysis, ARC_THRESHOLD))
+            lattice = lattice.restricted(_likely_arcs(lattice, coarse, ARC_THRESHOLD))
         first = lattice.marginals(self.grammars[0])
         if first is None:
             return None
         if prune and len(self.grammars) > 1:
-            lattice = replace(
-                lattice, allowed=_likely_arcs(lattice, first, _decode(lattice, [first]), LATER_ARC_THRESHOLD)
-            )
+            lattice = replace(lattice, allowed=_likely_arcs(lattice, first, LATER_ARC_THRESHOLD))
         # A later grammar that passes the range of a float has no vote.
-        return _decode(lattice, [first, *filter(None, map(lattice.marginals, self.grammars[1:]))])
+        return lattice, [first, *filter(None, map(lattice.marginals, self.grammars[1:]))]
 
 
-def _likely_arcs(lattice: Lattice, found: Marginals, analysis: Analysis, threshold: float) -> np.ndarray:
+def _likely_arcs(lattice: Lattice, found: Marginals, threshold: float) -> np.ndarray:
     """The arcs of the pass's own tree are always among them, so pruning cannot leave a sentence with none."""
     allowed, best = found.arcs >= threshold, lattice.best_nodes(found.arcs.sum(0))
-    allowed[np.append(-1, best)[analysis.heads], best] = True
+    allowed[np.append(-1, best)[_decode(lattice, [found]).heads], best] = True
     return allowed
 
 
-def _decode(lattice: Lattice, passes: list[Marginals]) -> Analysis:
+def _decode(
+    lattice: Lattice, passes: list[Marginals], rescore: Callable[[np.ndarray], np.ndarray] | None = None
+) -> Analysis:
     arcs = np.mean([each.arcs for each in passes], axis=0)
     by_word, best = lattice.by_word(arcs), lattice.best_nodes(arcs.sum(0))
+    if rescore:
+        by_word = softmax(
+            (1 - ARC_WEIGHT) * np.log(by_word + _LEAST_ARC) + ARC_WEIGHT * rescore(lattice.nodes[best, TAG]), axis=0
+        )
     heads = best_tree(np.ascontiguousarray(by_word))
     first = passes[0]
     order = np.lexsort((-first.states, first.node))

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,38 +12,43 @@ from matplotlib.figure import Figure
 
 from itree.classes.labels import label_rank, label_tag
 from itree.classes.tree_run import TreeRun
+from itree.data.files import PathLike, replace_atomically
 from itree.data.spelling import is_capitalised
 from itree.metrics.matching import cross_table
 from itree.report.figures import heat_map
 from itree.report.pages import shown
 from itree.report.report import Report, Table
 
-WORDS, NEIGHBOURS, EXAMPLES = 20, 5, 3
+WORDS, NEIGHBOURS = 20, 5
 MOST_CLASSES = 3000  # the largest, on the page
-_EXAMPLES_IN_ALL, _EXAMPLE_LENGTH, _LONGEST_EXAMPLE = 2000, 9, 25
+MOST_ENTRIES, _EXAMPLE_WORDS = 150_000, 400_000  # pairs of a word and a class, the commonest; words in all examples
+_EXAMPLE_LENGTH, _LONGEST_EXAMPLE = 8, 13
+_LEAST_TRAIT = 3  # words, and nats
 _HEAT_MAP_SIZE = 70
 ROOT = "root"
 
 
-def _shares(counts: Counter[str], most: int) -> list[tuple[str, float]]:
-    total = counts.total()
-    return [(shown(name), round(count / total, 3)) for name, count in counts.most_common(most)]
+def _commonest(counts: Counter[str], most: int) -> list[tuple[str, int]]:
+    return [(shown(name), count) for name, count in counts.most_common(most) if count]
 
 
-def _spelling(words: Counter[str]) -> list[tuple[str, float]]:
-    """Shares of the class's distinct words."""
+def _spelling(words: Counter[str]) -> list[tuple[str, int]]:
+    """Counts of the class's distinct words."""
     traits = Counter(f"ends in -{word[-2:].lower()}" for word in words if len(word) > 3 and word[-2:].isalpha())
     traits["capitalised"] = sum(map(is_capitalised, words))
     traits["has a digit"] = sum(any(map(str.isdigit, word)) for word in words)
     traits["has a hyphen"] = sum("-" in word[1:] for word in words)
-    return [(trait, round(count / len(words), 3)) for trait, count in traits.most_common(NEIGHBOURS) if count]
+    return _commonest(traits, NEIGHBOURS)
 
 
-def _distinctive(own: Counter[str], whole: Counter[str]) -> list[str]:
-    """The values that add most to the divergence of a subclass from its tag."""
+def _distinctive(own: Counter[str], whole: Counter[str]) -> list[tuple[str, int]]:
+    """The values that add most to the divergence of a subclass from its tag, and are too common to be accidents."""
     scale = whole.total() / own.total()
-    gains = {value: count * np.log(scale * count / whole[value]) for value, count in own.items()}
-    return [shown(value) for value in sorted(gains, key=lambda value: -gains[value])[:NEIGHBOURS] if gains[value] > 0]
+    gains = {
+        value: count * np.log(scale * count / whole[value]) for value, count in own.items() if count >= _LEAST_TRAIT
+    }
+    best = sorted(gains, key=lambda value: -gains[value])[:NEIGHBOURS]
+    return [(shown(value), own[value]) for value in best if gains[value] > _LEAST_TRAIT]
 
 
 @dataclass(repr=False)
@@ -95,45 +101,63 @@ class ClassReport(Report):
                 "size": len(words),
                 "types": len(forms),
                 "support": run.support.get(label),
-                "words": _shares(forms, WORDS),
+                "words": _commonest(forms, WORDS),
                 "spelling": _spelling(forms),
-                "gold": {column.upper(): _shares(count(tags, words), 3) for column, tags in columns.items()},
-                "heads": _shares(count(head_labels, words), NEIGHBOURS),
-                "left": _shares(left[label], NEIGHBOURS),
-                "right": _shares(right[label], NEIGHBOURS),
+                "gold": {
+                    column.upper(): _commonest(count(tags, words), NEIGHBOURS) for column, tags in columns.items()
+                },
+                "heads": _commonest(count(head_labels, words), NEIGHBOURS),
+                "left": _commonest(left[label], NEIGHBOURS),
+                "right": _commonest(right[label], NEIGHBOURS),
                 "apart": {n: _distinctive(count(v, words), by_tag[n][label_tag(label)]) for n, v in contrasts.items()},
             }
 
-        self._members = members
         return [
             describe(label, members[label]) for label in sorted(members, key=lambda c: (label_tag(c), label_rank(c)))
         ]
 
-    def _examples(self, labels: list[str]) -> tuple[list[Any], dict[str, list[tuple[int, int]]]]:
-        """Short sentences, and for each class some of their numbers with the place of one of its words."""
-        run, count = self._run, int(np.clip(_EXAMPLES_IN_ALL // len(labels), 1, EXAMPLES))
-        starts, lengths = np.array([(sentence.start, len(sentence)) for sentence in run.treebank.sentences]).T
-        numbers: dict[tuple[int, int], int] = {}
-        examples: dict[str, list[tuple[int, int]]] = {}
-        for label in labels:
-            words = np.array(self._members[label][:2000])
-            homes = starts.searchsorted(words, "right") - 1
-            chosen: dict[str, tuple[int, int]] = {}
-            for each in np.argsort(abs(lengths[homes] - _EXAMPLE_LENGTH), kind="stable")[:50]:
-                word, start, stop = int(words[each]), int(starts[homes[each]]), int((starts + lengths)[homes[each]])
-                if stop - start > _LONGEST_EXAMPLE:
-                    start, stop = max(start, word - _LONGEST_EXAMPLE // 2), min(stop, word + _LONGEST_EXAMPLE // 2)
-                if len(chosen) < count and run.treebank.words[word] not in chosen:
-                    chosen[run.treebank.words[word]] = numbers.setdefault((start, stop), len(numbers)), word - start
-            examples[label] = list(chosen.values())
-        sentences = [
-            [
-                (shown(run.treebank.words[word]), run.labels[word], self._heads[word] - start)
-                for word in range(start, stop)
-            ]
-            for start, stop in numbers
+    def _entries(self) -> tuple[list[list[Any]], list[list[list[int]]]]:
+        """Each word with a class, its count and its example, the commonest first; and the examples' entries and heads.
+
+        An example is a short sentence, or a part of one, where the word has the head that its class most often has.
+        """
+        run, positions = self._run, self._run.positions
+        pairs = list(zip(run.trained(run.treebank.words), run.trained(run.labels), strict=True))
+        counts = dict(Counter(pairs).most_common())
+        number = {pair: at for at, pair in enumerate(counts)}
+        entry, heads = np.full(len(run.labels), -1), np.array(self._heads)
+        entry[positions] = [number[pair] for pair in pairs]
+        usual = {each["label"]: each["heads"][0][0] for each in self._classes}
+        unusual = [
+            usual[run.labels[word]] != (run.labels[heads[word]] if heads[word] >= 0 else ROOT) for word in positions
         ]
-        return sentences, examples
+        starts, lengths = (
+            np.repeat(each, list(map(len, run.sentences)))
+            for each in zip(*((s.start, len(s)) for s in run.sentences), strict=True)
+        )
+        order = np.lexsort((abs(lengths - _EXAMPLE_LENGTH) + _EXAMPLE_LENGTH * np.array(unusual), entry[positions]))
+        best = order[np.unique(entry[positions][order], return_index=True)[1]][:MOST_ENTRIES]
+        spans: dict[tuple[int, int], int] = {}
+        entries, size = [], 0
+        for ((word, label), count), at in zip(counts.items(), best.tolist(), strict=False):
+            start = int(
+                np.clip(
+                    positions[at] - _LONGEST_EXAMPLE // 2,
+                    starts[at],
+                    starts[at] + max(lengths[at] - _LONGEST_EXAMPLE, 0),
+                )
+            )
+            span = start, start + min(int(lengths[at]), _LONGEST_EXAMPLE)
+            if span not in spans and size < _EXAMPLE_WORDS and entry[slice(*span)].max() < MOST_ENTRIES:
+                spans[span], size = len(spans), size + span[1] - start
+            entries.append(
+                [shown(word), label, count, *([spans[span], int(positions[at]) - start] if span in spans else [])]
+            )
+        # A head is a place in the example, −1 for the root, or −2 if it lies outside.
+        inside = [
+            np.where((a <= heads[a:b]) & (heads[a:b] < b), heads[a:b] - a, -1 - (heads[a:b] >= 0)) for a, b in spans
+        ]
+        return entries, [[entry[a:b].tolist(), own.tolist()] for (a, b), own in zip(spans, inside, strict=True)]
 
     def figures(self) -> dict[str, Figure]:
         run, figures = self._run, {}
@@ -149,6 +173,16 @@ class ClassReport(Report):
             figures[f"classes_by_{column}"] = heat_map(shares[:, order], *names, title)
         return figures | self._trace_figures()
 
+    def export(self, folder: PathLike, figure_format: str = "svg") -> None:
+        """Also `brown_paths.tsv`, as Brown clustering writes it: a bit string, a word and its count on each line."""
+        super().export(folder, figure_format)
+        bits, run = self._run.hierarchy.bit_strings(), self._run
+        counts = Counter(
+            zip(map(bits.__getitem__, run.trained(run.labels)), run.trained(run.treebank.words), strict=True)
+        )
+        with replace_atomically(Path(folder) / "brown_paths.tsv") as file:
+            file.writelines(f"{path}\t{word}\t{count}\n" for (path, word), count in sorted(counts.items()))
+
     def _tables(self) -> dict[str, Table]:
         lists = ["words", "spelling", "heads", "left", "right"]
         rows = [
@@ -161,6 +195,6 @@ class ClassReport(Report):
     def html(self) -> str:
         largest = {each["label"] for each in sorted(self._classes, key=lambda each: -each["size"])[:MOST_CLASSES]}
         classes = [each for each in self._classes if each["label"] in largest]
-        sentences, examples = self._examples([each["label"] for each in classes])
-        data = {"classes": classes, "sentences": sentences, "examples": examples}
+        entries, sentences = self._entries()
+        data = {"classes": classes, "entries": entries, "sentences": sentences}
         return self._render("classes.html", self.figures(), data=data)

@@ -12,7 +12,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from itree.errors import printable
 from itree.metrics.convergence import Trace
+from itree.report.glossary import term
 from itree.topics.forest import TopicForest
 
 BLUE, GREY = "#2f6db3", "#9aa5b1"
@@ -33,12 +35,7 @@ def as_data_url(figure: Figure) -> str:
     return f"data:image/svg+xml;base64,{base64.b64encode(file.getvalue()).decode()}"
 
 
-def printable(text: str) -> str:
-    """XML cannot hold control characters."""
-    return "".join(character if character >= " " else "\ufffd" for character in text)
-
-
-def _axes(width: float = 3.8, height: float = 3.0, **labels: str) -> tuple[Figure, Axes]:
+def new_axes(width: float = 3.8, height: float = 3.0, **labels: str) -> tuple[Figure, Axes]:
     figure = Figure((width, height), layout="constrained")
     axes = figure.subplots()
     axes.spines[["top", "right"]].set_visible(False)
@@ -46,10 +43,12 @@ def _axes(width: float = 3.8, height: float = 3.0, **labels: str) -> tuple[Figur
     return figure, axes
 
 
-def trace_figure(traces: Sequence[Trace], name: str) -> Figure:
+def trace_figure(traces: Sequence[Trace], name: str, burn_in: int) -> Figure:
     """A line for each chain."""
     unit = next(iter(traces[0][0]))
-    figure, axes = _axes(xlabel=unit, title=name.replace("_", " "))
+    figure, axes = new_axes(xlabel=unit, title=term(name).name)
+    if burn_in:
+        axes.axvspan(1, burn_in, color=GREY, alpha=0.2, linewidth=0, label="burn-in")
     for number, trace in enumerate(traces[:_MOST_CHAINS]):
         rows = trace[:: len(trace) // _MOST_POINTS + 1]
         points = [row[unit] for row in rows], [row[name] for row in rows]
@@ -57,29 +56,29 @@ def trace_figure(traces: Sequence[Trace], name: str) -> Figure:
             *points,
             "-" if len(rows) > 1 else "o",
             color=BLUE if len(traces) == 1 else None,
-            label=f"chain {number + 1}",
+            label=f"chain {number + 1}" if len(traces) > 1 else None,
         )
     axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
-    if len(traces) > 1:
+    if len(traces) > 1 or burn_in:
         axes.legend(frameon=False, fontsize=8)
     return figure
 
 
 def bar_figure(values: dict[str, float | None], colours: Any = BLUE, **labels: str) -> Figure:
-    figure, axes = _axes(**labels)  # type: ignore[arg-type]
+    figure, axes = new_axes(**labels)  # type: ignore[arg-type]
     axes.bar_label(axes.bar(list(values), [value or 0 for value in values.values()], 0.6, color=colours), fmt="%.2f")
     axes.margins(y=0.15)
     return figure
 
 
 def adjacency_figure(adjacency: np.ndarray) -> Figure:
-    figure, axes = _axes(xlabel="parent", ylabel="topic", title="the matrix C")
+    figure, axes = new_axes(xlabel="parent", ylabel="topic", title=term("adjacency").name)
     figure.colorbar(axes.imshow(adjacency, cmap="Blues", vmin=0, vmax=1, interpolation="none"))
     return figure
 
 
 def heat_map(shares: np.ndarray, rows: Sequence[str], columns: Sequence[str], title: str) -> Figure:
-    figure, axes = _axes(2.2 + 0.15 * len(columns), 1.5 + 0.15 * len(rows), xlabel="class", title=title)
+    figure, axes = new_axes(2.2 + 0.15 * len(columns), 1.5 + 0.15 * len(rows), xlabel="class", title=title)
     image = axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto", interpolation="none")
     axes.set_xticks(range(len(columns)), map(printable, columns), rotation=90, fontsize=7, parse_math=False)
     axes.set_yticks(range(len(rows)), map(printable, rows), fontsize=7, parse_math=False)

@@ -7,6 +7,8 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from itree.data.files import PathLike, replace_atomically
+from itree.errors import printable
+from itree.report.glossary import term
 from itree.report.numbers import number
 
 # A longer word or id is cut on a page, which bounds the page's size.
@@ -14,11 +16,12 @@ LONGEST_SHOWN = 60
 
 
 def shown(text: str) -> str:
-    return text if len(text) <= LONGEST_SHOWN else f"{text[: LONGEST_SHOWN - 1]}…"
+    return printable(text if len(text) <= LONGEST_SHOWN else f"{text[: LONGEST_SHOWN - 1]}…")
 
 
 _templates = Environment(loader=PackageLoader("itree.report"), autoescape=True, undefined=StrictUndefined)
 _templates.filters["number"] = number
+_templates.globals["term"] = term
 _templates.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
 
 
@@ -39,4 +42,5 @@ class Page:
 
     def _repr_html_(self) -> str:
         style = "width: 100%; height: 800px; border: 0"
-        return f'<iframe sandbox="allow-scripts" style="{style}" srcdoc="{html.escape(self.html())}"></iframe>'
+        page = html.escape(self.html())
+        return f'<iframe sandbox="allow-scripts allow-downloads" style="{style}" srcdoc="{page}"></iframe>'

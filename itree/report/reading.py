@@ -24,8 +24,8 @@ def read_report(run: PathLike) -> Report:
     manifest, metrics = read_manifest(folder), read_metrics(folder)
     with restoring(folder):
         traces: Any = [checkpoint.trace for checkpoint in read_checkpoints(folder, manifest)]
-    return new_report(manifest, metrics, traces, _KINDS[manifest["learns"]][1](folder))
+    return new_report(manifest, metrics, traces, _KINDS[manifest["learns"]][1](folder), folder.resolve().name)
 
 
-def new_report(manifest: Manifest, metrics: dict[str, Any], traces: Any, outcome: Any) -> Report:
-    return _KINDS[manifest["learns"]][0](manifest, metrics, traces, outcome)
+def new_report(manifest: Manifest, metrics: dict[str, Any], traces: Any, outcome: Any, name: str) -> Report:
+    return _KINDS[manifest["learns"]][0](manifest, metrics, traces, name, outcome)

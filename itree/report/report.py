@@ -26,6 +26,7 @@ class Report(Page):
     _manifest: Manifest
     _metrics: dict[str, Any]
     _traces: list[Trace]
+    _name: str  # of the run's folder, if it has one
 
     def figures(self) -> dict[str, Figure]:
         """matplotlib figures, by name."""
@@ -51,11 +52,19 @@ class Report(Page):
         rows = [[number, *row.values()] for number, trace in enumerate(self._traces, 1) for row in trace]
         return {"traces": (["chain", *self._traces[0][0]], rows)}
 
+    def _burn_in(self) -> int:
+        """The steps of search. An engine that does not sample has phases instead."""
+        return self._metrics.get("burn_in", sum(row.get("phase") in ("fit", "size", "link") for row in self._traces[0]))
+
     def _trace_figures(self) -> dict[str, Figure]:
         names = [name for name in (*LABEL_FREE, "reconstruction", "kl", "h") if name in self._traces[0][0]]
         moving = [name for name in names if len({row[name] for trace in self._traces for row in trace}) > 1]
-        return {f"trace_{name}": trace_figure(self._traces, name) for name in moving or names[:1]}
+        return {f"trace_{name}": trace_figure(self._traces, name, self._burn_in()) for name in moving or names[:1]}
 
     def _render(self, template: str, figures: dict[str, Figure], **values: Any) -> str:
         images = {name: as_data_url(figure) for name, figure in figures.items()}
-        return render(template, manifest=self._manifest, metrics=self._metrics, images=images, **values)
+        last = self._traces[self._metrics.get("chains", {"best": 1})["best"] - 1][-1]
+        values["traced"] = last.get("topics", last.get("classes"))
+        return render(
+            template, name=self._name, manifest=self._manifest, metrics=self._metrics, images=images, **values
+        )

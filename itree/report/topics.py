@@ -6,20 +6,26 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow
 from matplotlib.figure import Figure
 
 from itree.data.files import PathLike
-from itree.report.figures import BLUE, GREY, adjacency_figure, bar_figure, forest_figure
+from itree.report.figures import BLUE, GREY, adjacency_figure, as_data_url, bar_figure, forest_figure
+from itree.report.glossary import term
 from itree.report.graphs import write_dot, write_graphml
 from itree.report.pages import shown
 from itree.report.report import Report, Table
-from itree.topics.results import PATH_COLUMNS, TopicResults
+from itree.report.trends import trend_figures
+from itree.topics.doc_topics import DECIMALS, main_topics, path_columns
+from itree.topics.evidence import LEAST_TYPICAL
+from itree.topics.results import TopicResults
 from itree.topics.scores import CLONE_WORDS
 
 WORDS, DISTINCTIVE_WORDS = 15, 10
 # A topic has collapsed if one word has this much of it, or if its top words are hardly above a uniform distribution.
 PEAK_SHARE, LEAST_LIFT = 0.7, 2.0
-_ID_BYTES = 4_000_000  # the page lists documents until their ids take so much
+_DOCUMENT_BYTES = 6_000_000  # the page lists documents until they take so much
+_MOST_PERIODS = 100  # that a topic's own trend is drawn for
 
 
 @dataclass(repr=False)
@@ -37,11 +43,14 @@ class TopicReport(Report):
             contrast = phi[topic] * np.log(phi[topic] / (corpus if parent is None else phi[parent]))
             peak = phi[topic, top[topic]]
             twins = [
-                other for other, ten in enumerate(tens) if other != topic and len(ten & tens[topic]) >= CLONE_WORDS
+                forest.ids[other]
+                for other, ten in enumerate(tens)
+                if other != topic and len(ten & tens[topic]) >= CLONE_WORDS
             ]
             return {
-                "id": topic,
-                "parent": parent,
+                "id": forest.ids[topic],
+                "name": forest.names[topic],
+                "parent": None if parent is None else forest.ids[parent],
                 "level": levels[topic],
                 "weight": float(forest.weights[topic]),
                 "words": [(shown(words[word]), round(float(phi[topic, word]), 5)) for word in top[topic]],
@@ -58,7 +67,9 @@ class TopicReport(Report):
         return [describe(*pair) for pair in enumerate(forest.parents)]
 
     def _score_figures(self) -> dict[str, Figure]:
-        scores, forest = self._metrics.get("test") or self._metrics["train"], self._results.forest
+        scores, forest = self._metrics.get("test") or self._metrics.get("train"), self._results.forest
+        if not scores:  # an edit has outdated them
+            return {}
         by_level = {str(level): value for level, value in enumerate(scores["specialisation_by_level"], 1)}
         affinity = {"children": scores["affinity_child"], "others of their level": scores["affinity_non_child"]}
         adjacency = forest._adjacency
@@ -67,17 +78,26 @@ class TopicReport(Report):
                 [t if parent is None else parent for t, parent in enumerate(forest.parents)]
             ]
         return {
-            "specialisation": bar_figure(by_level, xlabel="level", title="specialisation"),
-            "affinity": bar_figure(affinity, [BLUE, GREY], ylabel="cosine with a parent", title="affinity"),
+            "specialisation": bar_figure(by_level, xlabel="level", title=term("specialisation").name),
+            "affinity": bar_figure(affinity, [BLUE, GREY], ylabel="cosine with a parent", title=term("affinity").name),
             "adjacency": adjacency_figure(adjacency),
         }
 
+    def _trend_figures(self) -> dict[str, Figure]:
+        results = self._results
+        return (
+            trend_figures(results.forest, results.metadata, results.prevalence)
+            if results.metadata and results.prevalence
+            else {}
+        )
+
     def figures(self) -> dict[str, Figure]:
-        return {"forest": forest_figure(self._results.forest), **self._score_figures(), **self._trace_figures()}
+        forest = {"forest": forest_figure(self._results.forest)}
+        return forest | self._trend_figures() | self._score_figures() | self._trace_figures()
 
     def _tables(self) -> dict[str, Table]:
         header = ["id", "parent", "level", "weight", "npmi", "collapsed"]
-        last = list(self._results.forest._support_of(0))
+        last = [*self._results.forest._support_of(0), *["name"] * any(self._results.forest.names)]
         rows = [
             [*map(topic.get, header), " ".join(word for word, _ in topic["words"])]
             + [" ".join(topic[words]) for words in ("distinctive", "summary")]
@@ -85,25 +105,60 @@ class TopicReport(Report):
             for topic in self._topics
         ]
         topics = [*header, "words", "distinctive", "summary", *last], rows
-        return {"topics": topics, "documents": (PATH_COLUMNS, self._results.path_rows()), **super()._tables()}
+        paths = pyarrow.concat_tables(
+            (pyarrow.table(path_columns(self._results.forest, block)) for block in self._results.documents),
+            promote_options="default",
+        )
+        tables = {
+            "topics": topics,
+            "documents": (paths.column_names, [list(row.values()) for row in paths.to_pylist()]),
+        }
+        for name, frame in zip(("prevalence", "differences"), self._results.prevalence or (), strict=False):
+            tables[name] = list(frame), frame.to_numpy().tolist()
+        return tables | super()._tables()
 
     def export(self, folder: PathLike, figure_format: str = "svg") -> None:
         super().export(folder, figure_format)
         write_graphml(self._results.forest, Path(folder) / "forest.graphml")
         write_dot(self._results.forest, Path(folder) / "forest.dot")
 
+    def _documents(self) -> list[list[Any]]:
+        """Each one's id, the id of its main topic or −1, the percentage on its main path, and its opening words."""
+        forest, openings, rows, size = self._results.forest, iter(self._results.openings), [], 0
+        for block in self._results.documents:
+            topics, weights = main_topics(forest, block.weights.round(DECIMALS))
+            topics = np.where(block.empty, -1, np.array(forest.ids)[topics])
+            for key, topic, percent in zip(
+                block.ids, topics.tolist(), (100 * weights).round().astype(int).tolist(), strict=True
+            ):
+                rows.append([key, topic, percent, next(openings, "")])
+                if (size := size + len(f"{key}{rows[-1][-1]}".encode()) + 15) > _DOCUMENT_BYTES:
+                    return rows
+        return rows
+
+    def _trends(self) -> dict[str, Any]:
+        metadata, prevalence = self._results.metadata, self._results.prevalence
+        dated: Any = prevalence.shares[prevalence.shares["by"] == metadata.date] if metadata and prevalence else ()
+        if not 1 < len(dated) // len(self._results.forest) <= _MOST_PERIODS:
+            return {"periods": [], "shares": {}}
+        by_topic = {
+            str(key): own[["share", "low", "high"]].round(4).to_numpy().tolist() for key, own in dated.groupby("topic")
+        }
+        return {"periods": sorted(set(dated["value"])), "shares": by_topic}
+
     def html(self) -> str:
-        results, forest = self._results, self._results.forest
-        (topics, weights), ids = results.main_topics(), [shown(key) for key in results.ids]
-        listed = int(np.searchsorted(np.cumsum([len(key.encode()) + 10 for key in ids]), _ID_BYTES))
+        forest = self._results.forest
         data = {
             "topics": self._topics,
-            "ids": ids[:listed],
-            "mainTopics": np.where(results.empty, -1, topics)[:listed].tolist(),
-            "percents": (100 * weights[:listed]).round().astype(int).tolist(),
+            "documents": self._documents(),
+            "trends": self._trends(),
+            "leastTypical": LEAST_TYPICAL,
         }
         common = [] if forest.background is None else np.argsort(-forest.background, kind="stable")[:WORDS].tolist()
-        background = [shown(forest.vocabulary[word]) for word in common]
         return self._render(
-            "topics.html", self._score_figures() | self._trace_figures(), data=data, background=background
+            "topics.html",
+            self._score_figures() | self._trace_figures(),
+            data=data,
+            trends={name: as_data_url(figure) for name, figure in self._trend_figures().items()},
+            background=[shown(forest.vocabulary[word]) for word in common],
         )

@@ -4,7 +4,7 @@ import json
 import sys
 import zipfile
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -21,6 +21,8 @@ METRICS, REPORT, USAGE = "metrics.json", "report.html", "usage.json"
 TAGGED, SAMPLES, CLASS_TABLE = "tagged.conllu", "samples.npz", "classes.csv"
 FOREST, FOREST_ARRAYS = "forest.json", "forest.npz"
 DOC_TOPICS, DOC_PATHS, EVIDENCE = "doc_topics.csv", "doc_paths.csv", "evidence.json"
+DOC_METADATA, PREVALENCE, DIFFERENCES = "doc_metadata.csv", "prevalence.csv", "differences.csv"
+EMBEDDINGS, CORPUS_EMBEDDING = "embeddings.npz", "corpus_embedding.npz"
 _RESULTS = {CLASSES: (TAGGED, SAMPLES, CLASS_TABLE), TOPICS: (FOREST, FOREST_ARRAYS, DOC_TOPICS, DOC_PATHS, EVIDENCE)}
 
 Arrays = dict[str, np.ndarray]
@@ -31,11 +33,16 @@ def chain_folders(folder: Path, chains: int) -> list[Path]:
     return [folder] if chains == 1 else [folder / "chains" / str(number + 1) for number in range(chains)]
 
 
-def run_files(learns: str, chains: int) -> list[str]:
+def part_folders(folder: Path, parts: int) -> list[Path]:
+    """Where an updated run keeps the checkpoints of the models that were added to it."""
+    return [folder / "parts" / str(number + 1) for number in range(parts)]
+
+
+def run_files(learns: str, chains: int, extra: Sequence[str] = ()) -> list[str]:
     """All that such a run writes, relative to its folder. metrics.json, the sign of a finished run, is first."""
     homes = dict.fromkeys([Path(), *chain_folders(Path(), chains)])
     progress = [(home / name).as_posix() for home in homes for name in (CHECKPOINT, TRACE)]
-    return [METRICS, REPORT, USAGE, *_RESULTS[learns], *progress, MANIFEST]
+    return [METRICS, REPORT, USAGE, *_RESULTS[learns], *extra, *progress, MANIFEST]
 
 
 @contextmanager
@@ -45,7 +52,7 @@ def reading_run_file(path: Path) -> Iterator[Path]:
         yield path
     except InputError:
         raise
-    except (ValueError, LookupError, TypeError, EOFError, zipfile.BadZipFile, zlib.error):
+    except (ValueError, LookupError, AttributeError, TypeError, EOFError, zipfile.BadZipFile, zlib.error):
         raise InputError(f"{path}: damaged; restore it from a copy, or train again") from None
 
 

@@ -91,6 +91,8 @@ def _replaceable(folder: Path, manifest: Manifest, inputs: Iterable[Path]) -> li
 
 def _checkpoints_to_resume(folder: Path, manifest: Manifest, total: str | None) -> dict[int, Checkpoint]:
     stored = read_manifest(folder, manifest["engine"])
+    if stored.get("history"):
+        raise InputError(f"{folder}: an edited or updated run is not trained further; resume its source, or update it")
     before, now = ({**each["settings"], "seed": each["seed"]} for each in (stored, manifest))
     for name, value in now.items():
         # A setting that an earlier format did not record still has the value that it had then.

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -15,11 +15,17 @@ from itree.store.files import MANIFEST, reading_run_file, run_files
 from itree.store.migrations import FORMAT, upgrade_manifest
 
 Manifest = dict[str, Any]
-_OWN_FILE = re.compile(r"(chains/\d+/)?\w+\.\w+")
+_OWN_FILE = re.compile(r"((chains|parts)/\d+/)?\w+\.\w+")
 
 
 def new_manifest(
-    engine: str, learns: str, settings: Mapping[str, Any], seed: int, data: Mapping[str, Any], library: str
+    engine: str,
+    learns: str,
+    settings: Mapping[str, Any],
+    seed: int,
+    data: Mapping[str, Any],
+    library: str,
+    extra_files: Sequence[str] = (),
 ) -> Manifest:
     manifest = {
         "format": FORMAT,
@@ -29,7 +35,7 @@ def new_manifest(
         "seed": seed,
         "data": dict(data),
         "versions": {name: version(name) for name in ("infinite-tree", "numpy", "scipy", library)},
-        "files": run_files(learns, settings["chains"]),
+        "files": run_files(learns, settings["chains"], extra_files),
     }
     # As it will read back: NumPy scalars become numbers, and tuples lists.
     return json.loads(json.dumps(manifest, default=lambda value: value.item()))
@@ -38,8 +44,12 @@ def new_manifest(
 def fingerprint(*parts: np.ndarray | list[str]) -> str:
     digest = hashlib.sha256()
     for part in parts:
-        content = json.dumps(part).encode() if isinstance(part, list) else part.astype("<f8").tobytes()
-        digest.update(len(content).to_bytes(8, "little") + content)
+        if isinstance(part, list):
+            digest.update(len(content := json.dumps(part).encode()).to_bytes(8, "little") + content)
+            continue
+        digest.update((8 * part.size).to_bytes(8, "little"))
+        for piece in np.array_split(part, 1 + part.size // 2**20):
+            digest.update(piece.astype("<f8").tobytes())
     return digest.hexdigest()
 
 

@@ -11,7 +11,7 @@ FORMAT = 2
 # Parts of the models that format 1 did not record, and whose defaults are now others.
 _FIRST_SETTINGS: dict[str, dict[str, Any]] = {
     "nfntm": {"embedding_size": 100, "frozen": []},
-    "itree-sample": {"second_classes": False, "class_cost": 0.18},
+    "itree-sample": {"second_classes": False, "class_cost": 0.18, "infers_tags": False},
 }
 
 
@@ -19,7 +19,14 @@ def upgrade_manifest(manifest: dict[str, Any]) -> dict[str, Any]:
     if manifest["format"] == 1:
         learns = CLASSES if manifest["engine"] == "itree-sample" else TOPICS
         manifest |= {"format": 2, "learns": learns, "files": run_files(learns, manifest["settings"]["chains"])}
-        manifest["settings"] = _FIRST_SETTINGS.get(manifest["engine"], {}) | manifest["settings"]
+        if manifest["engine"] == "nfntm" and manifest["settings"]["preset"] == "default":
+            manifest["trained_on"] = [
+                "tu",
+                "child_more_specific",
+                *["npmi", "clnpmi"] * manifest["settings"]["npmi_terms"],
+            ]
+        text = {"tokenizer_rules": 1, "short_texts": False} if learns == TOPICS else {}
+        manifest["settings"] = text | _FIRST_SETTINGS.get(manifest["engine"], {}) | manifest["settings"]
     return manifest
 
 

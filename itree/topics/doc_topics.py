@@ -1,24 +1,113 @@
-"""doc_topics.csv: each document's weight on each topic."""
+"""Documents' topic weights, a block at a time, and the two tables that hold them."""
 
-import csv
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow
+import pyarrow.csv
 
-from itree.data.files import as_written, write_csv
+from itree.data.files import as_cell, as_written, replace_atomically
 from itree.store.files import DOC_TOPICS, reading_run_file, result_file
+from itree.topics.forest import TopicForest, walk
+
+DECIMALS = 7
 
 
-def write_doc_topics(path: Path, ids: list[str], empty: np.ndarray, weights: np.ndarray) -> None:
-    rows = ([key, int(flag), *np.round(row, 7).tolist()] for key, flag, row in zip(ids, empty, weights, strict=True))
-    write_csv(path, ["doc", "empty", *range(weights.shape[1])], rows)
+class Weighed(NamedTuple):
+    ids: list[str]
+    empty: np.ndarray
+    weights: np.ndarray  # (documents, topics)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.weights.shape
 
 
-def read_doc_topics(folder: Path) -> tuple[list[str], np.ndarray, np.ndarray]:
-    """A run's document ids, empty flags and topic weights."""
-    with reading_run_file(result_file(folder, DOC_TOPICS)) as path, path.open(encoding="utf-8", newline="") as file:
-        rows = csv.reader(file)
-        next(rows, None)
-        ids, numbers = zip(*((as_written(row[0]), np.array(row[1:], float)) for row in rows), strict=True)
-        table = np.array(numbers)
-        return list(ids), table[:, 0] > 0, table[:, 1:]
+@contextmanager
+def table_writer(path: Path) -> Iterator[Any]:
+    """Yields a function that appends columns to a CSV file. As in `write_csv`, text is quoted only where it must be."""
+    started = False
+
+    def append(columns: dict[str, Any]) -> None:
+        nonlocal started
+        if not started:
+            file.write(f"{','.join(columns)}\n".encode())
+        text, started = [name for name, cells in columns.items() if isinstance(cells, list)], True
+        columns = columns | {name: [cell and as_cell(cell) for cell in columns[name]] for name in text}
+        joined = "".join(cell or "" for name in text for cell in columns[name])
+        quoting = "needed" if any(sign in joined for sign in ',"\r\n') else "none"
+        options = pyarrow.csv.WriteOptions(include_header=False, quoting_style=quoting)
+        pyarrow.csv.write_csv(pyarrow.table(columns), content := pyarrow.BufferOutputStream(), options)
+        file.write(content.getvalue())
+
+    with replace_atomically(path, "wb") as file:
+        yield append
+
+
+def weight_columns(forest: TopicForest, block: Weighed) -> dict[str, Any]:
+    """Of doc_topics.csv."""
+    by_topic = np.ascontiguousarray(block.weights.round(DECIMALS).T)
+    return {
+        "doc": block.ids,
+        "empty": block.empty.astype(int),
+        **dict(zip(map(str, forest.ids), by_topic, strict=True)),
+    }
+
+
+def read_doc_topics(folder: Path, forest: TopicForest) -> Iterator[Weighed]:
+    types = {"doc": pyarrow.string(), "empty": pyarrow.int8()} | dict.fromkeys(map(str, forest.ids), pyarrow.float64())
+    with reading_run_file(result_file(folder, DOC_TOPICS)) as path:
+        options = {
+            "read_options": pyarrow.csv.ReadOptions(use_threads=False, block_size=2**23),
+            "parse_options": pyarrow.csv.ParseOptions(newlines_in_values=True),
+            "convert_options": pyarrow.csv.ConvertOptions(column_types=types, include_columns=list(types)),
+        }
+        with pyarrow.csv.open_csv(path, **options) as batches:
+            for batch in batches:
+                ids, empty, *weights = batch.columns
+                yield Weighed(list(map(as_written, ids.to_pylist())), empty.to_numpy() > 0, np.column_stack(weights))
+
+
+def main_topics(forest: TopicForest, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The row of the topic at which each document's main path ends, and the weight on that path.
+
+    The path starts at the heaviest tree, and goes on to the heaviest subtree while that outweighs the topic itself.
+    """
+    lineage, parents = forest.lineage(), forest.parents
+    below, topic = weights @ lineage, np.full(len(weights), -1)
+    for parent in [None, *walk(parents)]:
+        children = np.flatnonzero([each == parent for each in parents])
+        if len(children):
+            here = np.flatnonzero(topic == (-1 if parent is None else parent))
+            best = children[below[np.ix_(here, children)].argmax(1)]
+            goes_on = below[here, best] > (-1 if parent is None else weights[here, parent])
+            topic[here[goes_on]] = best[goes_on]
+    return topic, (weights * lineage[topic]).sum(1)
+
+
+def path_columns(forest: TopicForest, block: Weighed) -> dict[str, Any]:
+    """Of doc_paths.csv. An empty document has no path."""
+    levels, (topics, weights) = forest.levels(), main_topics(forest, block.weights.round(DECIMALS))
+    paths = [sorted(np.flatnonzero(row), key=levels.__getitem__) for row in forest.lineage()]
+    labels = [forest._label(topic, 3) for topic in range(len(forest))]
+
+    def along(names: Sequence[object]) -> list[str | None]:
+        spelled = [*(" > ".join(str(names[int(topic)]) for topic in path) for path in paths), None]
+        return [spelled[topic] for topic in np.where(block.empty, -1, topics).tolist()]
+
+    return {
+        "doc": block.ids,
+        "empty": block.empty.astype(int),
+        "topic": pyarrow.array(np.array(forest.ids)[topics], mask=block.empty),
+        "weight": pyarrow.array(weights.round(4), mask=block.empty),
+        "path": along(forest.ids),
+        "words": along(labels),
+    }
+
+
+def all_weights(blocks: Iterable[Weighed]) -> Weighed:
+    ids, empty, weights = zip(*blocks, strict=True)
+    return Weighed([key for part in ids for key in part], np.concatenate(empty), np.concatenate(weights))

@@ -10,6 +10,8 @@ from itree.topics.forest import TopicForest
 from itree.training.engine import Engine
 
 State = TypeVar("State")
+# From counts, the engine's nodes and any embeddings, to each document's weight on each node, up to a factor.
+Inference = Callable[[Any, np.ndarray, np.ndarray | None], np.ndarray]
 
 
 class TrainingCounts(NamedTuple):
@@ -17,13 +19,13 @@ class TrainingCounts(NamedTuple):
 
     counts: Any  # a CSR array, documents by words; some may be empty
     vocabulary: list[str]
+    embeddings: np.ndarray | None = None  # a row a document
 
 
 class TopicResult(NamedTuple):
-    forest: TopicForest  # with its `_nodes`
+    forest: TopicForest  # with its `_sources`
     metrics: dict[str, Any]  # the engine's own entries of metrics.json
 
 
 class TopicEngine(Engine[State, TopicResult], Protocol[State]):
-    def inference(self, checkpoint: Checkpoint) -> Callable[[Any, np.ndarray], np.ndarray]:
-        """A function from counts and a forest's `_nodes` to each document's weight on each, up to a factor."""
+    def inference(self, checkpoint: Checkpoint) -> Inference: ...

@@ -2,23 +2,57 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from dataclasses import asdict
 from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
-from itree.data.corpus import as_words
+from itree.data.corpus import Corpus, as_words
 from itree.data.files import PathLike, write_json
-from itree.errors import InputError
-from itree.store.files import FOREST, FOREST_ARRAYS, MANIFEST, read_arrays, reading_run_file, result_file, write_arrays
+from itree.data.text import count_words
+from itree.data.tokenizer import Tokenizer
+from itree.errors import InputError, printable
+from itree.store.files import (
+    FOREST,
+    FOREST_ARRAYS,
+    MANIFEST,
+    from_json_array,
+    json_array,
+    read_arrays,
+    reading_run_file,
+    result_file,
+    write_arrays,
+)
+from itree.store.manifest import read_manifest
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 FORMAT = 1
 STORED_WORDS, SUMMARY_WORDS = 15, 10
+_SOURCE_ARRAYS = ("nodes", "node_topics", "node_parts", "part_words")
+
+
+class Sources(NamedTuple):
+    """Where a forest's weights come from: each of the engine's nodes that counts, and the model that it is in."""
+
+    nodes: np.ndarray
+    topics: np.ndarray  # the row that a node's weight goes to, or −1
+    parts: np.ndarray  # 0 for the model that was trained first, and then one for each update
+    words: np.ndarray  # how many of the vocabulary's first words each part knows
+
+    @classmethod
+    def of(cls, nodes: np.ndarray, words: int) -> Self:
+        return cls(nodes, np.arange(len(nodes)), np.zeros(len(nodes), int), np.array([words]))
 
 
 class TopicForest:
-    """Topics, each with at most one parent. A topic's id is its row in `topic_word`.
+    """Topics, each with at most one parent. Arrays and methods go by a topic's row in `topic_word`.
 
-    `topic_word` has a word distribution a row, over `vocabulary`. `parents` has an id or None for each topic.
+    `ids` has the id that each row is shown with. It is the row, until the run is edited. `names` has those given.
+
+    `topic_word` has a word distribution a row, over `vocabulary`. `parents` has a row or None for each topic.
     `weights` are the topics' shares of the corpus, equal if not given. `background` is one more word distribution,
     outside the forest. After several chains, `support` and `edge_support` have the share of them that found each
     topic, and its edge to its parent; otherwise they are None.
@@ -46,7 +80,11 @@ class TopicForest:
         self.edge_support: np.ndarray | None = None
         self._summaries: list[list[str]] | None = None
         self._adjacency: np.ndarray | None = None  # nFNTM's C
-        self._nodes: np.ndarray | None = None  # the engine's own number for each topic, which inference needs
+        self.ids, self.names = list(range(len(self))), list[str | None]([None] * len(self))
+        self._next_id = len(self)  # an id is never used again
+        self._sources = Sources.of(np.zeros(0, int), len(self.vocabulary))
+        self._holders: np.ndarray | None = None  # what the summaries are made from
+        self._tokenizer = Tokenizer()
         if len(set(self.vocabulary)) < len(self.vocabulary) or self.weights.shape != (len(self),):
             raise InputError("give a vocabulary with no repeats, and a weight for each topic or none")
         if len(list(walk(self.parents))) != len(self):
@@ -68,10 +106,56 @@ class TopicForest:
             branch, below = ("└─ ", "   ") if last_child[parent] == topic else ("├─ ", "│  ")
             start, indent[topic] = ("", "") if parent is None else (indent[parent] + branch, indent[parent] + below)
             words = self.summary(topic)[:8] if topic in last_child else self.top_words(topic, 8)
-            lines.append(f"{start}[{topic}] {totals[topic]:.1%}  {' '.join(words)}")
+            name = f"{self.names[topic]}: " if self.names[topic] else ""
+            lines.append(printable(f"{start}[{self.ids[topic]}] {totals[topic]:.1%}  {name}{self._spelled(words)}"))
             if found := self._support_of(topic):
                 lines[-1] += "  (support {support:.0%}, edge {edge_support:.0%})".format(**found)
         return "\n".join(lines)
+
+    @staticmethod
+    def _spelled(words: Sequence[str]) -> str:
+        return (", " if any(" " in word for word in words) else " ").join(words)
+
+    def _label(self, topic: int, words: int) -> str:
+        return self.names[topic] or self._spelled(self.top_words(topic, words))
+
+    def _heading(self, topic: int, words: int) -> str:
+        """A label for its whole subtree."""
+        return self.names[topic] or self._spelled(self.summary(topic)[:words])
+
+    def _part(self, part: int) -> tuple[np.ndarray, int]:
+        return self._sources.nodes[self._sources.parts == part], int(self._sources.words[part])
+
+    def table(self) -> "DataFrame":
+        """A row for each topic, indexed by its id. `parent` is an id too."""
+        import pandas
+
+        rows, unknown = range(len(self)), np.full(len(self), np.nan)
+        columns = {
+            "name": self.names,
+            "parent": pandas.array([None if parent is None else self.ids[parent] for parent in self.parents], "Int64"),
+            "level": self.levels(),
+            "share": self.weights,
+            "subtree_share": self.subtree_weights(),
+            "words": [self._spelled(self.top_words(topic)) for topic in rows],
+            "summary": [self._spelled(self.summary(topic)) for topic in rows],
+            "support": unknown if self.support is None else self.support,
+            "edge_support": unknown if self.edge_support is None else self.edge_support,
+        }
+        return pandas.DataFrame(columns, pandas.Index(self.ids, name="topic"))
+
+    def find(self, query: str, count: int = 5) -> "DataFrame":
+        """The rows of `table` for the topics that best fit some words, or that are named so, the best first.
+
+        `score` is the geometric mean of the words' probabilities in the topic, or 1 for a name. There are no rows if
+        the forest knows none of the words.
+        """
+        words = count_words(Corpus([""], [query]), self.vocabulary, self._tokenizer).indices
+        scores = np.exp(np.log(self.topic_word[:, words] + 1e-6).mean(1)) if len(words) else np.zeros(len(self))
+        scores[
+            [bool(name and query.strip() and query.strip().casefold() in name.casefold()) for name in self.names]
+        ] = 1
+        return self.table().assign(score=scores)[scores > 0].nlargest(count, "score")
 
     def _support_of(self, topic: int) -> dict[str, float]:
         if self.support is None or self.edge_support is None:
@@ -121,12 +205,18 @@ class TopicForest:
     def _write(self, folder: PathLike) -> None:
         Path(folder).mkdir(parents=True, exist_ok=True)
         arrays = {"topic_word": self.topic_word, "vocabulary": np.array(self.vocabulary), "background": self.background}
-        arrays |= {"adjacency": self._adjacency, "nodes": self._nodes}
+        arrays |= {
+            "adjacency": self._adjacency,
+            "holders": self._holders,
+            "tokenizer": json_array(asdict(self._tokenizer)),
+        }
+        arrays |= dict(zip(_SOURCE_ARRAYS, self._sources, strict=True))
         write_arrays(Path(folder) / FOREST_ARRAYS, {name: array for name, array in arrays.items() if array is not None})
         topics = [
             {
-                "id": topic,
-                "parent": parent,
+                "id": self.ids[topic],
+                **({"name": self.names[topic]} if self.names[topic] else {}),
+                "parent": None if parent is None else self.ids[parent],
                 "weight": float(weight),
                 "words": self.top_words(topic, STORED_WORDS),
                 "summary": self.summary(topic),
@@ -134,7 +224,7 @@ class TopicForest:
             }
             for topic, (parent, weight) in enumerate(zip(self.parents, self.weights, strict=True))
         ]
-        write_json(Path(folder) / FOREST, {"format": FORMAT, "topics": topics})
+        write_json(Path(folder) / FOREST, {"format": FORMAT, "next_id": self._next_id, "topics": topics})
 
     @classmethod
     def load(cls, folder: PathLike) -> "TopicForest":
@@ -151,7 +241,19 @@ class TopicForest:
             arrays = read_arrays(path)
             words = arrays["vocabulary"].tolist()
             forest = cls(arrays["topic_word"], words, parents, weights=weights, background=arrays.get("background"))
-        forest._adjacency, forest._nodes = arrays.get("adjacency"), arrays.get("nodes")
+            forest._adjacency, forest._holders = arrays.get("adjacency"), arrays.get("holders")
+            if "tokenizer" in arrays:  # format 1 has neither
+                rules: dict[str, Any] = from_json_array(arrays["tokenizer"])
+                frozen: dict[str, Any] = {name: tuple(v) if isinstance(v, list) else v for name, v in rules.items()}
+                forest._tokenizer = Tokenizer(**frozen)
+                forest._sources = Sources(*(arrays[name] for name in _SOURCE_ARRAYS))
+            elif (Path(folder) / MANIFEST).exists():
+                forest._tokenizer = Tokenizer(tokenized=read_manifest(Path(folder))["settings"]["tokenized"])
+        forest.ids, forest.names = (
+            [topic["id"] for topic in stored["topics"]],
+            [topic.get("name") for topic in stored["topics"]],
+        )
+        forest._next_id = stored.get("next_id", len(forest))
         forest._summaries = summaries if len(summaries) == len(forest) else None
         if len(found) == len(forest):
             forest.support, forest.edge_support = np.array(found, float).T

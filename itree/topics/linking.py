@@ -18,6 +18,7 @@ def vote_correlation(counts: Any, word_topic: np.ndarray, rng: np.random.Generat
         counts = counts[rng.permutation(counts.shape[0])[:MOST_DOCUMENTS]]
     joint = word_topic + 1e-12
     votes = counts @ (joint / joint.sum(1, keepdims=True))
+    votes = votes[votes.any(1)]
     profiles = np.sqrt(votes / votes.sum(1, keepdims=True))
     profiles -= profiles.mean(0)
     profiles /= np.linalg.norm(profiles, axis=0) + 1e-9

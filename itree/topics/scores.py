@@ -1,6 +1,7 @@
 """All scores of a topic forest against reference documents."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from scipy import sparse
 
 from itree.data.cooccurrence import presence
 from itree.data.corpus import Corpus, select_words
+from itree.data.documents import as_corpus
 from itree.data.text import count_words
 from itree.errors import InputError
 from itree.metrics.coherence import TOP_SIZES, edge_coherence, topic_coherence, uniqueness
@@ -23,8 +25,11 @@ def forest_scores(forest: TopicForest, reference: Corpus, *, tokenized: bool = F
 
     A reference with a vocabulary of its own is scored over it, so its words count even if the forest lacks them.
     """
+    reference = as_corpus(reference)
     words = list(dict.fromkeys([*(reference.vocabulary or []), *forest.vocabulary]))
-    counts = count_words(reference, words, tokenized)
+    counts = count_words(
+        reference, words, replace(forest._tokenizer, tokenized=True) if tokenized else forest._tokenizer
+    )
     if not counts.nnz:
         raise InputError(f"{reference.source}: no word of the topics occurs; give documents like those of training")
     stored = sparse.csr_array(forest._distributions())

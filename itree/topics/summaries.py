@@ -1,22 +1,15 @@
 """Words that speak for a whole subtree: common under each of its children, and rare outside it."""
 
-from typing import Any
-
 import numpy as np
-from scipy import sparse
 
-from itree.data.documents import is_empty
 from itree.topics.forest import SUMMARY_WORDS, TopicForest
 
 _LEAST_DOCUMENTS = 10  # a child with fewer tells too little about its words
 
 
-def summarise(forest: TopicForest, counts: Any, weights: np.ndarray) -> list[list[str]]:
-    """Each topic's summary, from the training documents' `counts` and topic `weights`. A leaf's is its top words."""
-    lineage, main = forest.lineage(), weights.argmax(1)
-    rows = np.flatnonzero(~is_empty(counts))
-    homes = sparse.csr_array((np.ones(len(rows)), (main[rows], rows)), (len(forest), counts.shape[0]))
-    holders, sizes = (homes @ (counts > 0).astype(float)).toarray(), homes.sum(1)
+def summarise(forest: TopicForest, table: np.ndarray) -> list[list[str]]:
+    """Each topic's summary, from the `table` that `Evidence.holders` is. A leaf's is its top words."""
+    lineage, holders, sizes = forest.lineage(), table[:, :-1].astype(float), table[:, -1].astype(float)
     below, documents = lineage.T @ holders, lineage.T @ sizes
     summaries = []
     for topic in range(len(forest)):

@@ -80,6 +80,7 @@ class Chains:
     def run_on(self, pool: Workers) -> None:
         shows: dict[int, Callable[[list[TraceRow]], None]] = {}
         sent: dict[int, float] = {}
+        job = pool.share(self.job)
 
         def start(number: int) -> None:
             self.checkpoints[number] = self._open(number).checkpoint()
@@ -89,7 +90,7 @@ class Chains:
         def send(number: int, seconds: float) -> None:
             shows[number](self.checkpoints[number].trace)
             sent[number] = time.perf_counter() + seconds
-            pool.submit(number, _advance, self.job, number, self.checkpoints[number], seconds)
+            pool.submit(number, _advance, job, number, self.checkpoints[number], seconds)
 
         with loop.ProgressBars(total_steps(self.job.engine), self.progress) as bars:
             for number, future in pool.results(range(self.job.chains), start):

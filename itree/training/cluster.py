@@ -1,14 +1,18 @@
 """A Dask cluster as an executor, and what to say when it cannot work."""
 
 import logging
-from collections.abc import Callable
+import time
+import warnings
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
+from copy import copy
+from functools import partial
 from typing import Any
 
 from itree.errors import InputError, import_extra
 
-_CONNECT_SECONDS = 10
+_CONNECT_SECONDS, CHECK_SECONDS = 10, 1.0
 _log = logging.getLogger(__name__)
 
 
@@ -34,6 +38,40 @@ class Cluster:
         except Exception:
             self.check()
             raise
+
+    def homes(self, count: int) -> list[str]:
+        """A worker for each of so many pieces of work. Waits for the first."""
+        self.check()
+        while self._waiting:
+            time.sleep(CHECK_SECONDS)
+            self.check()
+        workers = sorted(self._client.nthreads())
+        return [workers[piece % len(workers)] for piece in range(count)]
+
+    def run(self, home: str | None, function: Callable[..., Any], *arguments: Any) -> Any:
+        """A Dask future, on this worker for as long as it lives."""
+        place = {"workers": [home], "allow_other_workers": True} if home else {}
+        try:
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "Sending large graph")
+                return self._client.submit(function, *arguments, pure=False, **place)
+        except Exception:
+            self.check()
+            raise
+
+    def share(self, value: Any, home: str | None = None) -> Any:
+        """Stands for `value` in tasks. It is sent once, and the scheduler keeps it in case workers die."""
+        return self.run(home, partial(copy, value))
+
+    def gather(self, futures: Sequence[Any]) -> list[Any]:
+        while True:
+            try:
+                return [future.result(CHECK_SECONDS) for future in futures]
+            except TimeoutError:
+                self.check()
+            except Exception as error:
+                self.check()
+                raise InputError(f"a Dask worker failed ({error!r:.200}); go on with --resume") from None
 
     def check(self) -> None:
         """Stop if the scheduler has gone. Workers may still be queued for, so their absence is only said."""

@@ -32,6 +32,7 @@ class Execution:
     progress: bool = False
     workers: int | None = None
     scheduler: str | None = None
+    prepare: Callable[[Path], None] | None = None  # writes what a resumed run needs besides its checkpoints
 
 
 @dataclass(frozen=True)
@@ -84,6 +85,8 @@ def fit(engine: Engine, data: Any, manifest: Manifest, execution: Execution) -> 
             resume=execution.resume,
             overwrite=execution.overwrite,
         ) as stored:
+            if folder and execution.prepare:
+                execution.prepare(folder)
             chains = Chains(job, homes, stored, first, execution.progress)
             if execution.scheduler or min(workers or 1, job.chains) > 1:
                 chains.run_on(pool)
@@ -95,4 +98,5 @@ def fit(engine: Engine, data: Any, manifest: Manifest, execution: Execution) -> 
                     raise error
                 advice = "; all chains are saved as far as they got, and --resume finishes them" if folder else ""
                 raise InputError(f"chain {number + 1} of {job.chains} failed ({describe_failure(error)}){advice}")
-            yield Run(engine, manifest, [chains.checkpoints[number] for number in range(job.chains)])
+            finished, first, chains = [chains.checkpoints[number] for number in range(job.chains)], None, None  # type: ignore[assignment]
+            yield Run(engine, manifest, finished)

@@ -21,8 +21,18 @@ from itree.training.seeds import resolve_seed
 MAX_RUNS = 10_000
 _KEYS = {"model": str, "inputs": list, "output": str, "test": str, "options": dict, "grid": dict}
 # The models check their numbers and choices themselves.
-_FLAGS = ("header", "npmi_terms", "sequence", "skip_invalid", "tokenized")
-_TEXTS = ("device", "embeddings", "encoding", "label_names", "language", "quote_char", "vocabulary")
+_FLAGS = ("day_first", "lemmas", "phrases", "header", "npmi_terms", "sequence", "skip_invalid", "tokenized")
+_TEXTS = (
+    "document_embeddings",
+    "separator",
+    "device",
+    "embeddings",
+    "encoding",
+    "label_names",
+    "language",
+    "quote_char",
+    "vocabulary",
+)
 _TYPES = dict.fromkeys(_FLAGS, bool) | dict.fromkeys(_TEXTS, str)
 _TYPE_NAMES = {str: "text in quotes", list: "a list", dict: "a table", bool: "true or false"}
 
@@ -39,8 +49,15 @@ class Grid:
 def read_grid(path: Path) -> Grid:
     spec = _read_spec(path)
     kind, options, axes = MODELS[spec["model"]].load(), spec["options"], spec["grid"]
-    known = ["seed", *(name for name in kind().get_params() if name not in ("random_state", "workers", "scheduler"))]
-    reading_names = ["encoding"] if MODELS[spec["model"]].learns == CLASSES else READING_OPTIONS
+    known = [
+        "seed",
+        *(
+            name
+            for name in kind().get_params()
+            if name not in ("random_state", "workers", "scheduler", "threads", "shards")
+        ),
+    ]
+    reading_names = ["encoding"] if MODELS[spec["model"]].learns == CLASSES else list(READING_OPTIONS)
     for name, values in [*((name, [value]) for name, value in options.items()), *axes.items()]:
         check_choice(f"{path}: an option", name, known if name in axes else [*known, *reading_names])
         for value in values:
@@ -53,11 +70,12 @@ def read_grid(path: Path) -> Grid:
         chosen = {"seed": 0} | options | varied
         # The digest makes a changed option or input a new run, so no table mixes old and new.
         digest = hashlib.sha256(json.dumps([spec["model"], content, chosen], sort_keys=True, default=str).encode())
-        if "embeddings" in chosen and (vectors := path.parent / chosen["embeddings"]).exists():
-            chosen["embeddings"] = str(vectors.resolve())
-            digest.update(f"{vectors.stat().st_size} {vectors.stat().st_mtime_ns}".encode())
+        for option in ("embeddings", "document_embeddings", "stop_words", "keep_words"):
+            if isinstance(chosen.get(option), str) and (file := path.parent / chosen[option]).exists():
+                chosen[option] = str(file.resolve())
+                digest.update(f"{file.stat().st_size} {file.stat().st_mtime_ns}".encode())
         model = kind(workers=1, random_state=resolve_seed(chosen.pop("seed")), **chosen)
-        model._check_parameters()
+        model.set_params(**{"threads": 1} if spec["model"] == "nested-hdp" else {})._check_parameters()
         name = re.sub(r"[^\w.=]+", "-", "_".join(f"{key}={value}" for key, value in varied.items()))[:100]
         cells[output / f"{name}_{digest.hexdigest()[:8]}".lstrip("_")] = varied, model
     return Grid(

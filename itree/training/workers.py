@@ -6,11 +6,10 @@ from contextlib import ExitStack, closing
 from typing import Any, Self
 
 from itree.errors import InputError, check_number
-from itree.training.cluster import Cluster
+from itree.training.cluster import CHECK_SECONDS, Cluster
 from itree.training.process import WorkerProcess
 
 MAX_WORKERS = 1000
-_CHECK_SECONDS = 1.0
 
 
 class Workers:
@@ -33,6 +32,10 @@ class Workers:
     def _free_worker(self) -> Cluster | WorkerProcess:
         return self._idle.pop() if self._idle else self._cluster or self._exits.enter_context(closing(WorkerProcess()))
 
+    def share(self, value: Any) -> Any:
+        """Stands for `value` in tasks, so that a cluster is sent it once."""
+        return self._cluster.share(value) if self._cluster else value
+
     def submit(self, name: Any, function: Callable[..., Any], *arguments: Any) -> None:
         if name not in self._busy:
             self._busy[name] = self._free_worker()
@@ -47,7 +50,7 @@ class Workers:
         while waiting or self._running:
             while waiting and len(self._running) < self._count:
                 start(waiting.pop())
-            done = wait(self._running, _CHECK_SECONDS, FIRST_COMPLETED).done
+            done = wait(self._running, CHECK_SECONDS, FIRST_COMPLETED).done
             if self._cluster and (not done or any(future.cancelled() or future.exception() for future in done)):
                 self._cluster.check()
             for future in done:

@@ -5,18 +5,35 @@ from typing import Any
 import click
 
 import nfntm
-from itree.commands.options import CONTEXT, Group, corpus_options, preset_option, text_options, training_options
+from itree.commands.options import (
+    CONTEXT,
+    Group,
+    corpus_options,
+    metadata_options,
+    preset_option,
+    text_options,
+    training_options,
+)
 from itree.commands.topics import (
     INFER_HELP,
     TRAIN_HELP,
+    UPDATE_HELP,
     corpus_argument,
     infer_options,
     infer_topics,
     test_option,
     train_topics,
+    update_options,
+    update_topics,
 )
 from nfntm.presets import POSTERIORS, STRUCTURES
 
+document_embeddings_option = click.option(
+    "--document-embeddings",
+    metavar="SOURCE",
+    help="A sentence-transformers model's name or folder; a .npy file with a row a document; corpus, to learn them "
+    "from the texts, which is the default for short ones; or none.",
+)
 device_option = click.option("--device", default="cpu", help="cpu, cuda or cuda:N.")
 
 
@@ -34,7 +51,7 @@ def main() -> None:
 @click.option("--epochs", type=int, metavar="N", help="Epochs in all.  [default: until converged; paper: 100]")
 @click.option("--batch-size", type=int, metavar="N", help="Documents a step, at most.  [default: 256]")
 @click.option("--learning-rate", type=float, help="Adam's step size.  [default: by preset]")
-@click.option("--max-topics", type=int, metavar="N", help="The truncation: topics at the start.  [default: 200]")
+@click.option("--max-topics", type=int, metavar="N", help="The truncation; the default adds parents.  [default: 200]")
 @click.option("--concentration", type=float, help="Higher gives more topics.  [default: 20]")
 @click.option("--npmi-terms/--no-npmi-terms", default=None, help="Reward NPMI in training.  [default: by preset]")
 @click.option("--posterior", type=click.Choice(POSTERIORS), help="gaussian is an ablation of the paper's sticks.")
@@ -47,8 +64,10 @@ def main() -> None:
     metavar="SOURCE",
     help="corpus, random, a GloVe or word2vec file, or a sentence-transformers model's name or folder.",
 )
+@document_embeddings_option
 @device_option
 @text_options
+@metadata_options
 @corpus_options
 def train(**given: Any) -> None:
     from nfntm.distributed import is_follower
@@ -61,7 +80,17 @@ def train(**given: Any) -> None:
 
 @main.command(help=INFER_HELP)
 @infer_options
+@document_embeddings_option
 @device_option
 @corpus_options
-def infer(device: str, **given: Any) -> None:
-    infer_topics(lambda run: nfntm.NFNTM.load(run, device=device), **given)
+def infer(**given: Any) -> None:
+    infer_topics("nfntm", **given)
+
+
+@main.command(help=UPDATE_HELP)
+@update_options
+@document_embeddings_option
+@device_option
+@corpus_options
+def update(**given: Any) -> None:
+    update_topics("nfntm", **given)

@@ -1,18 +1,22 @@
 """Data-parallel training under torchrun.
 
-The first process leads: it alone reads, writes and takes the decisions between epochs. It sends the data once and its
-state before each epoch, and every process then takes its share of each batch.
+The first process leads: it alone reads, writes and takes the decisions between epochs. Before each epoch it sends every
+other process its state, and that process's share of each batch.
 """
 
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import timedelta
+from functools import cache
 from typing import Any
 
 import torch
 from torch import distributed
 
 from nfntm.devices import check_device
+
+PATIENCE = timedelta(days=30)
 
 
 def is_launched() -> bool:
@@ -42,16 +46,23 @@ def process_group(device: torch.device) -> Iterator[None]:
         torch.cuda.set_device(device)
     if not distributed.is_initialized():
         distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
+    group = _patient_group()
     yield
     if not is_follower():
-        share(None)
-    distributed.barrier()
+        scatter([None] * (place()[1] - 1))
+    distributed.barrier(group)
 
 
-def share(message: Any = None) -> Any:
-    """The leader's message, in every process."""
-    box = [message]
-    distributed.broadcast_object_list(box)
+@cache
+def _patient_group() -> Any:
+    """Followers wait in this group while the leader reads or scores, which can outlast the usual timeout."""
+    return distributed.new_group(backend="gloo", timeout=PATIENCE)
+
+
+def scatter(messages: list[Any] | None = None) -> Any:
+    """The leader gives a message for each follower, and a follower gets its own."""
+    box = [None]
+    distributed.scatter_object_list(box, messages and [None, *messages], src=0, group=_patient_group())
     return box[0]
 
 

@@ -11,6 +11,7 @@ from nfntm import distributed
 from nfntm.devices import one_torch_thread, torch_defaults
 from nfntm.inference import Inference
 from nfntm.migrations import FirstFormatInference, has_no_sticks
+from nfntm.parts.observed import Observed
 from nfntm.recipe import Schedule
 from nfntm.settings import Settings
 from nfntm.start import restore_network, start_network, upgraded
@@ -29,8 +30,8 @@ class NeuralEngine:
     @torch_defaults()
     def init(self, data: TrainingCounts, seed: int, chain: int) -> Trainer:
         seed = chain_seed(seed, chain)
-        start = start_network(self.settings, data.counts, data.vocabulary, seed)
-        return Trainer(*start, data.counts, self.settings, seed, distributed.own_device(self.device))
+        start = start_network(self.settings, _observed(data), data.vocabulary, seed)
+        return Trainer(*start, _observed(data), self.settings, seed, distributed.own_device(self.device))
 
     @torch_defaults()
     def step(self, state: Trainer, done: int) -> TraceRow:
@@ -49,7 +50,7 @@ class NeuralEngine:
     def restore(self, data: TrainingCounts, seed: int, chain: int, arrays: Arrays) -> Trainer:
         arrays = upgraded(self.settings, arrays)
         start, device = restore_network(self.settings, arrays), distributed.own_device(self.device)
-        trainer = Trainer(*start, data.counts, self.settings, chain_seed(seed, chain), device)
+        trainer = Trainer(*start, _observed(data), self.settings, chain_seed(seed, chain), device)
         trainer.restore_optimizer(arrays)
         return trainer
 
@@ -59,8 +60,12 @@ class NeuralEngine:
     @torch_defaults()
     def result(self, data: TrainingCounts, checkpoint: Checkpoint) -> TopicResult:
         inference, schedule = self._trained(checkpoint)
-        forest, limit, warnings = inference.forest(*data), self.settings.max_topics, schedule.warnings()
-        if truncated := len(forest) >= FULL_SHARE * limit:
+        forest, limit, warnings = (
+            inference.forest(_observed(data), data.vocabulary),
+            self.settings.max_topics,
+            schedule.warnings(),
+        )
+        if truncated := len(forest) - inference.network.attention.added_parents() >= FULL_SHARE * limit:
             warnings.append(
                 f"{len(forest)} topics nearly fill the truncation of {limit}, so the data may hold more; "
                 "raise --max-topics."
@@ -79,3 +84,7 @@ class NeuralEngine:
         controls = schedule.controls(len(checkpoint.trace) - 1)
         kind = FirstFormatInference if has_no_sticks(self.settings, checkpoint.arrays) else Inference
         return kind(self.settings, network, controls, distributed.own_device(self.device)), schedule
+
+
+def _observed(data: TrainingCounts) -> Observed:
+    return Observed(data.counts, data.embeddings)

@@ -6,11 +6,14 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 
-from itree.data.documents import Documents, as_corpus
+from itree.data.documents import Documents
+from itree.data.embeddings import source_name
 from itree.data.files import PathLike
+from itree.data.tables import Column
 from itree.errors import InputError, check_number
-from itree.estimators.topics import TopicEstimator
+from itree.estimators.study import TopicModel
 from itree.training.seeds import resolve_seed
 from nfntm import distributed
 from nfntm.devices import check_device
@@ -19,7 +22,7 @@ from nfntm.presets import resolve_settings
 from nfntm.training import follow
 
 
-class NFNTM(TopicEstimator):
+class NFNTM(TopicModel):
     """Learns a forest of topics from texts or word counts.
 
     The parameters are the options of `nfntm train`; None means the preset's value. After `fit`:
@@ -29,6 +32,8 @@ class NFNTM(TopicEstimator):
     - `trace_`: a dictionary an epoch, as in `trace.csv`;
     - `metrics_`: the contents of `metrics.json`.
     """
+
+    device: str
 
     def __init__(
         self,
@@ -43,37 +48,30 @@ class NFNTM(TopicEstimator):
         posterior: str | None = None,
         structure: str | None = None,
         embeddings: PathLike = "corpus",
+        document_embeddings: PathLike | np.ndarray | None = None,
         language: str = "auto",
         tokenized: bool = False,
         min_df: int | None = None,
         max_df: float | None = None,
         max_words: int = 5000,
+        stop_words: PathLike | Sequence[str] | None = None,
+        keep_words: PathLike | Sequence[str] | None = None,
+        phrases: bool | None = None,
+        lemmas: bool | None = None,
+        text_column: Column = None,
+        id_column: Column = None,
+        date_column: Column = None,
+        group_column: Column | Sequence[Column] = None,
+        cluster_column: Column = None,
+        period: str | None = None,
+        day_first: bool | None = None,
         device: str = "cpu",
         chains: int | None = None,
         workers: int | None = None,
         scheduler: str | None = None,
         random_state: int | None = None,
     ) -> None:
-        self.preset = preset
-        self.epochs = epochs
-        self.batch_size = batch_size
-        self.learning_rate = learning_rate
-        self.max_topics = max_topics
-        self.concentration = concentration
-        self.npmi_terms = npmi_terms
-        self.posterior = posterior
-        self.structure = structure
-        self.embeddings = embeddings
-        self.language = language
-        self.tokenized = tokenized
-        self.min_df = min_df
-        self.max_df = max_df
-        self.max_words = max_words
-        self.device = device
-        self.chains = chains
-        self.workers = workers
-        self.scheduler = scheduler
-        self.random_state = random_state
+        self._keep(locals())
 
     def fit(
         self,
@@ -81,6 +79,7 @@ class NFNTM(TopicEstimator):
         y: object = None,
         *,
         vocabulary: Sequence[str] | None = None,
+        text_column: Column = None,
         test: Documents | None = None,
         run: PathLike | None = None,
         resume: bool = False,
@@ -98,6 +97,7 @@ class NFNTM(TopicEstimator):
                 documents,
                 y,
                 vocabulary=vocabulary,
+                text_column=text_column,
                 test=test,
                 run=run,
                 resume=resume,
@@ -106,18 +106,33 @@ class NFNTM(TopicEstimator):
             )
 
     fit.__doc__ = (
-        f"{TopicEstimator.fit.__doc__}\n        Under torchrun, only the first process ends with a fitted model.\n"
+        f"{TopicModel.fit.__doc__}\n        Under torchrun, only the first process ends with a fitted model.\n"
     )
 
-    def sample_weights(self, documents: Documents, draws: int = 100, *, random_state: int | None = None) -> np.ndarray:
+    def sample_weights(
+        self,
+        documents: Documents,
+        draws: int = 100,
+        *,
+        document_embeddings: Any = None,
+        random_state: int | None = None,
+    ) -> np.ndarray:
         """Draws from each document's variational posterior, as (draws, documents, topics).
 
         `transform` gives its centre. The topics are held fixed, and the true posterior is wider.
         """
         check_number("draws", draws, 1, whole=True)
-        counts, seed = self._count(as_corpus(documents)), resolve_seed(random_state, None)
-        weights = self._inference.draws(counts, self._fitted.attributes["forest_"]._nodes, draws, seed)
-        return weights / weights.sum(2, keepdims=True)
+        reads, seed = list(self._read(documents, None, document_embeddings)), resolve_seed(random_state, None)
+        counts, (inference, *updates) = sparse.vstack([read.counts for read in reads], format="csr"), self._weigh.parts
+        if updates:
+            raise InputError(
+                "an updated run has several models, and no one posterior; draw from the run that it came from"
+            )
+        embedded = [read.embeddings for read in reads if read.embeddings is not None]
+        embeddings = np.vstack(embedded) if embedded else None
+        nodes, words = self._results.forest._part(0)
+        drawn = inference.draws(counts[:, :words], nodes, embeddings, draws, seed)  # type: ignore[attr-defined]
+        return np.array([self._weigh.on_topics(each, 0, np.zeros(len(each), bool)) for each in drawn])
 
     @classmethod
     def load(cls, run: PathLike, *, device: str = "cpu") -> Self:
@@ -131,4 +146,8 @@ class NFNTM(TopicEstimator):
 
     def _new_engine(self, values: Mapping[str, Any]) -> NeuralEngine:
         check_device(self.device)
-        return NeuralEngine(resolve_settings(**{**values, "embeddings": os.fspath(values["embeddings"])}), self.device)
+        sources = {
+            "embeddings": os.fspath(values["embeddings"]),
+            "document_embeddings": source_name(values.get("document_embeddings")),
+        }
+        return NeuralEngine(resolve_settings(**{**values, **sources}), self.device)

@@ -7,12 +7,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from itree import TopicForest
-from itree.data.documents import is_empty
+from itree.errors import InputError
+from itree.topics.forest import Sources, TopicForest
 from nfntm.devices import seeded, torch_defaults
 from nfntm.parts.batch import Batch
 from nfntm.parts.controls import Controls
 from nfntm.parts.network import Network
+from nfntm.parts.observed import Observed
 from nfntm.presets import recipe_for
 from nfntm.settings import Settings
 from nfntm.structure import read_forest
@@ -31,13 +32,23 @@ class Inference:
     def _theta(self, pi: Tensor) -> Tensor:
         return self.mixture.theta(pi)[:, : pi.shape[1]]
 
-    def _weights(self, counts: Any) -> Iterator[np.ndarray]:
-        """Over all nodes, a batch at a time."""
-        return (self._centre(*each).cpu().numpy() for each in self.network.read(counts))
+    def _read(self, documents: Observed) -> Iterator[tuple[Tensor, Batch]]:
+        model, given = self.network.embedded, documents.embeddings
+        if model and given is not None and given.shape[1] != len(model.mean):
+            raise InputError(
+                f"the embeddings have {given.shape[1]} dimensions, and the run's have {len(model.mean)}; "
+                "embed these documents as the training documents were"
+            )
+        return self.network.read(documents)
 
-    def forest(self, counts: Any, vocabulary: list[str]) -> TopicForest:
+    def _weights(self, documents: Observed) -> Iterator[np.ndarray]:
+        """Over all nodes, a batch at a time."""
+        return (self._centre(*each).cpu().numpy() for each in self._read(documents))
+
+    def forest(self, documents: Observed, vocabulary: list[str]) -> TopicForest:
         """The forest of the nodes that these documents use."""
-        mass = np.sum([batch.sum(0) for batch in self._weights(counts[~is_empty(counts)])], axis=0)
+        sample = documents[documents.occupied(self.settings.epoch_documents)]
+        mass = np.sum([batch.sum(0) for batch in self._weights(sample)], axis=0)
         active = recipe_for(self.settings).active(self.settings, mass)
         nodes, parents = read_forest(self.mixture.adjacency.cpu().numpy(), mass, active)
         rows = self.mixture.word_topic.T.cpu().numpy().astype(np.float32)
@@ -45,24 +56,24 @@ class Inference:
         weights = mass[nodes] / mass[nodes].sum()
         forest = TopicForest(rows[nodes], vocabulary, parents, weights=weights, background=background)
         forest._adjacency = self.mixture.adjacency.cpu().numpy()[np.ix_(nodes, nodes)].astype(np.float32)
-        forest._nodes = nodes
+        forest._sources = Sources.of(nodes, len(vocabulary))
         return forest
 
     @torch_defaults()
-    def __call__(self, counts: Any, nodes: np.ndarray) -> np.ndarray:
+    def __call__(self, counts: Any, nodes: np.ndarray, embeddings: Any = None) -> np.ndarray:
         """The weights of these nodes."""
         weights, start = np.empty((counts.shape[0], len(nodes))), 0
-        for batch in self._weights(counts):
+        for batch in self._weights(Observed(counts, embeddings)):
             weights[start : start + len(batch)] = batch[:, nodes]
             start += len(batch)
         return weights
 
     @torch_defaults()
-    def draws(self, counts: Any, nodes: np.ndarray, count: int, seed: int) -> np.ndarray:
+    def draws(self, counts: Any, nodes: np.ndarray, embeddings: Any, count: int, seed: int) -> np.ndarray:
         """(draws, documents, nodes), each row up to a factor."""
         with seeded(seed, 0, self.mixture.lineage.device):
             batches = [
                 torch.stack([self._theta(pi) for pi in self.network.posterior.draws(*each, self.mixture, count)])
-                for each in self.network.read(counts)
+                for each in self._read(Observed(counts, embeddings))
             ]
         return torch.cat(batches, 1).cpu().numpy()[:, :, nodes]

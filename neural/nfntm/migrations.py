@@ -43,5 +43,5 @@ class FirstFormatInference(Inference):
             pi = shares((1 - mixture.background) * pi * slope + 0.05 * prior.shape[1] * prior)
         return pi
 
-    def draws(self, counts: Any, nodes: np.ndarray, count: int, seed: int) -> np.ndarray:
+    def draws(self, counts: Any, nodes: np.ndarray, embeddings: Any, count: int, seed: int) -> np.ndarray:
         raise InputError("this run has no posterior to draw from; resume it for more epochs, or train anew")

@@ -1,5 +1,6 @@
 """The presets by name. Their recipes, which need torch, load only once there is work."""
 
+from dataclasses import replace
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -21,12 +22,15 @@ def resolve_settings(**given: Any) -> Settings:
     """Settings from the options that the user gave; None means the preset's value."""
     preset = given.get("preset", "default")
     check_choice("preset", preset, PRESETS)
-    settings = PRESETS[preset](**chosen(PRESETS[preset], given))
+    settings = PRESETS[preset](**(given := chosen(PRESETS[preset], given)))
+    settings = replace(settings, **settings.for_corpus() | given)
     for name, choices in (("posterior", POSTERIORS), ("structure", STRUCTURES)):
         check_choice(name, value := getattr(settings, name), choices)
         owners = [owner for owner, kind in PRESETS.items() if value in kind.POSTERIORS + kind.STRUCTURES]
         if preset not in owners:
             raise InputError(f"{name} {value} is part of another preset; give --preset {owners[0]}")
+    if settings.document_embeddings not in (None, "none") and preset == "paper":
+        raise InputError("the paper's model reads no embeddings; leave out --preset paper or --document-embeddings")
     return settings
 
 

@@ -10,6 +10,7 @@ from torch import Tensor
 from itree.store.checkpoints import TraceRow
 from nfntm.parts.controls import Controls
 from nfntm.parts.network import Forward, Network
+from nfntm.parts.observed import Observed
 
 Term = Callable[[Forward, Controls], Tensor]
 AnyNetwork = TypeVar("AnyNetwork", bound=Network)
@@ -23,7 +24,7 @@ class EpochEnd(NamedTuple, Generic[AnyNetwork]):
     mass: np.ndarray  # θ, summed over the documents
     network: AnyNetwork
     optimizer: torch.optim.Optimizer
-    counts: Any
+    documents: Observed  # the training documents, or a sample of many
     rng: np.random.Generator
 
 
@@ -37,7 +38,7 @@ class Schedule(Protocol):
     def searching(self, done: int) -> bool:
         """Whether the network after `done` epochs has no forest to show yet."""
 
-    def documents(self, counts: Any) -> Any:
+    def documents(self, documents: Observed) -> Observed:
         """Those of the training documents that the next epoch reads."""
 
     def batch_size(self, documents: int) -> int: ...
@@ -54,8 +55,8 @@ class Schedule(Protocol):
 class Recipe(NamedTuple):
     """Each function takes the preset's own settings first."""
 
-    build: Callable[[Any, Tensor, int], Network]  # from word vectors and a number of topics
-    start: Callable[[Any, Tensor, Any, np.random.Generator], tuple[Network, Schedule]]  # from word vectors and counts
+    build: Callable[[Any, Tensor, int, int], Network]  # from word vectors, a number of topics, and an embedding's size
+    start: Callable[[Any, Tensor, Observed, np.random.Generator], tuple[Network, Schedule]]  # from word vectors
     schedule: Callable[..., Schedule]  # from its stored numbers
     terms: Callable[[Any, Any, torch.device], dict[str, Term]]  # that add up to the loss, by their names in trace.csv
     active: Callable[[Any, np.ndarray], np.ndarray]  # the nodes that count as topics, from their mass

@@ -9,16 +9,18 @@ from itree.store.files import Arrays, from_json_array, json_array
 from nfntm.devices import CPU, seeded
 from nfntm.migrations import has_no_sticks, with_sticks
 from nfntm.parts.network import Network
+from nfntm.parts.observed import Observed
 from nfntm.presets import recipe_for
 from nfntm.recipe import Schedule
 from nfntm.settings import Settings
 
 
 @torch.no_grad()
-def start_network(settings: Settings, counts: Any, words: list[str], seed: int) -> tuple[Network, Schedule]:
+def start_network(settings: Settings, documents: Observed, words: list[str], seed: int) -> tuple[Network, Schedule]:
+    documents = documents[documents.occupied(settings.epoch_documents)]
     with seeded(seed, 0, CPU) as rng:
-        vectors = word_vectors(settings.embeddings, words, counts, settings.embedding_size, rng)
-        return recipe_for(settings).start(settings, torch.from_numpy(vectors), counts, rng)
+        vectors = word_vectors(settings.embeddings, words, documents.counts, settings.embedding_size, rng)
+        return recipe_for(settings).start(settings, torch.from_numpy(vectors), documents, rng)
 
 
 def network_arrays(network: Network, schedule: Any) -> Arrays:
@@ -44,4 +46,4 @@ def restore_network(settings: Settings, arrays: Arrays) -> tuple[Network, Schedu
 def _network_for(settings: Settings, arrays: Arrays) -> Network:
     words, topics = torch.tensor(arrays["network.decoder.words"]), len(arrays["network.decoder.topics"])
     with seeded(0, 0, CPU):
-        return recipe_for(settings).build(settings, words, topics)
+        return recipe_for(settings).build(settings, words, topics, len(arrays.get("network.embedded.mean", ())))

@@ -2,20 +2,20 @@
 
 import copy
 import math
+from collections.abc import Iterable
 from contextlib import suppress
-from typing import Any
 
 import numpy as np
 import torch
 from torch.nn.parallel import DistributedDataParallel
 
-from itree.data.documents import is_empty
 from itree.errors import InputError
 from itree.store.checkpoints import TraceRow
-from itree.store.files import Arrays
 from nfntm import distributed
 from nfntm.devices import flushing_denormals, seed_torch, seeded, torch_defaults
 from nfntm.parts.network import Network
+from nfntm.parts.observed import Observed
+from nfntm.parts.views import Share
 from nfntm.presets import recipe_for
 from nfntm.recipe import EpochEnd, Schedule
 from nfntm.settings import Settings
@@ -24,12 +24,22 @@ from nfntm.start import network_arrays, restore_network
 
 class Trainer:
     def __init__(
-        self, network: Network, schedule: Schedule, counts: Any, settings: Settings, seed: int, device: torch.device
+        self,
+        network: Network,
+        schedule: Schedule,
+        documents: Observed | None,
+        settings: Settings,
+        seed: int,
+        device: torch.device,
     ) -> None:
+        """A follower under torchrun has no `documents`."""
         self.network, self.schedule = network.to(device), schedule
-        self.counts, self.settings, self.seed, self.device = counts[~is_empty(counts)], settings, seed, device
-        self.terms = recipe_for(settings).terms(settings, self.counts, device)
-        self.optimizer, self._introduced = self._new_optimizer(), False
+        self.settings, self.seed, self.device = settings, seed, device
+        if documents is not None:
+            self._all, self._rows = documents, documents.occupied()
+            self.sample = documents[documents.occupied(settings.epoch_documents)]
+        self.terms = recipe_for(settings).terms(settings, None if documents is None else self.sample.counts, device)
+        self.optimizer = self._new_optimizer()
 
     def _new_optimizer(self) -> torch.optim.Adam:
         for name, parameter in self.network.named_parameters():
@@ -39,11 +49,6 @@ class Trainer:
 
     def step(self, done: int) -> TraceRow:
         """Train for an epoch. If it diverges, go back to where it started, so that the last good state is saved."""
-        if distributed.place()[1] > 1:
-            distributed.share(
-                (None if self._introduced else (self.counts, self.settings, self.seed), self.arrays(), done)
-            )
-            self._introduced = True
         good = copy.deepcopy((self.network.state_dict(), self.optimizer.state_dict()))
         try:
             return self._epoch(done)
@@ -54,30 +59,43 @@ class Trainer:
 
     def _epoch(self, done: int) -> TraceRow:
         with seeded(self.seed, done + 1, self.device) as rng, flushing_denormals():
-            means, mass = self.train_batches(done, rng)
+            means, mass = self.train_batches(done, self._own_shares(done, rng))
             if not all(weight.isfinite().all() for weight in self.network.parameters()):
                 raise self._diverged("a weight", done)
             with torch.no_grad():
-                epoch = EpochEnd(done, means, mass, self.network, self.optimizer, self.counts, rng)
+                epoch = EpochEnd(done, means, mass, self.network, self.optimizer, self.sample, rng)
                 return {"loss": sum(means.values()), **means, **self.schedule.finish_epoch(epoch)}
 
-    def train_batches(self, done: int, rng: np.random.Generator) -> tuple[dict[str, float], np.ndarray]:
+    def _own_shares(self, done: int, rng: np.random.Generator) -> Iterable[Share]:
+        """This process's share of each of the epoch's batches. Under torchrun, the others are sent theirs."""
+        sample = self.sample
+        if len(self._rows) > len(sample) and not self.schedule.searching(done):
+            sample = self._all[np.sort(rng.choice(self._rows, len(sample), replace=False))]
+        documents, processes = self.schedule.documents(sample), distributed.place()[1]
+        count = math.ceil(len(documents) / self.schedule.batch_size(len(documents)))
+        if len(documents) // count < processes:
+            raise InputError(f"a batch has fewer documents than the {processes} processes; raise --batch-size")
+        # Batches are of even size, as a last one of a few documents would take a step of noise.
+        batches = np.array_split(rng.permutation(len(documents)), count)
+        shares = (self.network.view.shares(documents[rows], rng, processes) for rows in batches)
+        if processes == 1:
+            return (own for (own,) in shares)
+        own, *others = zip(*shares, strict=True)
+        distributed.scatter([(self.settings, self.seed, self.arrays(), done, theirs) for theirs in others])
+        return own
+
+    def train_batches(self, done: int, shares: Iterable[Share]) -> tuple[dict[str, float], np.ndarray]:
         """Returns each term's mean, and θ summed over documents up to a factor."""
-        controls, counts = self.schedule.controls(done), self.schedule.documents(self.counts)
-        documents, size = counts.shape[0], self.schedule.batch_size(counts.shape[0])
+        controls, (rank, processes), documents = self.schedule.controls(done), distributed.place(), 0.0
         self.optimizer.param_groups[0]["lr"] = self.settings.learning_rate * controls.learning_rate
         totals = torch.zeros(len(self.terms), dtype=torch.float64, device=self.device)
         mass = torch.zeros(len(self.network.decoder.topics), device=self.device)
-        (rank, processes), batches = distributed.place(), math.ceil(documents / size)
-        if documents // batches < processes:
-            raise InputError(f"a batch has fewer documents than the {processes} processes; raise --batch-size")
         if rank:
             seed_torch(torch.initial_seed() + rank, self.device)
         # Attention's parameters are used in one phase only.
         network = DistributedDataParallel(self.network, find_unused_parameters=True) if processes > 1 else self.network
-        # Batches are of even size, as a last one of a few documents would take a step of noise.
-        for rows in np.array_split(rng.permutation(documents), batches):
-            forward = network(*self.network.view.pair(counts[rows], rng, rank, processes), controls)
+        for share in shares:
+            forward = network(share, controls)
             losses = torch.stack([term(forward, controls) for term in self.terms.values()])
             self.optimizer.zero_grad()
             losses.sum().backward()
@@ -85,7 +103,8 @@ class Trainer:
             distributed.average(losses)
             self._check(losses, done)
             self.optimizer.step()
-            totals += losses * len(rows)
+            totals += losses * share.mean_documents
+            documents += share.mean_documents
             mass += forward.theta.detach().sum(0)[: len(mass)]
         distributed.average(mass)
         return dict(zip(self.terms, (totals / documents).tolist(), strict=True)), mass.cpu().numpy()
@@ -115,22 +134,14 @@ class Trainer:
                 state.setdefault(int(index), {})[name] = torch.tensor(array)
         self.optimizer.load_state_dict({**self.optimizer.state_dict(), "state": state})
 
-    def restore(self, arrays: Arrays) -> None:
-        network, self.schedule = restore_network(self.settings, arrays)
-        self.network = network.to(self.device)
-        self.optimizer = self._new_optimizer()
-        self.restore_optimizer(arrays)
-
 
 @torch_defaults()
 def follow(device: torch.device) -> None:
-    """Under torchrun, take a share of each epoch that the leader announces."""
-    while message := distributed.share():
-        data, arrays, done = message
-        if data:
-            counts, settings, seed = data
-            trainer = Trainer(*restore_network(settings, arrays), counts, settings, seed, device)
-        trainer.restore(arrays)
+    """Under torchrun, train on each share of an epoch that the leader sends."""
+    while message := distributed.scatter():
+        settings, seed, arrays, done, shares = message
+        trainer = Trainer(*restore_network(settings, arrays), None, settings, seed, device)
+        trainer.restore_optimizer(arrays)
         # The leader meets the same fault, and reports it.
-        with seeded(trainer.seed, done + 1, device) as rng, flushing_denormals(), suppress(InputError):
-            trainer.train_batches(done, rng)
+        with seeded(seed, done + 1, device), flushing_denormals(), suppress(InputError):
+            trainer.train_batches(done, shares)

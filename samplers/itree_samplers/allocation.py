@@ -70,7 +70,7 @@ class Allocation:
             _scan(*self._scanned, self._counts.copy(), self._launch.copy(), sides.astype(np.int8), self._rng)
             for sides in (second, ~second)
         )
-        return float(np.logaddexp(*ways))
+        return float(np.logaddexp.reduce(list(ways)))
 
 
 @kernel

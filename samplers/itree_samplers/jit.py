@@ -4,6 +4,7 @@ import hashlib
 import logging
 import tempfile
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -22,33 +23,39 @@ LOOK_AHEAD = 8
 signed: Callable[[Any], int] = numba.int64
 
 
-def _cache_folder() -> str | None:
-    """A folder for this version of the package, or None if it cannot be written.
+@cache
+def _cache_folder(part: str) -> str | None:
+    """A folder for this version of a part of the package and of what all parts share. None if it cannot be written.
 
     Numba alone misses a change to another file, though that file's helpers and constants are compiled in.
     """
-    digest = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py"))))
+    package = Path(__file__).parent
+    sources = sorted([*package.glob("*.py"), *(package / part).rglob("*.py")])
+    digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources))
     folder = Path(numba.config.CACHE_DIR or user_cache_path("infinite-tree")) / digest.hexdigest()[:16]
     try:
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
     except OSError:
-        logging.getLogger(__name__).warning(
-            f"{folder.parent} cannot be written, so the samplers are compiled at every start; set NUMBA_CACHE_DIR."
-        )
+        _warn_of_no_cache(folder.parent)
         return None
     return str(folder)
 
 
-_CACHE_FOLDER = _cache_folder()
+@cache
+def _warn_of_no_cache(folder: Path) -> None:
+    logging.getLogger(__name__).warning(
+        f"{folder} cannot be written, so the samplers are compiled at every start; set NUMBA_CACHE_DIR."
+    )
 
 
 def kernel(function: Function) -> Function:
-    """Compile a function that Python calls, and keep it on disk."""
+    """Compile a function that Python calls, from any thread, and keep it on disk."""
     # The cache is located when the function is decorated, so other users of Numba keep their own setting.
-    theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _CACHE_FOLDER
+    folder = _cache_folder(function.__module__.split(".")[1])
+    theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, folder
     try:
-        return numba.njit(cache=_CACHE_FOLDER is not None, **_OPTIONS)(function)
+        return numba.njit(cache=folder is not None, nogil=True, **_OPTIONS)(function)
     finally:
         numba.config.CACHE_DIR = theirs
 

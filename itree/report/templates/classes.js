@@ -1,79 +1,70 @@
-const { classes, sentences, examples } = data;
+const { classes, entries } = data;
+const EXAMPLES = 3, MOST_FOUND = 40;
 const byLabel = new Map(classes.map((each) => [each.label, each]));
+const entriesOf = Map.groupBy(entries, ([, label]) => label);
+const spellings = entries.map(([text]) => fold(text));
 const largest = Math.max(...classes.map((each) => each.size));
-const commonest = (each, count) => each.words.slice(0, count).map(([text]) => text);
-let selected = classes[0];
+const commonest = (each, most) => each.words.slice(0, most).map(([text]) => text);
+const selected = () => byLabel.get(asked("class")) ?? classes[0];
 
 function link(label) {
   const each = byLabel.get(label);
-  if (!each) return word(label);
-  return make("button", { className: "link", onclick: () => select(each, true) }, make("b", {}, word(label)), commonest(each, 2).map((text) => word(text)));
+  return each ? make("button", { className: "link", onclick: () => select({ class: label }) }, make("b", {}, word(label)), words(commonest(each, 2))) : word(label);
 }
 
-function drawList() {
-  const text = query();
-  const hits = classes.filter((each) => [each.label, ...commonest(each)].some((name) => matches(name, text)));
-  byId("list").replaceChildren(...hits.map((each) => {
-    const words = commonest(each).filter((name, at) => at < 7 || (text && matches(name, text)));
-    each.row = make("div", { className: `row${each === selected ? " selected" : ""}` },
-      make("button", { className: "name", onclick: () => select(each, true) },
-        make("b", { className: "label" }, word(each.label, text)), words.map((name) => word(name, text))),
-      meter(each.size / largest), make("span", { className: "size quiet" }, each.size.toLocaleString("en")));
-    return each.row;
-  }));
-  byId("found").textContent = text ? `${hits.length} of ${classes.length} classes have it in their name or top words.` : "";
+// The word as it was typed, then in another case, then words that start with it, and then those that hold it.
+function lookUp(query) {
+  const wanted = fold(query), rank = (at) => [entries[at][0] === query, spellings[at] === wanted, spellings[at].startsWith(wanted), true].indexOf(true);
+  const found = wanted ? [...entries.keys()].filter((at) => spellings[at].includes(wanted)) : [];
+  return found.sort((a, b) => rank(a) - rank(b)).map((at) => entries[at]);
 }
 
-function draw(tag, attributes, text = "") {
-  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
-  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
-  element.textContent = text;
-  return element;
+function row(id, each, size, share, ...content) {
+  return make("div", { className: `row${each === selected() ? " selected" : ""}` },
+    make("button", { id, className: "name", disabled: !each, onclick: () => select({ class: each.label }) }, content),
+    meter(share), make("span", { className: "size quiet" }, count(size)));
 }
 
-// An arc stands one step above the highest arc inside it, and a dot marks the dependent.
-function drawTree([number, focus]) {
-  const words = sentences[number];
-  const ruler = Object.assign(make("canvas").getContext("2d"), { font: "14px system-ui" });
-  let width = 0;
-  const centres = words.map(([text, label]) => {
-    const own = Math.max(ruler.measureText(text).width, 0.8 * ruler.measureText(label).width) + 16;
-    return (width += own) - own / 2;
-  });
-  const arcs = words.map(([, , head], at) => ({ at, head, low: Math.min(at, head), high: Math.max(at, head) }))
-    .filter((arc) => arc.head in words).sort((a, b) => a.high - a.low - (b.high - b.low));
-  for (const arc of arcs) {
-    arc.height = 1 + Math.max(0, ...arcs.filter((inner) => inner.height && inner.low >= arc.low && inner.high <= arc.high).map((inner) => inner.height));
-  }
-  const base = 11 * Math.max(0, ...arcs.map((arc) => arc.height)) + 8;
-  const svg = draw("svg", { width, height: base + 36, role: "img", "aria-label": words.map(([text]) => text).join(" ") });
-  for (const { at, head, height } of arcs) {
-    const from = centres[head] + 4 * Math.sign(at - head), to = centres[at], peak = base - 14 * height;
-    const kind = at === focus || head === focus ? "focus" : "";
-    svg.append(draw("path", { class: kind, d: `M${from} ${base}C${from} ${peak} ${to} ${peak} ${to} ${base}` }), draw("circle", { class: kind, cx: to, cy: base, r: 2.2 }));
-  }
-  words.forEach(([text, label], at) => svg.append(
-    draw("text", { class: at === focus ? "focus" : "", x: centres[at], y: base + 17 }, text),
-    draw("text", { class: "tag", x: centres[at], y: base + 31 }, label)));
-  return make("div", { className: "scroll" }, svg);
+function drawList(query, found) {
+  const wanted = fold(query), title = (text) => make("h4", {}, text);
+  const tagged = (each) => Object.values(each.gold).flat().find(([tag, size]) => fold(tag) === wanted && size >= 0.1 * each.size);
+  const named = classes.filter((each) => !wanted || [each.label, each.tag].some((name) => fold(name) === wanted) || tagged(each));
+  const classRows = named.map((each) => row(`class-${each.label}`, each, each.size, each.size / largest,
+    make("b", { className: "label" }, word(each.label)), words(commonest(each, 7)),
+    wanted && tagged(each) ? make("span", { className: "flag" }, `${percent(tagged(each)[1] / each.size)} `, word(tagged(each)[0])) : null));
+  const most = Math.max(...found.slice(0, MOST_FOUND).map(([, , size]) => size));
+  const wordRows = found.slice(0, MOST_FOUND).map(([text, label, size], at) => row(`entry-${at}`, byLabel.get(label), size, size / most,
+    word(text, fold(text) === wanted), make("span", { className: "quiet" }, "in class ", word(label), byLabel.has(label) && ["· ", words(commonest(byLabel.get(label), 3))])));
+  const parts = [wordRows.length > 0 && [title("Words"), wordRows], classRows.length > 0 && [wanted ? title("Classes with this name or gold tag") : null, classRows]];
+  byId("list").replaceChildren(...present(found.length && fold(found[0][0]) === wanted ? parts : parts.reverse()));
+  roving(byId("list"), ".name:enabled", document.querySelector(".row.selected .name"));
+  byId("found").textContent = wanted ? `Found ${count(found.length)} words${found.length > MOST_FOUND ? `, of which ${MOST_FOUND} are shown,` : ""} and ${count(named.length)} classes.` : "";
 }
 
-function select(each, byUser) {
-  selected = each;
-  const apart = Object.entries(each.apart).filter(([, values]) => values.length);
-  showDetail(each.row, byUser,
+function drawClass(each, found) {
+  const of = (total) => (size) => `${count(size)} (${percent(size / total)})`, ofWords = of(each.size);
+  const perWord = (size) => `${count(size)} (${(100 * size / each.size).toFixed(1)} per 100 words)`;
+  const candidates = [...found.filter(([, label]) => label === each.label).slice(0, 1), ...entriesOf.get(each.label) ?? []];
+  const examples = [...new Set(candidates)].filter((entry) => entry.length > 3).slice(0, EXAMPLES);
+  const traits = Object.entries(each.apart).filter(([, values]) => values.length);
+  showDetail(each.label,
+    view.has("class") && each.label !== asked("class") && make("p", { className: "warning" }, "This page has no class ", word(asked("class"))),
     make("h3", {}, "Class ", word(each.label)),
-    make("p", { className: "quiet" }, `${each.size.toLocaleString("en")} words, ${each.types.toLocaleString("en")} of them distinct`,
-      each.support === null ? null : ` · support: ${percent(each.support)} of the chains found it`),
-    make("div", { className: "columns" }, apart.map(([name, values]) => part(`${name}, against the rest of ${each.tag}`, chips(values)))),
-    part("Examples", examples[each.label].map(drawTree)),
+    quiet(`${count(each.size)} words, ${count(each.types)} of them distinct`, each.support === null ? null : ` · support: ${percent(each.support)} of the chains found it`),
+    make("div", { className: "columns" }, traits.map(([name, values]) => part(`${name}, against the rest of ${each.tag}`, bars(values, ofWords)))),
+    part("Examples", examples.map(drawTree)),
     make("div", { className: "columns" },
-      part("Words", bars(each.words)),
-      make("div", {}, part("Heads", bars(each.heads, link)), part("Left dependents", bars(each.left, link)), part("Right dependents", bars(each.right, link))),
-      part("Spelling of its distinct words", bars(each.spelling)),
-      make("div", {}, Object.entries(each.gold).map(([column, tags]) => part(`Gold ${column}`, bars(tags))))));
+      part("Words", bars(each.words, ofWords)),
+      roving(make("div", {}, part("Heads", bars(each.heads, ofWords, link)),
+        part("Left dependents", bars(each.left, perWord, link)), part("Right dependents", bars(each.right, perWord, link))), ".link"),
+      part("Spelling of its distinct words", bars(each.spelling, of(each.types))),
+      make("div", {}, Object.entries(each.gold).map(([column, tags]) => part(`Gold ${column}`, bars(tags, ofWords))))));
 }
 
-byId("search").oninput = drawList;
-drawList();
-select(selected, false);
+searchBox("search", "q", {});
+start(() => {
+  const query = asked("q").trim().normalize(), found = lookUp(query);
+  byId("search").value = asked("q");
+  drawList(query, found);
+  drawClass(selected(), found);
+});

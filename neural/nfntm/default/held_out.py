@@ -1,31 +1,31 @@
 """The training documents that are held out to judge the number of topics, and the bound on them."""
 
-from typing import Any
-
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 from itree.data.documents import distinct_documents
 from nfntm.default.network import DefaultNetwork
 from nfntm.default.settings import DefaultSettings
 from nfntm.parts.batch import PROBABILITY_FLOOR
 from nfntm.parts.mixture import Mixture, collapsed_shares, shares
+from nfntm.parts.observed import Observed
 
 _STEPS = 6
 _BLOCK = 64  # documents at a time, which stay in the cache
 _LEAST_SHARE = 0.003
 
 
-def hold_out(settings: DefaultSettings, counts: Any, seed: int) -> tuple[Any, Any]:
+def hold_out(settings: DefaultSettings, documents: Observed, seed: int) -> tuple[Observed, Observed]:
     """The documents to train on, and those that judge. Copies of a document stay on one side."""
-    number = distinct_documents(counts)
+    number = distinct_documents(counts := documents.counts)
     distinct = number.max() + 1
     wanted = min(int(settings.held_out_share * distinct), settings.most_held_out * counts.shape[0] // counts.nnz)
     if wanted < settings.least_held_out:
-        return counts, counts[np.unique(number, return_index=True)[1]]
+        return documents, documents[np.unique(number, return_index=True)[1]]
     held = np.random.default_rng(seed).permutation(distinct)[number] < wanted
-    return counts[~held], counts[held]
+    return documents[~held], documents[held]
 
 
 class HeldOutBound:
@@ -41,11 +41,11 @@ class HeldOutBound:
     The middle term is Jensen's bound on E log (a_k)_n given that it is.
     """
 
-    def __init__(self, network: DefaultNetwork, mixture: Mixture, counts: Any) -> None:
-        posterior = network.posterior
-        self.batch = batch = network.view.whole(counts)
-        self.prior, self.emitted = posterior.prior, mixture.emitted + PROBABILITY_FLOOR
-        self._r = self._responsibilities(network, posterior.counts(network.encoder(batch), batch, mixture, 2))
+    def __init__(self, network: DefaultNetwork, mixture: Mixture, documents: Observed) -> None:
+        posterior, batch = network.posterior, network.whole(documents)
+        self.prior, self._centres, self._plain = posterior.prior, mixture.centres, batch
+        self.batch, self.emitted = mixture.observations(batch)
+        self._r = self._responsibilities(network, posterior.counts(network.encode(batch), batch, mixture, 2))
         self._by_topic = self.emitted.T.contiguous()
         tallies = [self._tally(*self._column(k)) for k in range(len(self.prior))]
         self._words, self.counts, self._log_unused = (torch.stack(part, -1) for part in zip(*tallies, strict=True))
@@ -55,11 +55,12 @@ class HeldOutBound:
     def _responsibilities(self, network: DefaultNetwork, counts: Tensor) -> Tensor:
         """r, a row a topic."""
         batch, result = self.batch, self.emitted.new_empty(len(self.prior), len(self.batch.counts))
+        weights = pad(network.view.weights, (0, batch.documents), value=1)
         for first in range(0, batch.documents, _BLOCK):
             last = min(first + _BLOCK, batch.documents)
             own = slice(int(batch.starts[first]), int(batch.starts[last]))
             rows, x, words = batch.rows[own] - first, batch.counts[own], batch.words[own]
-            one, shapes = network.view.weights[words].minimum(x), counts[first:last] + self.prior
+            one, shapes = weights[words].minimum(x), counts[first:last] + self.prior
             result[:, own] = collapsed_shares(rows, x, one, self.emitted[words], shapes, self.prior, _STEPS).T
         return result
 
@@ -82,10 +83,19 @@ class HeldOutBound:
 
     def merge_gain(self, i: int, j: int, share: float) -> float:
         """When the topic sψ_i + (1 − s)ψ_j takes the r and the a of both."""
-        (r_i, psi_i), (r_j, psi_j), pair = self._column(i), self._column(j), [i, j]
-        words, counts, log_unused = self._tally(r_i + r_j, psi_j.lerp(psi_i, share))
+        pair = [i, j]
+        words, counts, log_unused = self._tally(self._r[i] + self._r[j], self._merged(i, j, share)[self.batch.words])
         merged = words + _log_choices(counts, log_unused, self.prior[pair].sum())
         return float(merged - self._words[pair].sum() - self._choices[pair].sum())
+
+    def _merged(self, i: int, j: int, share: float) -> Tensor:
+        """ψ of the merged topic. Its embeddings have one centre, between the two."""
+        psi = self._by_topic[j].lerp(self._by_topic[i], share)
+        if (centres := self._centres) is not None:
+            centre, x = centres[j].lerp(centres[i], share), self._plain.directions
+            scores = x @ centre * (centres[i].norm() / centre.norm()) - (x @ centres.T).amax(1)
+            psi[-len(x) :] = scores.exp() + PROBABILITY_FLOOR
+        return psi
 
     def rival(self, k: int) -> int:
         """The topic that shares most words with k, and so would take most of them over."""

@@ -1,12 +1,12 @@
 """Gives the topics new parents to choose from, and keeps those that attention chose."""
 
 import torch
+from torch.nn.functional import normalize
 
 from itree.topics.linking import nested_subjects, vote_correlation
 from nfntm.default.network import DefaultNetwork
 from nfntm.default.settings import DefaultSettings
 from nfntm.default.topics import add_topics, blend, keep_topics
-from nfntm.parts.batch import some_documents
 from nfntm.parts.controls import Controls
 from nfntm.recipe import EpochEnd
 
@@ -17,18 +17,29 @@ def propose_parents(settings: DefaultSettings, epoch: EpochEnd[DefaultNetwork], 
     """Cluster the topics by the documents that they share, and put a new topic above each cluster, tier by tier."""
     network = epoch.network
     mixture, leaves = network.mixture(controls), len(network.decoder.topics)
-    sample = some_documents(epoch.counts, _MOST_DOCUMENTS, epoch.rng)
+    sample = epoch.documents.some(_MOST_DOCUMENTS, epoch.rng)
     used = [network.posterior.counts(*each, mixture, settings.refinements) for each in network.read(sample)]
     mass = torch.cat(used).sum(0).double().cpu().numpy()
     topics = mixture.topics.T.double().cpu().contiguous()
-    correlation = vote_correlation(network.view.weighted(sample), topics.numpy().T * mass, epoch.rng)
+    correlation = vote_correlation(network.view.weighted(sample.counts), topics.numpy().T * mass, epoch.rng)
     overlap = 1 - torch.cdist(topics, topics, p=1).numpy() / 2
     correlation *= (overlap >= settings.least_overlap) | (correlation >= settings.sure_correlation)
+    if network.embedded:
+        centres = normalize(network.embedded.centres, dim=1)
+        correlation += settings.embedding_likeness * ((centres @ centres.T).cpu().numpy() - correlation)
     groups = nested_subjects(correlation, mass, settings.least_correlation, settings.resolutions, epoch.rng)
     if not groups:
         return
-    embeddings = network.decoder.topics
-    add_topics(network, epoch.optimizer, torch.stack([embeddings[members].mean(0) for members, _ in groups]))
+
+    def means(rows: torch.Tensor) -> torch.Tensor:
+        return torch.stack([rows[members].mean(0) for members, _ in groups])
+
+    add_topics(
+        network,
+        epoch.optimizer,
+        means(network.decoder.topics),
+        means(network.embedded.centres) if network.embedded else None,
+    )
     attention = network.attention
     for node, (members, level) in enumerate(groups, leaves):  # a group comes before those inside it
         above = int(attention.parents[members[0]])

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from itree.data.cooccurrence import npmi, presence
+from nfntm import distributed
 from nfntm.default.settings import DefaultSettings
 from nfntm.parts.batch import Batch
 from nfntm.parts.controls import Controls
@@ -24,8 +25,6 @@ class Regularisers:
 
     def __init__(self, settings: DefaultSettings, counts: Any, device: torch.device) -> None:
         self._settings, self._counts, self._device = settings, counts, device
-        frequencies = counts.sum(0, dtype=float)
-        self._corpus_direction = torch.tensor(frequencies / np.linalg.norm(frequencies), device=device).float()
         self._latest: tuple[Batch, Tensor] | None = None
 
     def terms(self) -> dict[str, Term]:
@@ -37,7 +36,9 @@ class Regularisers:
                 "npmi": (self.coherence, -settings.coherence_weight),
                 "edge_npmi": (self.edge_coherence, -settings.edge_weight),
             }
-        return {name: _ramped(*term) for name, term in weighted.items()}
+        # Gradients are averaged over processes, of which only the leader has the counts.
+        share = 0 if self._counts is None else distributed.place()[1]
+        return {name: _ramped(term, share * weight) for name, (term, weight) in weighted.items()}
 
     def overlap(self, forward: Forward) -> Tensor:
         """Σ_{k≠l} q_k · q_l / Σ_k q_k · q_k. The divisor is a constant, or topics would sharpen to raise it."""
@@ -75,6 +76,11 @@ class Regularisers:
         return values / values.sum(1, keepdim=True), words
 
     @cached_property
+    def _corpus_direction(self) -> Tensor:
+        frequencies = self._counts.sum(0, dtype=float)
+        return torch.tensor(frequencies / np.linalg.norm(frequencies), device=self._device).float()
+
+    @cached_property
     def _npmi(self) -> tuple[Tensor, Tensor]:
         """N, and each word's row in it."""
         present = presence(self._counts[:: 1 + self._counts.shape[0] // _TABLE_DOCUMENTS])
@@ -96,6 +102,7 @@ def _edges(forward: Forward) -> tuple[Tensor, Tensor]:
 
 def _ramped(term: Callable[[Forward], Tensor], weight: float) -> Term:
     def ramped(forward: Forward, controls: Controls) -> Tensor:
-        return weight * controls.regularisation * term(forward) if controls.regularisation else forward.pi.new_zeros(())
+        scale = weight * controls.regularisation
+        return scale * term(forward) if scale else forward.pi.new_zeros(())
 
     return ramped

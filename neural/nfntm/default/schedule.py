@@ -15,6 +15,7 @@ from nfntm.default.network import DefaultNetwork
 from nfntm.default.settings import DefaultSettings
 from nfntm.default.size import propose_topics, remove_topics
 from nfntm.parts.controls import Controls
+from nfntm.parts.observed import Observed
 from nfntm.recipe import EpochEnd
 
 PHASES = ("fit", "size", "link", "shape", "settle")
@@ -58,8 +59,8 @@ class Phases:
     def warnings(self) -> list[str]:
         return ["The epochs ran out while topics were still merging; give more --epochs, or none."] * self.cut_short
 
-    def documents(self, counts: Any) -> Any:
-        return hold_out(self.settings, counts, self.split_seed)[0] if self.phase < SHAPE else counts
+    def documents(self, documents: Observed) -> Observed:
+        return hold_out(self.settings, documents, self.split_seed)[0] if self.phase < SHAPE else documents
 
     def batch_size(self, documents: int) -> int:
         return min(self.settings.batch_size, max(math.ceil(documents / self.settings.least_batches), 16))
@@ -120,13 +121,13 @@ class Phases:
         self.cut_short, topics = False, len(epoch.network.decoder.topics)
         grew = topics > self.before_birth * (1 + settings.birth_share / 2)
         if grew and self.births < settings.most_births and not self._is_late(epoch, settings.birth_rounds + 1):
-            moves["births"] = propose_topics(settings, epoch, self.documents(epoch.counts), self.controls())
+            moves["births"] = propose_topics(settings, epoch, self.documents(epoch.documents), self.controls())
             self.births, self.before_birth = self.births + 1, topics
             self.next_judgement = self.rounds + settings.birth_rounds
         return not moves["births"]
 
     def _remove(self, epoch: EpochEnd[DefaultNetwork], moves: Counter[str]) -> int:
-        judges = hold_out(self.settings, epoch.counts, self.split_seed)[1]
+        judges = hold_out(self.settings, epoch.documents, self.split_seed)[1]
         merges, deletions = remove_topics(self.settings, epoch, judges, self.controls())
         moves.update(merges=merges, deletions=deletions)
         return merges + deletions

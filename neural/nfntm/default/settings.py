@@ -1,6 +1,7 @@
 """The settings of `--preset default`."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from nfntm.settings import Settings
 
@@ -18,6 +19,7 @@ class DefaultSettings(Settings):
     posterior: str = "refined"
     structure: str = "attention"
     npmi_terms: bool = True
+    epoch_documents: int | None = 50_000
 
     # The network
     hidden_size: int = 128
@@ -31,6 +33,13 @@ class DefaultSettings(Settings):
     passed_shares: tuple[float, float] = (0.25, 0.7)  # bound the share of a topic's weight that goes to its parent
     clustered_start: bool = True
     centre_length: float = 5.0  # word vectors have length about 1, so a new topic favours its words by a few nats
+
+    # Documents' embeddings
+    embedding_components: int = 64
+    embedding_concentration: float = 20.0  # κ
+    embedding_length: float = 1.0  # an embedding counts as this many mean documents' words
+    embedding_cost: float = 0.5  # of each of its components, as a share of the cost of a topic's other dimensions
+    embedding_likeness: float = 0.5  # the share of two topics' correlation that is the cosine of their centres
 
     # The regularisers
     top_words: int = 25
@@ -76,3 +85,18 @@ class DefaultSettings(Settings):
     resolutions: tuple[float, ...] = (1.0, 1.0)  # of the modularity, for each tier of parents from the top
     start_weight: float = 2.0  # of the clustering in attention's first scores
     last_temperature: float = 0.3
+
+    def for_corpus(self) -> dict[str, Any]:
+        """A short text has few words to spare for its ancestors, and an embedding tells more of it than they do."""
+        source = self.document_embeddings or ("corpus" if self.short_texts else None)
+        defaults: dict[str, Any] = {"document_embeddings": source}
+        if self.short_texts:
+            defaults["passed_shares"] = 0.15, 0.4
+        if source == "corpus":  # its directions tell topics apart, and not how alike they are
+            defaults["embedding_likeness"] = 0.0
+        elif self.short_texts and source != "none":
+            defaults["resolutions"] = 2.0, 1.0
+        return defaults
+
+    def trained_on(self) -> tuple[str, ...]:
+        return ("tu", "child_more_specific", *("npmi", "clnpmi") * self.npmi_terms)

@@ -12,9 +12,9 @@ from nfntm.default.held_out import HeldOutBound
 from nfntm.default.network import DefaultNetwork
 from nfntm.default.settings import DefaultSettings
 from nfntm.default.topics import add_topics, blend, cluster_directions, keep_topics
-from nfntm.parts.batch import some_documents
 from nfntm.parts.controls import Controls
 from nfntm.parts.mixture import shares
+from nfntm.parts.observed import Observed
 from nfntm.recipe import EpochEnd
 
 # A topic that holds this share of a merged pair has hardly moved, and may take in another in the same round.
@@ -33,20 +33,22 @@ def topic_cost(settings: DefaultSettings, network: DefaultNetwork, counts: Any) 
     words = float(counts.sum())
     dimensions = min(*network.decoder.words.shape, 1.5 * words / counts.shape[0])
     cost = min(settings.topic_cost * dimensions * math.log(words + 1), settings.most_cost_a_word * words)
+    if network.embedded:
+        cost *= 1 + settings.embedding_cost * network.embedded.centres.shape[1] / dimensions
     return cost / settings.concentration
 
 
 def remove_topics(
-    settings: DefaultSettings, epoch: EpochEnd[DefaultNetwork], judges: Any, controls: Controls
+    settings: DefaultSettings, epoch: EpochEnd[DefaultNetwork], judges: Observed, controls: Controls
 ) -> tuple[int, int]:
     """Take the moves that gain, best first and with no topic in two. Returns the numbers of merges and deletions."""
     network, mixture = epoch.network, epoch.network.mixture(controls)
     parents, topics = network.attention.parents.tolist(), len(network.decoder.topics)
     if topics == 1:
         return 0, 0
-    bound = HeldOutBound(network, mixture, judges)
+    bound, counts = HeldOutBound(network, mixture, judges), epoch.documents.counts
     network.posterior.alpha *= max(_ALPHA_STEPS, key=bound.value)
-    sizes, cost = bound.mass.tolist(), topic_cost(settings, network, epoch.counts) * judges.sum() / epoch.counts.sum()
+    sizes, cost = bound.mass.tolist(), topic_cost(settings, network, counts) * judges.counts.sum() / counts.sum()
     leaves = [k for k in range(topics) if all(parent != k or child == k for child, parent in enumerate(parents))]
     twins = likeness(mixture.topics, bound.mass) > settings.twins
 
@@ -91,7 +93,11 @@ def _sibling_pairs(bound: HeldOutBound, parents: list[int], leaves: list[int]) -
 
     The estimate is (m_i + m_j) H(m_i : m_j) (1 − B_words)(1 − B_documents), with Bhattacharyya coefficients B.
     """
-    pi, topics, mass = shares(bound.counts + bound.prior)[:, leaves], bound.emitted[:, leaves], bound.mass[leaves]
+    pi, topics, mass = (
+        shares(bound.counts + bound.prior)[:, leaves],
+        shares(bound.emitted[:, leaves].T).T,
+        bound.mass[leaves],
+    )
     by_document = (pi / pi.sum(0)).sqrt()
     shared_documents, shared_words = by_document.T @ by_document, topics.sqrt().T @ topics.sqrt()
     total = mass[:, None] + mass
@@ -104,18 +110,19 @@ def _sibling_pairs(bound: HeldOutBound, parents: list[int], leaves: list[int]) -
     return sorted((leaves[i], leaves[j]) for i, j in pairs)
 
 
-def propose_topics(settings: DefaultSettings, epoch: EpochEnd[DefaultNetwork], counts: Any, controls: Controls) -> int:
+def propose_topics(
+    settings: DefaultSettings, epoch: EpochEnd[DefaultNetwork], documents: Observed, controls: Controls
+) -> int:
     """Add topics for clusters of the words that are explained worst. Returns how many; `remove_topics` judges them."""
     network, topics = epoch.network, len(epoch.network.decoder.topics)
-    sample = some_documents(counts, _BIRTH_DOCUMENTS, epoch.rng)
-    born = min(math.ceil(settings.birth_share * topics), settings.max_topics - topics, sample.shape[0])
+    sample = documents.some(_BIRTH_DOCUMENTS, epoch.rng)
+    born = min(math.ceil(settings.birth_share * topics), settings.max_topics - topics, len(sample))
     if born <= 0:
         return 0
-    batch, mixture = network.view.whole(sample), network.mixture(controls)
-    explained = batch.sample_product(network.posterior.centre(network.encoder(batch), batch, mixture), mixture.emitted)
+    batch, mixture = network.whole(sample), network.mixture(controls)
+    explained = batch.sample_product(network.posterior.centre(network.encode(batch), batch, mixture), mixture.emitted)
     common = mixture.emitted.mean(1)[batch.words]
-    residuals = batch.times(batch.counts * common / (common + explained), network.decoder.words)
-    directions = cluster_directions(residuals.cpu().numpy(), born, epoch.rng)
-    length = network.decoder.topics.norm(dim=1).median()
-    add_topics(network, epoch.optimizer, length * torch.from_numpy(directions).to(length))
+    residuals = batch.counts * common / (common + explained)
+    directions, centres = cluster_directions(network, batch, residuals, born, epoch.rng)
+    add_topics(network, epoch.optimizer, network.decoder.topics.norm(dim=1).median() * directions, centres)
     return born

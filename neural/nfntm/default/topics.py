@@ -6,15 +6,20 @@ import numpy as np
 import torch
 from scipy.cluster.vq import kmeans2
 from sklearn.cluster import kmeans_plusplus
-from sklearn.preprocessing import normalize
 from torch import Tensor
+from torch.nn.functional import normalize
 
 from nfntm.default.network import DefaultNetwork
+from nfntm.parts.batch import Batch
+
+_EMBEDDING_WEIGHT = 2.0  # in clustering, beside the words
+_CENTRE_LENGTH = 5.0  # only its direction counts, so this sets how fast a centre learns
 
 
 def _by_topic(network: DefaultNetwork) -> tuple[Tensor, ...]:
     posterior = network.posterior
-    return network.decoder.topics, *posterior.head.parameters(), posterior.log_prior, network.attention.passing
+    own = network.decoder.topics, *posterior.head.parameters(), posterior.log_prior, network.attention.passing
+    return (*own, network.embedded.centres) if network.embedded else own
 
 
 def _take(network: DefaultNetwork, optimizer: torch.optim.Optimizer, rows: list[int]) -> None:
@@ -39,11 +44,15 @@ def keep_topics(network: DefaultNetwork, optimizer: torch.optim.Optimizer, kept:
     network.attention.parents = network.attention.parents.new_tensor([above(topic) for topic in kept])
 
 
-def add_topics(network: DefaultNetwork, optimizer: torch.optim.Optimizer, embeddings: Tensor) -> None:
+def add_topics(
+    network: DefaultNetwork, optimizer: torch.optim.Optimizer, embeddings: Tensor, centres: Tensor | None
+) -> None:
     """New roots, which otherwise start as the median topic does, and which the encoder has yet to learn."""
     posterior, attention, old = network.posterior, network.attention, len(network.decoder.topics)
     _take(network, optimizer, [*range(old), *[int(posterior.log_prior.median(0).indices)] * len(embeddings)])
     network.decoder.topics[old:], posterior.head.weight[old:], attention.passing[old:] = embeddings, 0, 0
+    if network.embedded and centres is not None:
+        network.embedded.centres[old:] = centres
     attention.parents = torch.cat([attention.parents, torch.arange(old, old + len(embeddings)).to(attention.parents)])
 
 
@@ -57,10 +66,20 @@ def blend(network: DefaultNetwork, kept: int, other: int, share: float) -> None:
         parameter[kept] = total
 
 
-def cluster_directions(documents: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-    """The directions of k-means clusters. Topics that start at random mostly die before they are used."""
-    documents = normalize(documents)
-    documents = normalize(documents - documents.mean(0))
-    seeds = kmeans_plusplus(documents, count, random_state=int(rng.integers(2**31)))[0]
+def cluster_directions(
+    network: DefaultNetwork, batch: Batch, values: Tensor, count: int, rng: np.random.Generator
+) -> tuple[Tensor, Tensor]:
+    """The directions of k-means clusters of documents with these `values` for counts: among words, and embeddings.
+
+    Topics that start at random mostly die before they are used.
+    """
+    words = normalize(batch.times(values, network.decoder.words), dim=1)
+    views = [normalize(words - words.mean(0), dim=1)]
+    if network.embedded:
+        views.append(_EMBEDDING_WEIGHT * batch.directions)
+    points = torch.cat(views, 1).cpu().numpy()
+    seeds = kmeans_plusplus(points, count, random_state=int(rng.integers(2**31)))[0]
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # an empty cluster keeps its seed
-        return normalize(kmeans2(documents, seeds, iter=5, minit="matrix")[0])
+        centres = torch.from_numpy(kmeans2(points, seeds, iter=5, minit="matrix")[0]).to(words)
+    among_words, among_embeddings = (normalize(part, dim=1) for part in centres.tensor_split([words.shape[1]], 1))
+    return among_words, _CENTRE_LENGTH * among_embeddings

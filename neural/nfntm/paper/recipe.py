@@ -1,7 +1,6 @@
 """The paper's model: an amortised stick-breaking posterior, and attention that a Lagrangian pushes to a forest."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from torch import Tensor
@@ -13,12 +12,13 @@ from nfntm.parts.attention import Attention, NoAttention, QueryKeyAttention, Ran
 from nfntm.parts.decoder import EmbeddingDecoder
 from nfntm.parts.encoder import Encoder
 from nfntm.parts.network import Network
+from nfntm.parts.observed import Observed
 from nfntm.parts.posteriors import GaussianPosterior, Posterior, StickPosterior
 from nfntm.parts.views import DocumentView
 from nfntm.recipe import Recipe
 
 
-def build(settings: PaperSettings, word_vectors: Tensor, topics: int) -> Network:
+def build(settings: PaperSettings, word_vectors: Tensor, topics: int, embedding_size: int = 0) -> Network:
     (words, size), hidden = word_vectors.shape, settings.hidden_size
     posteriors: dict[str, Callable[[], Posterior]] = {
         "sticks": lambda: StickPosterior(hidden, topics, settings.concentration),
@@ -39,7 +39,7 @@ def build(settings: PaperSettings, word_vectors: Tensor, topics: int) -> Network
 
 
 def start(
-    settings: PaperSettings, word_vectors: Tensor, counts: Any, rng: np.random.Generator
+    settings: PaperSettings, word_vectors: Tensor, documents: Observed, rng: np.random.Generator
 ) -> tuple[Network, Annealing]:
     network = build(settings, settings.embedding_length * word_vectors, settings.max_topics)
     network.decoder.topics.mul_(settings.topic_spread)

@@ -1,7 +1,6 @@
 """The paper's schedule."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -9,6 +8,7 @@ from itree.store.checkpoints import TraceRow
 from nfntm.paper.losses import cyclicity
 from nfntm.paper.settings import PaperSettings
 from nfntm.parts.controls import Controls
+from nfntm.parts.observed import Observed
 from nfntm.recipe import EpochEnd
 
 
@@ -34,8 +34,8 @@ class Annealing:
     def warnings(self) -> list[str]:
         return []
 
-    def documents(self, counts: Any) -> Any:
-        return counts
+    def documents(self, documents: Observed) -> Observed:
+        return documents
 
     def batch_size(self, documents: int) -> int:
         return self.settings.batch_size

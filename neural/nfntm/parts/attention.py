@@ -12,6 +12,10 @@ class Attention(nn.Module):
         """Where the weight goes that a topic passes up. In the paper it stops at the parent."""
         return adjacency
 
+    def added_parents(self) -> int:
+        """The nodes that were put above the others, and are outside the truncation."""
+        return 0
+
 
 class TieredAttention(Attention):
     """A node attends to those of higher tiers, so C has no cycle, and passes a learned share of its weight up.
@@ -43,6 +47,9 @@ class TieredAttention(Attention):
         scores = unit @ self.query @ (unit + unit @ self.key / unit.shape[1] ** 0.5).T + controls.start * chosen
         allowed = (self.tier > self.tier[:, None]) | (chosen > 0)
         return (scores / controls.temperature).masked_fill(~allowed, -torch.inf).softmax(1)
+
+    def added_parents(self) -> int:
+        return int(self.tier.count_nonzero())
 
     def passed(self) -> Tensor:
         """The share of each node's weight that goes to its parent."""

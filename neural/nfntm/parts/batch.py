@@ -14,6 +14,9 @@ from torch.nn.functional import embedding_bag
 class Batch:
     """The non-zero counts of a documents-by-words matrix X, in row order."""
 
+    directions: Tensor  # the documents' embeddings, if the model reads them
+    embedding_counts: Tensor  # and the words that each counts as
+
     def __init__(self, matrix: Any, device: torch.device, dtype: torch.dtype = torch.float32) -> None:
         self._matrix, self.device = matrix, device
         self.documents, self.vocabulary_size = matrix.shape
@@ -29,6 +32,12 @@ class Batch:
     def rows(self) -> Tensor:
         """Each count's document."""
         return torch.repeat_interleave(self.starts.diff())
+
+    @cached_property
+    def with_embeddings(self) -> "Batch":
+        """With a further column for each document, in which its embedding is a word that only it has."""
+        own = sparse.diags_array(self.embedding_counts.cpu().numpy())
+        return Batch(sparse.hstack([self._matrix, own], format="csr"), self.device, self.counts.dtype)
 
     @cached_property
     def _by_word(self) -> tuple[Tensor, Tensor, Tensor]:
@@ -52,10 +61,6 @@ class Batch:
             shape = (self.documents, self.vocabulary_size)
             pattern = torch.sparse_csr_tensor(self.starts, self.words, self.counts, shape, check_invariants=False)
             return torch.sparse.sampled_addmm(pattern, by_document, by_word.T, beta=0).values()
-
-
-def some_documents(counts: Any, most: int, rng: np.random.Generator) -> Any:
-    return counts[rng.permutation(counts.shape[0])[:most]]
 
 
 def _sum_rows(rows: Tensor, table: Tensor, starts: Tensor, weights: Tensor) -> Tensor:

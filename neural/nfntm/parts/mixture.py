@@ -17,6 +17,7 @@ class Mixture(NamedTuple):
     gamma: float
     word_topic: Tensor  # Φᵀ, and then φ⁰ if b > 0
     background: float  # b
+    centres: Tensor | None = None  # κμ, if the model explains embeddings
 
     @property
     def topics(self) -> Tensor:
@@ -27,6 +28,14 @@ class Mixture(NamedTuple):
     def emitted(self) -> Tensor:
         """Ψᵀ, for which p(w | π) = πΨ: the words of each topic, mixed with its ancestors' and the background's."""
         return self.word_topic @ self.theta(torch.eye(len(self.lineage)).to(self.lineage)).T
+
+    def observations(self, batch: Batch) -> tuple[Batch, Tensor]:
+        """The batch and Ψᵀ, with each embedding as a word. Its densities are given relative to the greatest."""
+        if self.centres is None:
+            return batch, self.emitted + PROBABILITY_FLOOR
+        scores = batch.directions @ self.centres.T
+        densities = (scores - scores.amax(1, keepdim=True)).exp()
+        return batch.with_embeddings, torch.cat([self.emitted, densities]) + PROBABILITY_FLOOR
 
     def theta(self, pi: Tensor, inherited: Tensor | None = None) -> Tensor:
         """The weight of each column of `word_topic`. `inherited` is πL, if that is known."""

@@ -1,7 +1,8 @@
 """The parts, put together."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import NamedTuple
 
 from torch import Tensor, nn
 
@@ -9,10 +10,12 @@ from nfntm.parts.attention import Attention
 from nfntm.parts.batch import Batch
 from nfntm.parts.controls import Controls
 from nfntm.parts.decoder import EmbeddingDecoder
+from nfntm.parts.embedded import EmbeddingModel
 from nfntm.parts.encoder import Encoder
 from nfntm.parts.mixture import Mixture
+from nfntm.parts.observed import Observed
 from nfntm.parts.posteriors import Posterior
-from nfntm.parts.views import DocumentView
+from nfntm.parts.views import DocumentView, Share
 
 _INFERENCE_BATCH_SIZE = 1024
 
@@ -38,23 +41,42 @@ class Network(nn.Module):
         encoder: Encoder,
         decoder: EmbeddingDecoder,
         background: float = 0.0,
+        embedded: EmbeddingModel | None = None,
     ) -> None:
         super().__init__()
         self.view, self.posterior, self.attention = view, posterior, attention
         self.encoder, self.decoder, self.background = encoder, decoder, background
+        self.embedded = embedded
 
     def mixture(self, controls: Controls) -> Mixture:
         adjacency = self.attention(self.decoder.topics, controls)
-        return Mixture(adjacency, self.attention.lineage(adjacency), controls.gamma, self.decoder(), self.background)
+        centres = self.embedded.scaled_centres() if self.embedded else None
+        lineage = self.attention.lineage(adjacency)
+        return Mixture(adjacency, lineage, controls.gamma, self.decoder(), self.background, centres)
 
-    def forward(self, read: Batch, predicted: Batch, controls: Controls) -> Forward:
-        mixture = self.mixture(controls)
-        pi, kl, amortisation = self.posterior.sample(self.encoder(read), read, mixture)
+    def forward(self, share: Share, controls: Controls) -> Forward:
+        mixture, predicted = self.mixture(controls), self._batch(share.predicted)
+        predicted.mean_documents, predicted.mean_words = share.mean_documents, share.mean_words
+        read = predicted if share.read is None else self._batch(replace(share.predicted, counts=share.read))
+        pi, kl, amortisation = self.posterior.sample(self.encode(read), read, mixture)
         parent_pi = pi @ mixture.lineage
         return Forward(predicted, pi, parent_pi, mixture.theta(pi, parent_pi), kl, amortisation, mixture)
 
-    def read(self, counts: Any) -> Iterator[tuple[Tensor, Batch]]:
+    def encode(self, batch: Batch) -> Tensor:
+        return self.encoder(batch, self.embedded.encode(batch) if self.embedded else 0)
+
+    def whole(self, documents: Observed) -> Batch:
+        return self._batch(replace(documents, counts=self.view.weighted(documents.counts)))
+
+    def read(self, documents: Observed) -> Iterator[tuple[Tensor, Batch]]:
         """Whole documents and their hidden layer, a batch at a time."""
-        for start in range(0, counts.shape[0], _INFERENCE_BATCH_SIZE):
-            batch = self.view.whole(counts[start : start + _INFERENCE_BATCH_SIZE])
-            yield self.encoder(batch), batch
+        for start in range(0, len(documents), _INFERENCE_BATCH_SIZE):
+            batch = self.whole(documents[start : start + _INFERENCE_BATCH_SIZE])
+            yield self.encode(batch), batch
+
+    def _batch(self, weighted: Observed) -> Batch:
+        batch = Batch(weighted.counts, self.view.weights.device, self.view.weights.dtype)
+        if self.embedded and weighted.embeddings is not None:
+            batch.directions = self.embedded.directions(weighted.embeddings)
+            batch.embedding_counts = self.embedded.length * batch.directions.any(1)
+        return batch

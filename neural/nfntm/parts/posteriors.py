@@ -10,7 +10,7 @@ from torch.distributions import Gamma
 from torch.nn.functional import kl_div
 
 from itree.sticks import break_sticks
-from nfntm.parts.batch import PROBABILITY_FLOOR, Batch
+from nfntm.parts.batch import Batch
 from nfntm.parts.divergences import beta_kl, stick_kl
 from nfntm.parts.mixture import Mixture, collapsed_shares, expected_counts, shares
 
@@ -112,16 +112,21 @@ class RefinedPosterior(Posterior):
 
     @torch.no_grad()
     def counts(self, hidden: Tensor, batch: Batch, mixture: Mixture, steps: int) -> Tensor:
-        """n, after so many steps. In a short document a word would vote for itself, so its steps are collapsed."""
+        """n, after so many steps. In a short document a word would vote for itself, so its steps are collapsed.
+
+        They start from the posterior of a document that has one topic alone.
+        """
         pi = guess = self.head(hidden).softmax(1)
-        prior, emitted = self.prior, mixture.emitted + PROBABILITY_FLOOR
+        prior, short = self.prior, batch.starts.diff() <= _SHORT_DOCUMENT
+        batch, emitted = mixture.observations(batch)
         for _ in range(steps):
             counts = expected_counts(batch, pi, emitted)
             pi = shares(counts + prior)
-        short = batch.starts.diff() <= _SHORT_DOCUMENT
         entries = short[batch.rows]
         rows, x = batch.rows[entries], batch.counts[entries]
-        r = collapsed_shares(rows, x, x, emitted[batch.words[entries]], guess + 1e-20, prior, steps)
+        psi = emitted[batch.words[entries]]
+        alone = (guess + 1e-20).log().index_add_(0, rows, x[:, None] * psi.log()).softmax(1)
+        r = collapsed_shares(rows, x, x, psi, alone + 1e-20, prior, steps)
         return counts.masked_fill_(short[:, None], 0).index_add_(0, rows, x[:, None] * r)
 
     def sample(self, hidden: Tensor, batch: Batch, mixture: Mixture) -> Draw:

@@ -1,13 +1,22 @@
 """What the network reads of a document, and what it must predict."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from scipy import sparse
 from torch import Tensor, nn
 
-from nfntm.parts.batch import Batch
+from nfntm.parts.observed import Observed
+
+
+class Share(NamedTuple):
+    """One process's part of a training batch, with weighted counts."""
+
+    read: Any  # the counts that the posterior reads, if not all
+    predicted: Observed
+    mean_documents: float  # over the processes
+    mean_words: float
 
 
 class DocumentView(nn.Module):
@@ -35,23 +44,17 @@ class DocumentView(nn.Module):
         data = counts.data * self.weights.cpu().numpy()[counts.indices]
         return sparse.csr_array((data, counts.indices, counts.indptr), shape=counts.shape)
 
-    def whole(self, counts: Any) -> Batch:
-        return self._batch(self.weighted(counts))
-
-    def pair(self, counts: Any, rng: np.random.Generator, rank: int = 0, processes: int = 1) -> tuple[Batch, Batch]:
-        """The batch to read, and the batch to predict row for row. Each of several processes gets its share."""
-        whole = self.weighted(counts)
-        matrices = [self._half(whole, rng), whole] if self.cross_predict else [whole]
-        batches = [self._batch(matrix[rank::processes] if processes > 1 else matrix) for matrix in matrices]
-        batches[-1].mean_documents = whole.shape[0] / processes
-        batches[-1].mean_words = float(matrices[-1].data.sum()) / processes
-        return batches[0], batches[-1]
+    def shares(self, documents: Observed, rng: np.random.Generator, processes: int = 1) -> list[Share]:
+        whole = Observed(self.weighted(documents.counts), documents.embeddings)
+        read = self._half(whole.counts, rng) if self.cross_predict else None
+        means = len(whole) / processes, max(float(whole.counts.data.sum()), 1.0) / processes
+        if processes == 1:
+            return [Share(read, whole, *means)]
+        own = [slice(rank, None, processes) for rank in range(processes)]
+        return [Share(None if read is None else read[rows], whole[rows], *means) for rows in own]
 
     @staticmethod
     def _half(counts: Any, rng: np.random.Generator) -> Any:
         kept = rng.random(counts.nnz) < 0.5
         starts = np.append(0, kept.cumsum())[counts.indptr]
         return sparse.csr_array((counts.data[kept], counts.indices[kept], starts), counts.shape)
-
-    def _batch(self, matrix: Any) -> Batch:
-        return Batch(matrix, self.weights.device, self.weights.dtype)

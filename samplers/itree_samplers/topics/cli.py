@@ -1,25 +1,27 @@
 """`itree-topics`. The samplers are imported only once there is work, which keeps `--help` quick."""
 
-from pathlib import Path
 from typing import Any
 
 import click
 
-from itree.commands.options import CONTEXT, Group, corpus_options, text_options, training_options
+from itree.commands.options import CONTEXT, Group, corpus_options, metadata_options, text_options, training_options
 from itree.commands.topics import (
     INFER_HELP,
     TRAIN_HELP,
+    UPDATE_HELP,
     corpus_argument,
     infer_options,
     infer_topics,
     test_option,
     train_topics,
+    update_options,
+    update_topics,
 )
 from itree.engines import MODELS
 from itree_samplers.topics.settings import TOPIC_MODELS
 
 
-@click.group(cls=Group, context_settings=CONTEXT)
+@click.group("itree-topics", cls=Group, context_settings=CONTEXT)
 @click.version_option(package_name="infinite-tree")
 def main() -> None:
     """Sample a hierarchy of topics from documents, and apply it to new ones."""
@@ -42,7 +44,12 @@ def main() -> None:
 )
 @click.option("--gamma", type=float, help="Concentration of a node's children.  [default: resampled]")
 @click.option("--initial-topics", type=int, metavar="K", help="Topics at the start.  [default: 150 at most]")
+@click.option(
+    "--threads", type=int, metavar="N", help="Of each chain; any number gives the same result.  [default: free cores]"
+)
+@click.option("--shards", type=int, metavar="N", help="Spread each chain over so many workers of --scheduler.")
 @text_options
+@metadata_options
 @corpus_options
 def train(**given: Any) -> None:
     train_topics(_new_model, **given)
@@ -52,14 +59,15 @@ def train(**given: Any) -> None:
 @infer_options
 @corpus_options
 def infer(**given: Any) -> None:
-    infer_topics(_load_model, **given)
+    infer_topics(main.name, **given)
+
+
+@main.command(help=UPDATE_HELP)
+@update_options
+@corpus_options
+def update(**given: Any) -> None:
+    update_topics(main.name, **given)
 
 
 def _new_model(model: str, **options: Any) -> Any:
     return MODELS[model].load()(**options)
-
-
-def _load_model(run: Path) -> Any:
-    from itree.store.manifest import read_manifest
-
-    return MODELS[read_manifest(run, "itree-topics")["settings"]["model"]].load().load(run)

@@ -1,18 +1,31 @@
 """`NestedHDP` and `HLDA`, the Python interface."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
 from typing import Any, ClassVar
 
-from itree import InputError
+from joblib import cpu_count
+
+from itree.data.files import PathLike
+from itree.data.tables import Column
 from itree.engines import MODELS
-from itree.estimators.topics import TopicEstimator
+from itree.errors import InputError, check_number
+from itree.estimators.base import warn_of_unused
+from itree.estimators.study import TopicModel
 from itree.settings import chosen
+from itree.training.cluster import Cluster
 from itree_samplers.topics.hlda.engine import HLDAEngine
 from itree_samplers.topics.nested.engine import NestedEngine
+from itree_samplers.topics.nested.sampler import Placement
 from itree_samplers.topics.settings import Settings, resolve_settings
 
+MAX_THREADS, MAX_SHARDS = 256, 1000
 
-class _TopicSampler(TopicEstimator):
+
+class _TopicSampler(TopicModel):
+    threads: int | None
+    shards: int | None
     _model: ClassVar[str]
     _engine_class: ClassVar[type[NestedEngine] | type[HLDAEngine]]
 
@@ -30,32 +43,33 @@ class _TopicSampler(TopicEstimator):
         min_df: int | None = None,
         max_df: float | None = None,
         max_words: int = 5000,
+        stop_words: PathLike | Sequence[str] | None = None,
+        keep_words: PathLike | Sequence[str] | None = None,
+        phrases: bool | None = None,
+        lemmas: bool | None = None,
+        text_column: Column = None,
+        id_column: Column = None,
+        date_column: Column = None,
+        group_column: Column | Sequence[Column] = None,
+        cluster_column: Column = None,
+        period: str | None = None,
+        day_first: bool | None = None,
+        threads: int | None = None,
+        shards: int | None = None,
         chains: int | None = None,
         workers: int | None = None,
         scheduler: str | None = None,
         random_state: int | None = None,
     ) -> None:
-        self.depth = depth
-        self.sweeps = sweeps
-        self.eta = eta
-        self.alpha = alpha
-        self.gamma = gamma
-        self.initial_topics = initial_topics
-        self.language = language
-        self.tokenized = tokenized
-        self.min_df = min_df
-        self.max_df = max_df
-        self.max_words = max_words
-        self.chains = chains
-        self.workers = workers
-        self.scheduler = scheduler
-        self.random_state = random_state
+        self._keep(locals())
 
     def _new_engine(self, values: Mapping[str, Any]) -> NestedEngine | HLDAEngine:
         given = {"model": self._model} | chosen(Settings, values)
         if (model := given["model"]) != self._model:
             raise InputError(f"the run's model is {model}; open it with {MODELS[model].estimator} or --model {model}")
-        return self._engine_class(resolve_settings(values.get("vocabulary_size", 1), **given))
+        return self._engine_class(
+            resolve_settings(values.get("vocabulary_size", 1), values.get("mean_length", 100), **given)
+        )
 
 
 class NestedHDP(_TopicSampler):
@@ -67,8 +81,34 @@ class NestedHDP(_TopicSampler):
 
     _model, _engine_class = "nested-hdp", NestedEngine
 
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        check_number("threads", self.threads, 1, MAX_THREADS, whole=True)
+        check_number("shards", self.shards, 1, MAX_SHARDS, whole=True)
+        if self.shards and not self.scheduler:
+            raise InputError("--shards spreads a chain over Dask workers; give their --scheduler, or use --threads")
+
+    def _workers(self) -> int | None:
+        return 1 if self.shards else self.workers
+
+    def _scheduler(self) -> str | None:
+        return None if self.shards else self.scheduler
+
+    @contextmanager
+    def _placed(self, engine: NestedEngine) -> Iterator[NestedEngine]:
+        """Chains that run at once share the cores. On a cluster, each of them or of the shards has one."""
+        at_once = min(self.chains or 1, self.workers or cpu_count())
+        free = 1 if self.scheduler else max(cpu_count() // at_once, 1)
+        with ExitStack() as exits:
+            cluster = exits.enter_context(closing(Cluster(self.scheduler))) if self.shards and self.scheduler else None
+            yield replace(engine, placement=Placement(self.threads or free, self.shards or 1, cluster))
+
 
 class HLDA(_TopicSampler):
     """Samples a tree of topics, in which a document takes one path. Otherwise it is used as `NestedHDP` is."""
 
     _model, _engine_class = "hlda", HLDAEngine
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        warn_of_unused({name: "hLDA" for name in ("threads", "shards") if getattr(self, name)})

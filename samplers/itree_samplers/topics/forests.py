@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from itree.topics.forest import TopicForest, arrange
+from itree.topics.forest import Sources, TopicForest, arrange
 from itree_samplers.topics.settings import Settings
 from itree_samplers.topics.tokens import word_distributions
 
@@ -22,5 +22,5 @@ def read_forest(
     nodes, parents = arrange([None, *parent[1:].tolist()], mass, large_nodes(mass, settings, background))
     outside = phi[0] if background and word_node[:, 0].any() else None
     forest = TopicForest(phi[nodes], vocabulary, parents, weights=mass[nodes] / mass[nodes].sum(), background=outside)
-    forest._nodes = nodes
+    forest._sources = Sources.of(nodes, len(vocabulary))
     return forest

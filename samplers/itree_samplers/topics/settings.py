@@ -8,6 +8,16 @@ from itree.errors import check_choice, check_number
 TOPIC_MODELS = ("nested-hdp", "hlda")
 MAX_DEPTH, MAX_INITIAL_TOPICS = 20, 2000
 
+# A short text has one subject, and few words to spare for its ancestors.
+_SHORT_TEXTS: dict[str, Any] = {
+    "alpha": 0.1,
+    "least_stop": 0.1,
+    "least_background": 0.1,
+    "rising_share": 0.15,
+    "least_correlation": 0.1,
+    "clustered_documents": True,
+}
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -20,6 +30,7 @@ class Settings:
     alpha: float | None = None
     gamma: float | None = None
     initial_topics: int | None = None
+    short_texts: bool = False  # as the corpus is
 
     # The rest are parts of the models, not options.
     concentration_prior: tuple[float, float] = (1.0, 0.1)  # the shape and rate of a Gamma
@@ -36,11 +47,15 @@ class Settings:
     kappa: float = 20.0  # how alike documents are in the share of their walks that stops at a node
     least_stop: float = 0.55  # without a floor, parents give up their words and the forest goes flat
     least_background: float = 0.25
-    proposals: int = 5  # of moves that change the forest, before each sweep after the burn-in; one before the others
+    least_tables: float = 100.0  # a small corpus is offered new nodes as if it had so many
+    proposals: int = 5  # of moves that change the forest, at a time
+    tokens_a_round: int = 30_000  # a corpus n times as long has those before every n-th sweep, as they are dear
 
     # Its search
     burn_in_share: float = 0.75  # of the total that the run starts with
     longest_burn_in: int = 300
+    clustered_documents: bool = False  # the start gives all of a document's tokens one topic, that of its cluster
+    searched_tokens: int = 2_000_000  # a longer corpus is searched on a sample, and has no moves but Gibbs's
     search_topics: int = 150  # at most, before merging starts
     tokens_a_topic: int = 200  # at least, by then
     merge_rounds: int = 30  # the burn-in over this is the number of sweeps between rounds of merging
@@ -57,6 +72,10 @@ class Settings:
         for name in ("alpha", "gamma"):
             check_number(name, getattr(self, name), 1e-6, 10**6)
 
+    def trained_on(self) -> tuple[str, ...]:
+        """The scores that its search aims at."""
+        return ("child_more_specific",) * (self.model == "nested-hdp")
+
     def unused(self) -> dict[str, str]:
         """The options that this model ignores, and why."""
         one_topic = self.model == "hlda" and self.depth == 1
@@ -64,15 +83,18 @@ class Settings:
         return causes | dict.fromkeys(["initial_topics"] * (self.model == "hlda"), "hLDA")
 
 
-def resolve_settings(vocabulary_size: int, **given: Any) -> Settings:
+def resolve_settings(vocabulary_size: int, mean_length: float = 100, **given: Any) -> Settings:
     """Settings from the options that the user gave.
 
-    Unless η is given, it is hLDA's usual 0.1, or gives a forest's topic at most 1,000 pseudo-counts in all.
+    Unless η is given, it is hLDA's usual 0.1, or gives a forest's topic at most 1,000 pseudo-counts in all, and fewer
+    if documents are short, as their subjects are narrow.
     """
     check_number("eta", given.get("eta"), 1e-6, 10**6)
     settings = Settings(**given)
     if settings.model == "hlda":
         return replace(settings, eta=settings.eta or 0.1)
+    if settings.short_texts:
+        settings = Settings(**_SHORT_TEXTS | given)
     # Resampled, a forest's α falls to about 0.05, and each document keeps to one branch.
     alpha = settings.alpha or (1.0 if settings.depth > 1 else None)
-    return replace(settings, eta=settings.eta or min(0.5, 1000 / vocabulary_size), alpha=alpha)
+    return replace(settings, eta=settings.eta or min(0.5, 1000 / vocabulary_size, (mean_length / 25) ** 2), alpha=alpha)

@@ -1,14 +1,17 @@
 """Documents as the samplers read them, and the likelihood of their words."""
 
+import math
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from itree.data.corpus import row_blocks
 from itree.errors import InputError
-from itree_samplers.hdp import log_rising
 from itree_samplers.jit import kernel
 
 MAX_TOKENS = 500_000_000
+_BLOCK, _TABULATED = 1_000_000, 512
 
 
 class Tokens(NamedTuple):
@@ -17,21 +20,41 @@ class Tokens(NamedTuple):
     word: np.ndarray
     start: np.ndarray
     vocabulary_size: int
+    first_document: int = 0  # its number in the corpus that these are a piece of
 
     @property
     def document(self) -> np.ndarray:
         return np.repeat(np.arange(len(self.start) - 1, dtype=np.int32), np.diff(self.start))
 
+    def divide(self, parts: int) -> np.ndarray:
+        """The documents at which parts of about equal length start, and the last ends."""
+        return np.searchsorted(self.start, np.arange(parts + 1) * len(self.word) // parts)
+
+    def pieces(self, parts: int) -> list["Tokens"]:
+        word, start, size = self.word, self.start, self.vocabulary_size
+        bounds = pairwise(self.divide(parts).tolist())
+        return [Tokens(word[start[a] : start[b]], start[a : b + 1] - start[a], size, a) for a, b in bounds]
+
+
+def token_count(counts: Any) -> int:
+    total = 0.0
+    for part in np.array_split(counts.data, 1 + counts.nnz // _BLOCK):
+        if (part != np.floor(part)).any():
+            raise InputError("a count is not a whole number; the samplers take word counts, not weights such as tf-idf")
+        total += part.sum(dtype=float)
+    if total > MAX_TOKENS:
+        raise InputError(f"the documents pass the limit of {MAX_TOKENS:,} words; sample some, or use nfntm")
+    return int(total)
+
 
 def as_tokens(counts: Any) -> Tokens:
     """The documents that are not empty."""
-    if (counts.data % 1).any():
-        raise InputError("a count is not a whole number; the samplers take word counts, not weights such as tf-idf")
-    if counts.data.sum(dtype=float) > MAX_TOKENS:
-        raise InputError(f"the documents pass the limit of {MAX_TOKENS:,} words; sample some, or use nfntm")
-    repeats = counts.data.astype(np.int64)
-    start = np.unique(np.append(0, repeats.cumsum())[counts.indptr])
-    return Tokens(np.repeat(counts.indices.astype(np.int32), repeats), start, counts.shape[1])
+    word, start, done = np.empty(token_count(counts), np.int32), [np.zeros(1, np.int64)], 0
+    for block in row_blocks(counts):
+        repeats = block.data.astype(np.int64)
+        start.append(done + np.append(0, repeats.cumsum())[block.indptr[1:]])
+        word[done : start[-1][-1]], done = np.repeat(block.indices, repeats), start[-1][-1]
+    return Tokens(word, np.unique(np.concatenate(start)), counts.shape[1])
 
 
 @kernel
@@ -45,10 +68,27 @@ def count_pairs(rows: np.ndarray, columns: np.ndarray, height: int, width: int) 
 
 def log_words(word_node: np.ndarray, eta: float) -> float:
     """log p(words | nodes), with each node's Dirichlet(η) distribution summed out."""
-    repeats = np.bincount(word_node[word_node > 0])
-    sizes = np.flatnonzero(repeats)
-    numerator = np.log(eta + np.arange(len(repeats))).cumsum()[sizes - 1] @ repeats[sizes]
-    return float(numerator) - log_rising(len(word_node) * eta, word_node.sum(0))
+    return _log_words(np.ascontiguousarray(word_node, np.int32), float(eta))
+
+
+@kernel
+def _log_words(word_node: np.ndarray, eta: float) -> float:
+    """Σ_k [Σ_w log (η)_{n_kw} − log (Vη)_{n_k}]."""
+    rising, sizes, total = np.zeros(_TABULATED + 1), np.zeros(word_node.shape[1], np.int32), 0.0
+    rising[1:-1] = np.log(eta + np.arange(_TABULATED - 1)).cumsum()
+    for word in range(len(word_node)):
+        row, most = word_node[word], 0
+        for k in range(len(row)):
+            sizes[k] += row[k]
+            most = max(most, row[k])
+        for k in range(len(row)):
+            total += rising[np.uint32(min(row[k], _TABULATED))]
+        for k in range(len(row) if most >= _TABULATED else 0):
+            if row[k] >= _TABULATED:
+                total += math.lgamma(eta + row[k]) - math.lgamma(eta)
+    for size in sizes:
+        total -= math.lgamma(len(word_node) * eta + size) - math.lgamma(len(word_node) * eta)
+    return total
 
 
 def word_distributions(word_node: np.ndarray, eta: float) -> np.ndarray:

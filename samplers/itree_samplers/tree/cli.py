@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from itree.commands.options import CONTEXT, PATH, Command, encoding_option, preset_option, training_options
-from itree.commands.printing import print_chains
+from itree.commands.printing import print_chains, say
 from itree_samplers.tree.children import CHILDREN
 from itree_samplers.tree.settings import EMISSIONS
 
@@ -46,10 +46,11 @@ def main(
     A TREEBANK is a CoNLL-U, CoNLL-X or Malt-TAB file, gzipped or not, or a folder of them. With --sequence it may
     also be tokenised text, a sentence a line.
     """
-    from itree import read_treebank
+    from itree.data.treebank_reader import read_treebank, say_what_was_read
     from itree_samplers import InfiniteTree
 
     treebank = read_treebank(treebanks, encoding=encoding)
+    say_what_was_read(treebank)
     model = InfiniteTree(**options).fit(treebank, run=run, resume=resume, overwrite=overwrite, progress=not quiet)
     if skipped := model.metrics_["skipped_sentences"]:
         click.echo(f"Skipped {skipped:,} sentences that are no trees; their words have no class.", err=True)
@@ -65,7 +66,7 @@ def _print_summary(model: "InfiniteTree", run: Path) -> None:
     for each in model.classes_:
         if each.label in largest:
             words = "  ".join(word for word, _ in each.words[:WORDS_PRINTED])
-            click.echo(f"{each.label:>{width}} {each.size:>7,}{f'{each.support:8.0%}' if supported else ''}  {words}")
+            say(f"{each.label:>{width}} {each.size:>7,}{f'{each.support:8.0%}' if supported else ''}  {words}")
     if len(model.classes_) > len(largest):
         click.echo(f"... and {len(model.classes_) - len(largest):,} smaller classes, listed in classes.csv")
     metrics = model.metrics_
@@ -73,7 +74,9 @@ def _print_summary(model: "InfiniteTree", run: Path) -> None:
         f"\n{metrics['classes']:,} classes for {metrics['words']:,} words, written to {run}; open {run / 'report.html'}"
     )
     print_chains(metrics)
+    if inferred := metrics.get("inferred_tags"):
+        click.echo(f"{inferred:,} words had no tag; each one's inferred tag starts its Class= in tagged.conllu.")
     for column in ("upos", "xpos"):
-        if scores := metrics.get(column):
+        if (scores := metrics.get(column)) and column != model._run.settings["split_tags"]:
             accuracy, v_measure = scores["many_to_one"], scores["v_measure"]
             click.echo(f"Against {column.upper()}: many-to-one {accuracy:.1f}, V-measure {v_measure:.1f}")

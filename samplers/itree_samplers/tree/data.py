@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from itree.classes.checks import completed_tags
 from itree.data.treebank import Treebank, number_values, sentence_starts, word_positions
 from itree.errors import InputError
 from itree.store.manifest import fingerprint
@@ -24,7 +25,8 @@ class TrainingData:
     description: dict[str, Any]  # for run.json
 
 
-def training_data(treebank: Treebank, settings: Settings) -> TrainingData:
+def training_data(treebank: Treebank, settings: Settings, split_tags: list[str] | None = None) -> TrainingData:
+    """`split_tags` are those of a finished run, with any that it inferred."""
     sentences = treebank.sentences if settings.sequence else treebank._trees(settings.skip_invalid)
     positions = word_positions(sentences)
     forms, first = [treebank.words[position] for position in positions], sentence_starts(sentences)
@@ -36,8 +38,9 @@ def training_data(treebank: Treebank, settings: Settings) -> TrainingData:
         if settings.split_tags not in filled:
             remedy = f"use --split-tags {filled[0]}" if filled else "leave out --split-tags"
             raise InputError(f"{sentences[0].file}: the {settings.split_tags.upper()} column is empty; {remedy}")
-        column = treebank.tags(settings.split_tags)
-        tags, tag_of = number_values([column[position] for position in positions])
+        if split_tags is None and settings.infers_tags:
+            split_tags = completed_tags(treebank, sentences, settings.split_tags)
+        tags, tag_of = number_values(split_tags or [treebank.tags(settings.split_tags)[at] for at in positions])
     if len(tags) * (per_tag := settings.classes or settings.initial_classes or 1) > MAX_FINITE_CLASSES:
         raise InputError(
             f"{len(tags):,} tags with {per_tag:,} classes each pass the limit of {MAX_FINITE_CLASSES:,}; "

@@ -2,26 +2,33 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+import pandas
 from sklearn.utils.validation import check_is_fitted
 
-from itree import InputError, Treebank, read_treebank, tagging_scores
+from itree import InputError, Treebank, tagging_scores
+from itree.classes import tables
+from itree.classes.checks import Suspect
 from itree.classes.consensus import agreement
+from itree.classes.drawing import draw_treebank
 from itree.classes.summary import WordClass, class_labels, describe_classes
 from itree.classes.tagger import Tagger, Tagging
 from itree.classes.tree_run import TreeRun
 from itree.data.files import PathLike
 from itree.data.treebank_reader import Trees, as_treebank
 from itree.engines import CLASSES
-from itree.estimators.base import Estimator
+from itree.errors import check_number
+from itree.estimators.base import Estimator, name_of
 from itree.settings import chosen
 from itree.store.checkpoints import restoring
-from itree.store.files import TAGGED, result_file
+from itree.store.files import TAGGED, read_metrics, reading_run_file
 from itree.store.manifest import new_manifest
 from itree.training.fit import Run, fit
+from itree.training.seeds import resolve_seed
 from itree_samplers.tree.data import TrainingData, training_data
 from itree_samplers.tree.engine import TreeEngine
 from itree_samplers.tree.settings import Settings, resolve_settings
@@ -38,6 +45,7 @@ class InfiniteTree(Estimator):
     - `metrics_`: the contents of `metrics.json`.
     """
 
+    skip_invalid: bool
     labels_: list[str | None]
     classes_: list[WordClass]
 
@@ -63,24 +71,7 @@ class InfiniteTree(Estimator):
         scheduler: str | None = None,
         random_state: int | None = None,
     ) -> None:
-        self.preset = preset
-        self.children = children
-        self.emissions = emissions
-        self.split_tags = split_tags
-        self.classes = classes
-        self.sequence = sequence
-        self.rho = rho
-        self.alpha = alpha
-        self.gamma = gamma
-        self.zeta = zeta
-        self.sweeps = sweeps
-        self.initial_classes = initial_classes
-        self.class_cost = class_cost
-        self.skip_invalid = skip_invalid
-        self.chains = chains
-        self.workers = workers
-        self.scheduler = scheduler
-        self.random_state = random_state
+        self._keep(locals())
 
     def fit(
         self,
@@ -102,7 +93,7 @@ class InfiniteTree(Estimator):
         manifest = new_manifest(engine.name, CLASSES, asdict(engine.settings), seed, data.description, engine.library)
         execution = self._execution(run, treebank._files, resume, overwrite, progress)
         with fit(engine, data, manifest, execution) as finished:
-            self._read_classes(treebank, data, finished)
+            self._read_classes(treebank, data, finished, name_of(sorted(treebank._files)))
             self._finish(execution.folder)
         return self
 
@@ -119,24 +110,64 @@ class InfiniteTree(Estimator):
 
     def tag(self, treebank: Trees) -> Tagging:
         """`labels`, their `probabilities`, `log_probability` and `unknown_words`, from one pass."""
-        check_is_fitted(self)
-        self._tagger: Tagger | None = self._tagger or Tagger(self._run)
         return self._tagger.tag(as_treebank(treebank), self.skip_invalid)
+
+    @cached_property
+    def _tagger(self) -> Tagger:
+        return Tagger(self._finished)
+
+    @property
+    def _finished(self) -> TreeRun:
+        check_is_fitted(self)
+        return self._run
+
+    def word_posteriors(self) -> pandas.DataFrame:
+        """A row for each training word and each class that the late samples give it, with its `probability`."""
+        return tables.word_posteriors(self._finished)
+
+    def class_words(self) -> pandas.DataFrame:
+        """A row for each class and word, with its `count` and its `share` of the class."""
+        return tables.class_words(self._finished)
+
+    def transitions(self) -> pandas.DataFrame:
+        """Which class generates which: a row for each context and child (or stop) that training had."""
+        return tables.transitions(self._tagger)
+
+    def bit_strings(self) -> dict[str, str]:
+        """Each class's path in a binary hierarchy of the classes, as in Brown clustering."""
+        return self._finished.hierarchy.bit_strings()
+
+    def cut(self, classes: int) -> list[str | None]:
+        """`labels_`, with the hierarchy cut at so many classes. Each is named by its bit string."""
+        check_number("classes", classes, 1, len(self._finished.hierarchy.names), whole=True)
+        coarse = self._finished.hierarchy.bit_strings(classes)
+        return [None if label is None else coarse[label] for label in self.labels_]
+
+    def sample(self, sentences: int = 10, *, random_state: int | None = None) -> Treebank:
+        """Draw trees and their words from the fitted model. Each word's `Class` is in MISC."""
+        check_number("sentences", sentences, 1, whole=True)
+        return draw_treebank(self._tagger, sentences, np.random.default_rng(resolve_seed(random_state, None)))
+
+    def suspects(self, column: str | None = None) -> pandas.DataFrame:
+        """The words whose tag is doubtful, as `itree check` lists them."""
+        return pandas.DataFrame(self._finished.suspects(column), columns=Suspect._fields)
 
     @classmethod
     def load(cls, run: PathLike) -> Self:
         """Open a finished run."""
         folder = Path(run)
         model, finished = cls._open(folder)
-        treebank = read_treebank(result_file(folder, TAGGED))
-        data = training_data(treebank, finished.engine.settings)
+        stored = TreeRun.load(folder)
+        treebank, settings = stored.treebank, finished.engine.settings
+        with reading_run_file(folder / TAGGED):
+            data = training_data(treebank, settings, stored.split_tags if settings.split_tags else None)
         if data.description != finished.manifest["data"]:
             raise InputError(f"{folder / TAGGED}: changed since training; write it again with --resume")
         with restoring(folder):
-            model._read_classes(treebank, data, finished)
+            model._read_classes(treebank, data, finished, read_metrics(folder).get("source", ""))
         return model
 
-    def _read_classes(self, treebank: Treebank, data: TrainingData, run: Run) -> None:
+    def _read_classes(self, treebank: Treebank, data: TrainingData, run: Run, source: str) -> None:
         results, chains = run.results(data, lambda a, b: agreement(a.classes, b.classes, data.events.tag[data.node]))
         best, labels = results[run.best], list[str | None]([None] * len(treebank.words))
         names = class_labels(best.classes, best.last.class_tag, data.tags)
@@ -149,11 +180,17 @@ class InfiniteTree(Estimator):
         classes = describe_classes(treebank, labels, outcome.support)
         metrics = {
             **{name: value for name, value in run.manifest["data"].items() if name != "fingerprint"},
+            "source": source,
             "classes": len(classes),
             "log_joint": run.traces[run.best][-1]["log_joint"],
             "concentrations": concentrations,
             **chains,
             **{column: tagging_scores(labels, treebank.tags(column)) for column in treebank.filled_tag_columns()},
         }
-        self._run, self._tagger = outcome, None
+        if column := run.engine.settings.split_tags:
+            metrics["inferred_tags"] = (
+                outcome.trained(treebank.tags(column)).count("_") * run.engine.settings.infers_tags
+            )
+        self._run = outcome
+        self.__dict__.pop("_tagger", None)
         self._adopt(run, outcome, metrics, labels_=labels, classes_=classes)

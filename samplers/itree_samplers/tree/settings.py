@@ -39,6 +39,7 @@ class Settings:
     proposals: int = 0  # of a split or a merge, before each sweep of the infinite tree
     samples: int = 1  # late samples kept
     thinning: int = 1  # sweeps between them
+    infers_tags: bool = True  # a split tag of `_` is unknown, and is predicted before the first sweep
     tag_dictionary: bool = False  # with emissions by token, a subclass emits only words seen with its tag
     # These apply when emissions are by type.
     discount: float = 0.8
@@ -87,7 +88,7 @@ class Settings:
 
     def unused(self) -> dict[str, str]:
         """The options that this model ignores, and why."""
-        causes = {}
+        causes: dict[str, str] = {}
         if self.classes:
             causes |= dict.fromkeys(["gamma", "initial_classes", "class_cost"], "a fixed number of --classes")
         elif self.emissions == "tokens":

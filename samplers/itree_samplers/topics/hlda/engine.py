@@ -67,6 +67,6 @@ class HLDAInference(NamedTuple):
     log_prior: np.ndarray
     alpha: float
 
-    def __call__(self, counts: Any, nodes: np.ndarray) -> np.ndarray:
+    def __call__(self, counts: Any, nodes: np.ndarray, embeddings: object = None) -> np.ndarray:
         check_fit(self.phi.shape == (counts.shape[1], self.paths.max() + 1))
         return hlda_weights(*kernel_rows(counts), self.phi, self.paths, self.log_prior, self.alpha)[:, nodes]

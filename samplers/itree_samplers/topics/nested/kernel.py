@@ -1,171 +1,260 @@
-"""The nested HDP's Gibbs step: each token draws the node at which its walk down the forest stops."""
+"""The nested HDP's Gibbs step: each token draws the node at which its walk down the forest stops.
 
-from typing import NamedTuple
+The word distributions φ are given, so documents are independent. A token weighs only the nodes that its document
+visits, and under each of them one sum over all the rest, which is tabulated for every word.
+"""
+
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from itree_samplers.jit import allocating, inner, kernel
+from itree_samplers.jit import allocating, inner, kernel, lean
+from itree_samplers.streams import Strips, gamma, open_stream, strip_gamma, uniform
+from itree_samplers.topics.nested.nodes import UNASSIGNED
 from itree_samplers.topics.tokens import Tokens
-from itree_samplers.weights import LANES, draw
+
+THROUGH, STOPPED, PASSED = range(3)
+SHORT = 128  # visits of fewer walks are tallied in a table, and the others listed
+_FEW = 4
+_LEAST_GAMMA = 1e-30  # keeps single precision clear of denormal numbers
+
+# Siblings are next to each other, from `first` to before `last`; both are 0 at a leaf.
+NODE_TERMS = np.dtype(
+    [
+        *((name, np.uint32) for name in ("parent", "first", "last", "slot")),
+        ("mass", float),  # αβ
+        ("stopping", float),  # κs
+        ("going", float),  # κ(1 − s)
+        ("scale", float),  # 1 / Σ_w g_wk, or 0 for a node whose tokens stay where they are
+    ]
+)
+# A node that the document visits. Slot 0 stands above node 0.
+_SLOT = np.dtype(
+    [
+        *((name, np.uint32) for name in ("node", "up", "first", "padding")),
+        *((name, float) for name in ("stopped", "passed", "stay", "onward", "leave", "running")),
+    ]
+)
 
 
-class Nodes(NamedTuple):
-    """Node 0 stands above the roots, and a parent comes before its children. There is room for more nodes."""
+class Topics(NamedTuple):
+    """All that is fixed in a pass."""
 
-    parent: np.ndarray
-    level: np.ndarray
-    beta: np.ndarray  # in the parent's stick
-    unused: np.ndarray  # what is left of the node's own stick
-    stop: np.ndarray  # s: the mean over documents of the probability that a walk which gets here stops
-
-
-class Priors(NamedTuple):
-    """A document's probability of stopping at a node is Beta(κs, κ(1 − s)), and s is uniform from `least_stop` to 1."""
-
-    kappa: float
-    least_stop: np.ndarray  # by level; 1 at the last
+    nodes: np.ndarray  # of NODE_TERMS
+    gammas: np.ndarray  # (words, nodes) g, for which φ_kw = g_wk · scale_k
+    below: np.ndarray  # (words, nodes) Σ αβ_c p(w | a new walk reaches c), over c and its later siblings
     alpha: float
-    gamma: float
-    eta: float
+    kappa: float
+    depth: int
 
 
-class Walks(NamedTuple):
-    """One document's counts by node, and the factors of its next walk that follow from them."""
+class Tally(NamedTuple):
+    """What a pass counts. A row of visits is a kind of count, times the number of nodes, plus a node."""
 
-    stopped: np.ndarray
-    passed: np.ndarray
-    enter: np.ndarray
-    stay: np.ndarray
-    onward: np.ndarray
-    fresh: np.ndarray
-    reach: np.ndarray
-    leave: np.ndarray
-
-
-@allocating
-def no_walks(room: int) -> Walks:
-    rows = np.zeros((8, room))
-    return Walks(rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6], rows[7])
-
-
-@inner
-def refresh(k: int, walks: Walks, nodes: Nodes, priors: Priors) -> None:
-    stopped, passed = walks.stopped[k], walks.passed[k]
-    total = stopped + passed + priors.kappa
-    walks.enter[k] = stopped + passed + priors.alpha * nodes.beta[k]
-    walks.stay[k] = (stopped + priors.kappa * nodes.stop[k]) / total
-    walks.onward[k] = (passed + priors.kappa * (1 - nodes.stop[k])) / (total * (passed + priors.alpha))
-    walks.fresh[k] = priors.alpha * nodes.unused[k]
-
-
-@inner
-def add_walk(k: int, amount: float, walks: Walks, nodes: Nodes, priors: Priors) -> None:
-    walks.stopped[k] += amount
-    refresh(k, walks, nodes, priors)
-    while k:
-        k = nodes.parent[k]
-        walks.passed[k] += amount
-        refresh(k, walks, nodes, priors)
-
-
-@inner
-def find_reach(walks: Walks, nodes: Nodes, used: int) -> None:
-    """reach_k = Π over the edges p → c above k of go_dp (n_dc + αβ_c) / (n_dp + α), counting walks that pass."""
-    walks.reach[0], walks.leave[0] = 1.0, walks.onward[0]
-    for k in range(1, used):
-        walks.reach[k] = walks.leave[np.uint32(nodes.parent[k])] * walks.enter[k]
-        walks.leave[k] = walks.reach[k] * walks.onward[k]
-
-
-@inner
-def node_weights(
-    weights: np.ndarray, counts: np.ndarray, scale: np.ndarray, walks: Walks, nodes: Nodes, used: int, eta: float
-) -> None:
-    """p(z = k) ∝ reach_k stop_dk (n_kw + η) / (n_k + Vη). Entry `used` has all new nodes together.
-
-    `counts` is n_kw for the token's word, and `scale` 1 / (n_k + Vη).
-    """
-    find_reach(walks, nodes, used)
-    fresh = 0.0
-    for k in range(len(weights)):
-        weights[k] = walks.reach[k] * walks.stay[k] * (counts[k] + eta) * scale[k]
-        fresh += walks.leave[k] * walks.fresh[k]
-    weights[used] = fresh * eta * scale[used]
-
-
-@allocating
-def _grow(weights: np.ndarray, walks: Walks, nodes: Nodes, used: int, priors: Priors, rng: np.random.Generator) -> int:
-    """Choose where a walk leaves the known nodes, and add those that it visits. Returns the last."""
-    for k in range(len(weights)):
-        weights[k] = walks.leave[k] * walks.fresh[k]
-    parent = draw(weights, rng.random())
-    while True:
-        level, fraction = nodes.level[parent] + 1, rng.beta(1.0, priors.gamma)
-        nodes.parent[used], nodes.level[used], nodes.unused[used] = parent, level, 1.0
-        nodes.beta[used] = fraction * nodes.unused[parent]
-        nodes.unused[parent] *= 1 - fraction
-        nodes.stop[used] = 1 - rng.random() * (1 - priors.least_stop[level])
-        if rng.random() < nodes.stop[used]:
-            return used
-        parent, used = used, used + 1
+    words: np.ndarray  # (words, nodes)
+    short: np.ndarray  # (rows, SHORT) the documents that have each count
+    long: np.ndarray  # (visits, 2) a row and a count
 
 
 @kernel
-def redraw_tokens(
+def draw_gammas(
+    gammas: np.ndarray, counts: np.ndarray, number: np.ndarray, low: int, high: int, prior: Strips, seed: int
+) -> np.ndarray:
+    """g_wk ~ Gamma(η + n_wk) for these words, where `number` has the k of each column of `counts`. Returns Σ_w."""
+    totals, seen = np.zeros(gammas.shape[1]), np.zeros(len(number) + 1, np.uint32)
+    for word in range(low, high):
+        _draw_row(open_stream(seed, word), gammas[word], counts[word], number, prior, seen)
+        for k in range(len(totals)):
+            totals[k] += gammas[word, k]
+    return totals
+
+
+@lean
+def _draw_row(
+    stream: Any, row: np.ndarray, counts: np.ndarray, number: np.ndarray, prior: Strips, seen: np.ndarray
+) -> None:
+    """Gamma(η + n) is Gamma(η) + Gamma(n), and a small Gamma(n) is a sum of exponentials."""
+    for k in range(len(row)):
+        stream, value = strip_gamma(stream, prior)
+        row[k] = max(value, _LEAST_GAMMA)
+    found = np.uint32(0)
+    for column in range(len(counts)):
+        seen[found] = column
+        found += np.uint32(counts[column] > 0)
+    for column in seen[:found]:
+        if counts[column] > _FEW:
+            stream, value = gamma(stream, float(counts[column]))
+        else:
+            product = 1.0
+            for factor in range(_FEW):
+                stream, value = uniform(stream)
+                product *= value if factor < counts[column] else 1.0
+            value = -np.log(product)
+        row[number[column]] += value
+
+
+@kernel
+def sum_below(topics: Topics, low: int, high: int) -> None:
+    """p(w | a new walk reaches c) = s_c φ_cw + (1 − s_c) Σ_children β p(w | it reaches the child)."""
+    nodes, count = topics.nodes, len(topics.nodes)
+    own, onward, follows = np.zeros((3, count), np.float32)
+    for k in range(1, count):
+        own[k] = nodes[k].mass * nodes[k].stopping * nodes[k].scale / topics.kappa
+        onward[k] = nodes[k].mass * nodes[k].going / (topics.kappa * topics.alpha)
+        follows[k] = k + 1 < nodes[nodes[k].parent].last
+    for word in range(low, high):
+        gammas, below, running = topics.gammas[word], topics.below[word], np.float32(0)
+        below[0] = 0
+        for k in range(count - 1, 0, -1):
+            at = np.uint32(k)
+            running = running * follows[at] + (own[at] * gammas[at] + onward[at] * below[nodes[at].first])
+            below[at] = running
+
+
+@inner
+def _refresh(slot: Any, node: Any, alpha: float, kappa: float) -> None:
+    """With n = stopped + passed, a walk enters with weight n + αβ, and stops with (stopped + κs) / (n + κ)."""
+    through, leaving = slot.stopped + slot.passed, slot.passed + alpha
+    share = (through + node.mass) / ((through + kappa) * leaving)
+    slot.stay = share * leaving * (slot.stopped + node.stopping) * node.scale
+    slot.onward = share * (slot.passed + node.going)
+
+
+@inner
+def _add_walk(at: int, amount: float, slots: np.ndarray, nodes: np.ndarray, topics: Topics) -> None:
+    """It always takes `depth` steps, as a loop whose length varied would be mispredicted. Spare ones hit slot 0."""
+    slot, alpha, kappa = slots[at], topics.alpha, topics.kappa
+    slot.stopped += amount
+    _refresh(slot, nodes[slot.node], alpha, kappa)
+    for _ in range(topics.depth):
+        slot = slots[slot.up]
+        slot.passed += amount
+        _refresh(slot, nodes[slot.node], alpha, kappa)
+
+
+@lean
+def _open_slots(k: Any, slots: np.ndarray, used: int, nodes: np.ndarray, alpha: float, kappa: float) -> int:
+    """Give node k a slot, after any ancestors that lack one. Returns the number in use."""
+    while not nodes[k].slot:
+        top = np.uint32(k)
+        while top and not nodes[nodes[top].parent].slot:
+            top = nodes[top].parent
+        slot = slots[used]
+        slot.node, slot.up, slot.first = top, nodes[nodes[top].parent].slot, nodes[top].first
+        slot.stopped = slot.passed = 0.0
+        _refresh(slot, nodes[top], alpha, kappa)
+        nodes[top].slot, used = used, used + 1
+    return used
+
+
+@inner
+def _draw_node(
+    stream: Any, gammas: np.ndarray, below: np.ndarray, slots: np.ndarray, used: int, nodes: np.ndarray, kappa: float
+) -> tuple[Any, int]:
+    """p(z = k) ∝ φ_kw stop_dk Π over the edges p → c above k of go_dp (n_dc + αβ_c) / (n_dp + α).
+
+    A slot's sum over its children counts those that have slots again, so a draw that lands on one is repeated.
+    """
+    total = 0.0
+    for at in range(np.uint32(1), np.uint32(used)):
+        slot = slots[at]
+        arriving = slots[slot.up].leave
+        slot.leave = arriving * slot.onward
+        total += arriving * (slot.stay * gammas[slot.node] + slot.onward * below[slot.first])
+        slot.running = total
+    while True:
+        stream, left = uniform(stream)
+        left, chosen = left * total, np.uint32(1)
+        for at in range(np.uint32(1), np.uint32(used - 1)):
+            chosen += np.uint32(slots[at].running <= left)
+        slot = slots[chosen]
+        if slot.running - left > slot.leave * below[slot.first]:
+            return stream, slot.node
+        stream, k = _descend(stream, slot.node, gammas, below, nodes, kappa)
+        if k:
+            return stream, k
+
+
+@lean
+def _descend(
+    stream: Any, k: Any, gammas: np.ndarray, below: np.ndarray, nodes: np.ndarray, kappa: float
+) -> tuple[Any, Any]:
+    """Where a new walk stops under node k, given its word. 0 if it enters a node that has a slot."""
+    while below[nodes[k].first] > 0:
+        stream, left = uniform(stream)
+        k, end = np.uint32(nodes[k].first), np.uint32(nodes[k].last)
+        left *= below[k]
+        while end - k > 1:
+            middle = np.uint32((k + end) // 2)
+            k, end = (middle, end) if below[middle] > left else (k, middle)
+        if nodes[k].slot:
+            break
+        left -= below[k + 1] if k + 1 < nodes[nodes[k].parent].last else 0.0
+        if left * kappa < nodes[k].mass * nodes[k].stopping * nodes[k].scale * gammas[k]:
+            return stream, k
+    return stream, np.uint32(0)
+
+
+@allocating
+def _no_slots(count: int) -> np.ndarray:
+    slots = np.zeros(count + 1, _SLOT)
+    slots[0].leave = 1.0
+    return slots
+
+
+@kernel
+def redraw_documents(
+    tokens: Tokens, z: np.ndarray, number: np.ndarray, low: int, high: int, topics: Topics, seed: int, tally: Tally
+) -> int:
+    """Redraw these documents' tokens in place, whose nodes now have a new `number`. Returns the long visits listed."""
+    return _redraw(tokens, z, number, low, high, topics, seed, tally, topics.nodes.copy(), _no_slots(len(topics.nodes)))
+
+
+@lean
+def _redraw(
     tokens: Tokens,
     z: np.ndarray,
-    first: int,
-    word_node: np.ndarray,
-    nodes: Nodes,
-    used: int,
-    priors: Priors,
-    rng: np.random.Generator,
-) -> tuple[int, int]:
-    """Redraw tokens from `first` until the end, or until nodes lack room. Returns the next token and `used`."""
-    room, smoothing = len(nodes.parent), tokens.vocabulary_size * priors.eta
-    walks, weights = no_walks(room), np.zeros(room)
-    sizes = word_node.sum(0) + smoothing
-    scale = 1 / sizes
-    for d in range(np.searchsorted(tokens.start, first, "right") - 1, len(tokens.start) - 1):
-        walks.stopped[:], walks.passed[:] = 0, 0
-        for i in range(tokens.start[d], tokens.start[d + 1]):
-            walks.stopped[z[i]] += 1
-        for k in range(used - 1, -1, -1):
-            refresh(k, walks, nodes, priors)
-            if k:
-                walks.passed[nodes.parent[k]] += walks.stopped[k] + walks.passed[k]
-        for i in range(max(first, tokens.start[d]), tokens.start[d + 1]):
-            if used + len(priors.least_stop) > room:
-                return i, used
-            counts, k, width = word_node[tokens.word[i]], z[i], (used // LANES + 1) * LANES
-            counts[k] -= 1
-            sizes[k] -= 1
-            scale[k] = 1 / sizes[k]
-            add_walk(k, -1.0, walks, nodes, priors)
-            node_weights(weights[:width], counts, scale, walks, nodes, used, priors.eta)
-            k = draw(weights[:width], rng.random())
-            if k == used:
-                k = _grow(weights[:width], walks, nodes, used, priors, rng)
-                used = k + 1
-            z[i] = k
-            counts[k] += 1
-            sizes[k] += 1
-            scale[k] = 1 / sizes[k]
-            add_walk(k, 1.0, walks, nodes, priors)
-    return len(z), used
-
-
-@kernel
-def visits(start: np.ndarray, z: np.ndarray, parent: np.ndarray, most: int) -> np.ndarray:
-    """A column for each node that a document visits: the document, the node, walks stopped and walks passed on."""
-    table, stopped, passed = np.empty((4, most), np.int32), np.zeros_like(parent), np.zeros_like(parent)
-    found = 0
-    for d in range(len(start) - 1):
-        for i in range(start[d], start[d + 1]):
-            stopped[z[i]] += 1
-        for k in range(len(parent) - 1, -1, -1):
-            if stopped[k] + passed[k]:
-                table[0, found], table[1, found], table[2, found], table[3, found] = d, k, stopped[k], passed[k]
-                passed[parent[k]] += stopped[k] + passed[k]
-                stopped[k], passed[k], found = 0, 0, found + 1
-    return table[:, :found]
+    number: np.ndarray,
+    low: int,
+    high: int,
+    topics: Topics,
+    seed: int,
+    tally: Tally,
+    nodes: np.ndarray,
+    slots: np.ndarray,
+) -> int:
+    alpha, kappa, listed = topics.alpha, topics.kappa, 0
+    for d in range(low, high):
+        stream, used = open_stream(seed, tokens.first_document + d), _open_slots(0, slots, 1, nodes, alpha, kappa)
+        start, stop = np.uint64(tokens.start[d]), np.uint64(tokens.start[d + 1])
+        for i in range(start, stop):
+            if z[i] != UNASSIGNED:
+                k = z[i] = number[z[i]]
+                if not nodes[k].slot:
+                    used = _open_slots(k, slots, used, nodes, alpha, kappa)
+                slots[nodes[k].slot].stopped += 1
+        for at in range(used - 1, 0, -1):
+            _refresh(slots[at], nodes[slots[at].node], alpha, kappa)
+            slots[slots[at].up].passed += slots[at].stopped + slots[at].passed
+        for i in range(start, stop):
+            word, k = np.uint32(tokens.word[i]), np.uint32(z[i])
+            if k == UNASSIGNED or nodes[k].scale:
+                if k != UNASSIGNED:
+                    _add_walk(nodes[k].slot, -1.0, slots, nodes, topics)
+                stream, drawn = _draw_node(stream, topics.gammas[word], topics.below[word], slots, used, nodes, kappa)
+                k = z[i] = np.uint32(drawn)
+                if not nodes[k].slot:
+                    used = _open_slots(k, slots, used, nodes, alpha, kappa)
+                _add_walk(nodes[k].slot, 1.0, slots, nodes, topics)
+        for i in range(start, stop):
+            tally.words[np.uint32(tokens.word[i]), z[i]] += 1
+        for at in range(1, used):
+            slot = slots[at]
+            for kind, walks in enumerate((slot.stopped + slot.passed, slot.stopped, slot.passed)):
+                if walks < SHORT:
+                    tally.short[kind * len(nodes) + slot.node, int(walks)] += 1
+                else:
+                    tally.long[listed, 0], tally.long[listed, 1] = kind * len(nodes) + slot.node, walks
+                    listed += 1
+            nodes[slot.node].slot = 0
+    return listed

@@ -14,9 +14,10 @@ import numpy as np
 from itree.topics.forest import walk
 from itree_samplers.allocation import Allocation, Draws, as_urns
 from itree_samplers.metropolis import Acceptance, log_uniform, partner_chances
-from itree_samplers.topics.nested.kernel import Nodes
 from itree_samplers.topics.nested.node_weights import log_node
-from itree_samplers.topics.nested.sampler import State, document_visits, priors, word_counts
+from itree_samplers.topics.nested.nodes import NODE, Nodes
+from itree_samplers.topics.nested.sampler import State, priors, usage, word_counts
+from itree_samplers.topics.nested.visits import Usage
 from itree_samplers.topics.settings import Settings
 from itree_samplers.topics.tokens import Tokens, log_words
 
@@ -28,13 +29,13 @@ _LOG_2 = math.log(2)
 class Forest:
     """A state, and what the moves read of it."""
 
-    def __init__(self, tokens: Tokens, state: State, words: np.ndarray | None = None) -> None:
-        self.tokens, self.state, self.parent = tokens, state, state.nodes.parent
+    def __init__(self, tokens: Tokens, state: State, settings: Settings, words: np.ndarray | None = None) -> None:
+        self.tokens, self.state, self.settings, self.parent = tokens, state, settings, state.nodes.parent
         self.words = word_counts(tokens, state) if words is None else words
 
     @cached_property
-    def visits(self) -> np.ndarray:
-        return document_visits(self.tokens, self.state)
+    def usage(self) -> Usage:
+        return usage(self.tokens, self.state, self.settings)
 
     @cached_property
     def lineage(self) -> np.ndarray:
@@ -71,8 +72,8 @@ class Forest:
         for k in range(1, len(kept)):
             level[k] = level[number[parent[kept[k]]]] + 1
         weights = (np.append(array, 1.0)[kept] for array in self.state.nodes[2:])
-        state = replace(self.state, z=number[z], nodes=Nodes(number[parent[kept]], level, *weights))
-        return Forest(self.tokens, state, words[:, kept]), number
+        state = replace(self.state, z=number.astype(NODE)[z], nodes=Nodes(number[parent[kept]], level, *weights))
+        return Forest(self.tokens, state, self.settings, words[:, kept]), number
 
 
 class ForestMoves:
@@ -81,9 +82,9 @@ class ForestMoves:
 
     def run(self, state: State, proposals: int, acceptance: Acceptance, moves: Sequence[str] = MOVES) -> State:
         """Each proposal takes a move and a node at random."""
-        forest, moves = Forest(self.tokens, state), FLAT_MOVES if state.depth == 1 else moves
+        forest, moves = Forest(self.tokens, state, self.settings), FLAT_MOVES if state.depth == 1 else moves
         for _ in range(proposals):
-            move, k = moves[self.rng.integers(len(moves))], int(self.rng.integers(len(forest.parent)))
+            move, k = moves[int(self.rng.integers(len(moves)))], int(self.rng.integers(len(forest.parent)))
             if k or move == "insert":
                 moved = getattr(self, move)(forest, k)
                 acceptance.note(move, moved is not None)
@@ -158,7 +159,7 @@ class ForestMoves:
 
     def _log_nodes(self, forest: Forest, nodes: Iterable[int], proposed: bool = False) -> float:
         state, rng = forest.state, self.rng if proposed else None
-        return sum(log_node(k, forest.visits, state.nodes, priors(state, self.settings), rng) for k in nodes)
+        return sum(log_node(k, forest.usage, state.nodes, priors(state, self.settings), rng) for k in nodes)
 
     def _allocation(self, merged: Forest, k: int, members: np.ndarray, below: bool) -> Allocation:
         mass = self.settings.kappa if below else merged.state.alpha * merged.state.nodes.beta[k]

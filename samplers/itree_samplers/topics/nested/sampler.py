@@ -5,16 +5,19 @@ own words are the background, and stops at each node with a Beta-distributed pro
 """
 
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
-from itree._tables import sample_table_counts
-from itree_samplers.hdp import log_rising, sample_concentration, sample_stick
-from itree_samplers.topics.nested.kernel import Nodes, Priors, redraw_tokens, visits
+from itree.training.cluster import Cluster
+from itree.training.shards import LocalShard, RemoteShards
+from itree_samplers.hdp import sample_concentration, sample_stick
+from itree_samplers.topics.nested import passes
 from itree_samplers.topics.nested.node_weights import LEAST_BETA
+from itree_samplers.topics.nested.nodes import NODE, Nodes, Priors, by_level, reach, take_nodes, with_empty_nodes
+from itree_samplers.topics.nested.visits import Usage, Visits, sample_tables
 from itree_samplers.topics.settings import Settings
 from itree_samplers.topics.tokens import Tokens, count_pairs, log_words
-from itree_samplers.weights import LANES
 
 
 @dataclass
@@ -45,62 +48,113 @@ def with_parents(z: np.ndarray, parent: np.ndarray, depth: int, alpha: float, ga
     for k in range(len(parent) - 1, 0, -1):
         through[parent[k]] += through[k]
     stop = np.where(level < depth, (depth > 1) * (stopped + 1) / (through + 2), 1.0)
-    return State(
-        z.astype(np.int32), Nodes(parent.astype(np.int32), level, share[parent], share, stop), depth, alpha, gamma
-    )
+    return State(z.astype(NODE), Nodes(parent.astype(np.int32), level, share[parent], share, stop), depth, alpha, gamma)
 
 
 def word_counts(tokens: Tokens, state: State) -> np.ndarray:
     return count_pairs(tokens.word, state.z, tokens.vocabulary_size, len(state.nodes.parent))
 
 
-def document_visits(tokens: Tokens, state: State) -> np.ndarray:
-    most = min(len(state.z) * (state.depth + 1), (len(tokens.start) - 1) * len(state.nodes.parent))
-    return visits(tokens.start, state.z, state.nodes.parent, most)
+def usage(tokens: Tokens, state: State, settings: Settings) -> Usage:
+    return Usage.of(passes.count(tokens, state.z, state.nodes, priors(state, settings)))
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Where the passes run. None of it changes the result."""
+
+    threads: int = 1
+    shards: int = 1
+    cluster: Cluster | None = None
+
+
+class Sweeper:
+    """A state from sweep to sweep. The tokens' nodes stay with their documents, and only counts come back."""
+
+    def __init__(self, tokens: Tokens, settings: Settings, placement: Placement = Placement()) -> None:
+        self.tokens, self.settings, self._threads = tokens, settings, placement.threads
+        self._pieces = tokens.pieces(placement.shards if placement.cluster else 1)
+        self._shards = (
+            RemoteShards(placement.cluster, passes.redraw, self._pieces)
+            if placement.cluster
+            else LocalShard(passes.redraw, tokens)
+        )
+        # About the tables of the documents' restaurants at node 0. A node that is lighter than one seldom has a token.
+        self._tables = max(float(np.log1p(np.diff(tokens.start)).sum()), settings.least_tables)
+
+    def load(self, state: State, words: np.ndarray | None = None) -> Self:
+        """`words` are the counts by word and node, if they are not those of `state.z`."""
+        self._shards.put(np.split(state.z, np.cumsum([len(piece.word) for piece in self._pieces[:-1]], dtype=int)))
+        self._words = word_counts(self.tokens, state) if words is None else words
+        self.weights = replace(state, z=state.z[:0].copy())
+        self._column = np.arange(len(state.nodes.parent))  # each node's number in the shards, and in `_words`
+        return self
+
+    def state(self) -> State:
+        number = np.zeros(self._words.shape[1], NODE)
+        number[self._column] = np.arange(len(self._column))
+        parts = self._shards.get()
+        return replace(self.weights, z=number[parts[0] if len(parts) == 1 else np.concatenate(parts)])
+
+    def words(self) -> np.ndarray:
+        return np.ascontiguousarray(self._words[:, self._column])
+
+    def sweep(self, rng: np.random.Generator) -> Self:
+        """Redraw φ and the tokens; then the table counts, the concentrations and the sticks, with φ summed out."""
+        plan = self._plan(rng)
+        tally = passes.add_tallies(self._shards.step(plan, self._threads))
+        found = Usage.of(tally)
+        self._words, self._column = tally.words, np.unique(found.through.node)
+        nodes, number = take_nodes(plan.nodes, self._column)
+        self.usage = Usage(*(visits._replace(node=number[visits.node].astype(int)) for visits in found))
+        self.weights = redraw_sticks(replace(self.weights, nodes=nodes), self.usage, self.settings, rng)
+        return self
+
+    def log_joint(self) -> float:
+        return log_words(self._words, self.settings.eta) + log_walks(self.weights, self.usage, self.settings)
+
+    def _plan(self, rng: np.random.Generator) -> passes.Plan:
+        """Tokens move among the nodes whose reach passes a random level, empty ones included.
+
+        The level and the reach do not depend on the tokens, so this is Gibbs sampling in the infinite forest.
+        """
+        least, known = rng.gamma(2) / self._tables, priors(self.weights, self.settings)
+        nodes = with_empty_nodes(self.weights.nodes, known, least, rng)
+        nodes, place = take_nodes(nodes, by_level(nodes))
+        number = np.zeros(self._words.shape[1], NODE)
+        number[self._column] = place[: len(self._column)]
+        seeds = rng.integers(2**63, size=2).tolist()
+        return passes.Plan(nodes, known, reach(nodes) > least, number, self._words, tuple(seeds))
 
 
 def step(tokens: Tokens, state: State, settings: Settings, rng: np.random.Generator) -> State:
-    """Redraw every token, then the table counts, the concentrations and the sticks."""
-    z, nodes, done = state.z.copy(), state.nodes, 0
-    while done < len(z):
-        used = len(nodes.parent)
-        room = ((used + used // 4 + state.depth) // LANES + 2) * LANES
-        roomy = Nodes(*(np.pad(array, (0, room - used)) for array in nodes))
-        word_node = count_pairs(tokens.word, z, tokens.vocabulary_size, room)
-        done, used = redraw_tokens(tokens, z, done, word_node, roomy, used, priors(state, settings), rng)
-        nodes = Nodes(*(array[:used] for array in roomy))
-    return redraw_sticks(tokens, without_empty_nodes(replace(state, z=z, nodes=nodes)), settings, rng)
+    return Sweeper(tokens, settings).load(state).sweep(rng).state()
 
 
 def without_empty_nodes(state: State) -> State:
-    """Drop the nodes that no walk visits. Their β goes back to the parent's stick."""
-    parent, level, beta, unused, stop = state.nodes
-    kept = np.bincount(state.z, minlength=len(parent)) > 0
+    """Drop the nodes that no walk visits."""
+    kept = np.bincount(state.z, minlength=len(state.nodes.parent)) > 0
     for _ in range(state.depth):
-        kept[parent[kept]] = True
-    number = (kept.cumsum() - 1).astype(np.int32)
-    unused = unused + np.bincount(parent[~kept], beta[~kept], len(parent))
-    nodes = Nodes(*(array[kept] for array in (number[parent], level, beta, unused, stop)))
+        kept[state.nodes.parent[kept]] = True
+    nodes, number = take_nodes(state.nodes, np.flatnonzero(kept))
     return replace(state, z=number[state.z], nodes=nodes)
 
 
-def redraw_sticks(tokens: Tokens, state: State, settings: Settings, rng: np.random.Generator) -> State:
+def redraw_sticks(state: State, usage: Usage, settings: Settings, rng: np.random.Generator) -> State:
     parent, level, beta, _, stop = state.nodes
-    _, node, stopped, passed = document_visits(tokens, state)
-
-    def tables_at(customers: np.ndarray, mass: np.ndarray) -> np.ndarray:
-        return np.bincount(node, sample_table_counts(customers.astype(np.int64), mass[node], rng), len(parent))
-
-    tables = tables_at((stopped + passed) * (node > 0), state.alpha * beta)
+    tables = sample_tables(usage.through, state.alpha * beta, rng)
+    tables[0] = 0
     if state.depth > 1:
-        stopping, going = tables_at(stopped, settings.kappa * stop), tables_at(passed, settings.kappa * (1 - stop))
+        stopping = sample_tables(usage.stopped, settings.kappa * stop * (level < state.depth), rng)
+        going = sample_tables(usage.passed, settings.kappa * (1 - stop), rng)
         # s = m + (1 − m)u for the floor m and a uniform u. Each table that stops owes it to m or to u.
         least = priors(state, settings).least_stop[level]
         owed = rng.binomial(stopping.astype(np.int64), (1 - least / stop).clip(min=0))
         stop = 1 - (1 - least) * rng.beta(1 + going, 1 + owed)
     alpha, gamma = state.alpha, state.gamma
     if settings.alpha is None:
-        alpha = sample_concentration(alpha, passed, int(tables.sum()), settings.concentration_prior, rng)
+        customers = np.repeat(usage.passed.walks, usage.passed.documents)
+        alpha = sample_concentration(alpha, customers, int(tables.sum()), settings.concentration_prior, rng)
     if settings.gamma is None:
         gamma = sample_concentration(
             gamma, np.bincount(parent[1:], tables[1:]), len(parent) - 1, settings.concentration_prior, rng
@@ -108,19 +162,18 @@ def redraw_sticks(tokens: Tokens, state: State, settings: Settings, rng: np.rand
     beta, unused = np.ones(len(parent)), np.ones(len(parent))
     for each in np.unique(parent[1:]):
         children = 1 + np.flatnonzero(parent[1:] == each)
-        stick = sample_stick(tables[children], gamma, rng).clip(min=LEAST_BETA)
+        stick = np.maximum(sample_stick(tables[children], gamma, rng), LEAST_BETA)
         beta[children], unused[each] = stick[:-1], stick[-1]
     return State(state.z, Nodes(parent, level, beta, unused, stop), state.depth, alpha, gamma)
 
 
-def log_joint(tokens: Tokens, state: State, settings: Settings) -> float:
-    """log p(words, z | β, s, α)."""
-    _, node, stopped, passed = document_visits(tokens, state)
-    total, through, below = log_words(word_counts(tokens, state), settings.eta), stopped + passed, node > 0
-    total += log_rising(state.alpha * state.nodes.beta[node[below]], through[below]) - log_rising(state.alpha, passed)
+def log_walks(state: State, usage: Usage, settings: Settings) -> float:
+    """log p(z | β, s, α)."""
+    level, stopping = state.nodes.level, settings.kappa * state.nodes.stop
+    total = usage.through.where(level > 0).log_rising(state.alpha * state.nodes.beta)
+    total -= usage.passed.log_rising(state.alpha)
     if state.depth > 1:
-        above = state.nodes.level[node] < state.depth
-        stop = settings.kappa * state.nodes.stop[node[above]]
-        total += log_rising(stop, stopped[above]) + log_rising(settings.kappa - stop, passed[above])
-        total -= log_rising(settings.kappa, through[above])
+        through, stopped, passed = (Visits.where(visits, level < state.depth) for visits in usage)
+        total += stopped.log_rising(stopping) + passed.log_rising(settings.kappa - stopping)
+        total -= through.log_rising(settings.kappa)
     return total

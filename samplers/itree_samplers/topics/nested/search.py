@@ -4,16 +4,19 @@ On a real corpus the exact moves seldom change a large topic, and would take ver
 starts flat, is split into too many topics, merges some, is linked into a forest, and merges and reorders that.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy import sparse
+from sklearn.cluster import MiniBatchKMeans
 
 from itree.topics.linking import nested_subjects, vote_correlation
 from itree_samplers.hdp import log_rising
 from itree_samplers.topics.nested.moves import deal_tokens
 from itree_samplers.topics.nested.sampler import (
     State,
-    document_visits,
     redraw_sticks,
+    usage,
     with_parents,
     without_empty_nodes,
     word_counts,
@@ -26,24 +29,29 @@ def _too_many(tokens: Tokens, settings: Settings) -> int:
     return min(settings.search_topics, len(tokens.word) // settings.tokens_a_topic + 2)
 
 
-def flat_start(tokens: Tokens, settings: Settings, rng: np.random.Generator) -> State:
+def flat_start(
+    tokens: Tokens, settings: Settings, rng: np.random.Generator, embeddings: np.ndarray | None = None
+) -> State:
     topics = settings.initial_topics or _too_many(tokens, settings)
     z = rng.integers(1, topics + 1, len(tokens.word))
+    if embeddings is not None and topics <= len(embeddings):
+        clusters = MiniBatchKMeans(topics, batch_size=4096, random_state=int(rng.integers(2**31))).fit_predict(
+            embeddings
+        )
+        z = np.repeat(clusters + 1, np.diff(tokens.start))
     return without_empty_nodes(
         with_parents(z, np.zeros(topics + 1, int), 1, settings.alpha or 1.0, settings.gamma or 1.0)
     )
 
 
-def search_step(
-    tokens: Tokens, state: State, settings: Settings, done: int, length: int, rng: np.random.Generator
-) -> State:
+def search_steps(settings: Settings, done: int, length: int) -> list[Callable[..., State]]:
     """What comes before the sweep that follows `done` others, in a burn-in of `length` sweeps. After it, nothing."""
-    left = length - done
+    left, steps = length - done, list[Callable[..., State]]()
     if done < length // 6 and (done + 1) % max(length // settings.merge_rounds // 2, 1) == 0:
-        state = split_topics(tokens, state, settings, rng)
+        steps += [split_topics]
     if 0 <= left < 0.75 * length and left % max(length // settings.merge_rounds, 1) == 0:
-        state = raise_general_topics(tokens, merge_topics(tokens, state, settings, rng), settings, rng)
-    return link_topics(tokens, state, settings, rng) if left == length // 3 and settings.depth > 1 else state
+        steps += [merge_topics, raise_general_topics]
+    return steps + [link_topics] * (left == length // 3 and settings.depth > 1)
 
 
 def split_topics(tokens: Tokens, state: State, settings: Settings, rng: np.random.Generator) -> State:
@@ -63,8 +71,9 @@ def merge_topics(tokens: Tokens, state: State, settings: Settings, rng: np.rando
     In a flat state the documents' choice of topics counts too, which stands in for the words that parents will take.
     """
     words, parent = word_counts(tokens, state), state.nodes.parent
-    document, node, stopped, _ = document_visits(tokens, state)
-    documents = sparse.csc_array((stopped, (document, node)), shape=(len(tokens.start) - 1, len(parent)))
+    shape = len(tokens.start) - 1, len(parent)
+    documents = sparse.csr_array((np.ones(len(state.z), np.int32), state.z, tokens.start), shape).tocsc()
+    documents.sum_duplicates()
 
     def score(topics: list[int]) -> float:
         choice = (
@@ -102,7 +111,8 @@ def raise_general_topics(tokens: Tokens, state: State, settings: Settings, rng: 
 
 
 def _restart(tokens: Tokens, state: State, settings: Settings, rng: np.random.Generator) -> State:
-    return redraw_sticks(tokens, without_empty_nodes(state), settings, rng)
+    state = without_empty_nodes(state)
+    return redraw_sticks(state, usage(tokens, state, settings), settings, rng)
 
 
 def link_topics(tokens: Tokens, state: State, settings: Settings, rng: np.random.Generator) -> State:

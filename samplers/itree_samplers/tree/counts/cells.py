@@ -21,7 +21,7 @@ class Cells(NamedTuple):
     markov: bool
     mass: np.ndarray  # αβ
     alpha: float
-    index: Index
+    numbers: Index
     counts: np.ndarray
 
 
@@ -53,7 +53,7 @@ def _count_event(cells: Cells, event: int, change: int) -> float:
     """(n_cell + αβ_o) / (n_context + α), without the event itself."""
     z, outcome = cells.z, cells.z[cells.outcome[event]]
     key = (2 * signed(z[cells.head[event]]) + cells.side[event] << CLASS_BITS) + cells.markov * z[cells.previous[event]]
-    cell, context = intern(cells.index, (key << CLASS_BITS) + outcome), intern(cells.index, -1 - key)
+    cell, context = intern(cells.numbers, (key << CLASS_BITS) + outcome), intern(cells.numbers, -1 - key)
     cells.counts[cell] += change
     cells.counts[context] += change
     itself = max(change, 0)

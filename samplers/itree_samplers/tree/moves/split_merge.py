@@ -44,7 +44,7 @@ class SplitMerge:
         state = without_empty_classes(state)
         for _ in range(proposals):
             k, move = self.rng.integers(1, len(state.beta)), MOVES[self.rng.integers(2)]
-            moved = self.split(state, k) if move == "split" else self.merge(state, k)
+            moved = (self.split if move == "split" else self.merge)(state, int(k))
             acceptance.note(move, moved is not None)
             state = moved or state
         return state

@@ -1,0 +1,109 @@
+"""Documents' embeddings: from a sentence-transformers model, or from an array that the user computed."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from itree.data.corpus import Corpus
+from itree.data.corpus_embedding import CorpusEmbedding
+from itree.data.files import as_paths
+from itree.errors import InputError, import_extra
+
+ARRAY = "array"  # how a run records a source that it cannot use again
+CORPUS, NONE = "corpus", "none"
+_BATCH = 64
+
+
+def source_name(source: Any) -> str | None:
+    """As a run records it."""
+    if not isinstance(source, str | os.PathLike):
+        return None if source is None else ARRAY
+    if source in (CORPUS, NONE):
+        return str(source)
+    path = Path(source)
+    return (
+        ARRAY
+        if path.suffix.lower() in (".npy", ".npz") or path.is_file()
+        else str(path.resolve() if path.is_dir() else source)
+    )
+
+
+def load_model(name: str, option: str, choices: str, device: str = "cpu") -> Any:
+    library = import_extra("sentence_transformers", "embeddings", f"{option} {name}, which is no file,")
+    import_extra("transformers.utils.logging", "embeddings", option).disable_progress_bar()
+    try:
+        return library.SentenceTransformer(name, device=device)
+    except (OSError, ValueError) as error:
+        raise InputError(f"cannot load {name!r} ({str(error).splitlines()[0]}); {option} takes {choices}") from None
+
+
+class Embedder:
+    """Gives the blocks of one corpus their embeddings, in order. A row of zeros is a document with no text."""
+
+    def __init__(self, source: Any, device: str = "cpu") -> None:
+        self._source, self._done = "the embeddings" if isinstance(source, np.ndarray) else source, 0
+        self._array: np.ndarray | None = None
+        self._model: Any = None
+        if isinstance(source, CorpusEmbedding):
+            self._model = source
+        elif source_name(source) != ARRAY:
+            self._model = load_model(
+                os.fspath(source), "--document-embeddings", "a model's name or folder, or a .npy file", device
+            )
+        elif isinstance(source, str) and source == ARRAY:
+            raise InputError(
+                "the run was trained with an array of embeddings; give these documents' with --document-embeddings"
+            )
+        else:
+            self._array = self._checked(source)
+
+    def _checked(self, source: Any) -> np.ndarray:
+        is_file = isinstance(source, str | os.PathLike)
+        self._source = source if is_file else "the embeddings"
+        try:
+            array = np.lib.format.open_memmap(as_paths(source)[0], "r") if is_file else np.asarray(source)
+        except InputError:
+            raise
+        except (ValueError, EOFError):
+            array = np.zeros(0)
+        if array.ndim != 2 or array.dtype.kind not in "fiu" or array.shape[1] < 2:
+            raise InputError(f"{self._source}: not a matrix of numbers; save a row a document with numpy.save")
+        return array
+
+    def __call__(self, block: Corpus) -> np.ndarray:
+        start, self._done = self._done, self._done + len(block)
+        if self._array is None:
+            if block.texts is None and isinstance(self._model, CorpusEmbedding):
+                return np.zeros((len(block), self._model.projection.shape[1]), np.float32)
+            if block.texts is None:
+                raise InputError(f"{block.source}: counts have no text to embed; give --document-embeddings an array")
+            return self._model(block.texts) if isinstance(self._model, CorpusEmbedding) else self._encoded(block.texts)
+        self.check_length(max(self._done, len(self._array)))
+        if not np.isfinite(rows := np.array(self._array[start : self._done], np.float32)).all():
+            row = start + np.argmin(np.isfinite(rows).all(1)) + 1
+            raise InputError(f"{self._source}: row {row:,} is not finite; give an empty document zeros")
+        return rows
+
+    def check_length(self, documents: int) -> None:
+        if self._array is not None and len(self._array) != documents:
+            raise InputError(
+                f"{self._source}: {len(self._array):,} rows, but {documents:,} documents were read; "
+                "give a row for each, empty ones included"
+            )
+
+    def _encoded(self, texts: list[str]) -> np.ndarray:
+        """A text that is longer than the model reads is cut into even pieces, whose embeddings are averaged."""
+        model = self._model
+        room = int(0.85 * (model.max_seq_length or 256))  # pieces are cut between words, and so only about even
+        lengths = map(len, model.tokenizer(list(map(str, texts)), add_special_tokens=False, verbose=False)["input_ids"])
+        pieces, owners = [], []
+        for at, (text, length) in enumerate(zip(texts, lengths, strict=True)):
+            count, words = -(-length // room), text.split()
+            units, glue = (words, " ") if len(words) >= 8 * count or count == 1 else (list(text), "")
+            pieces += [glue.join(units[n * len(units) // count : (n + 1) * len(units) // count]) for n in range(count)]
+            owners += [at] * count
+        vectors = model.encode(pieces or [""], batch_size=_BATCH, show_progress_bar=False, normalize_embeddings=True)
+        np.add.at(result := np.zeros((len(texts), vectors.shape[1]), np.float32), owners, vectors[: len(owners)])
+        return result / np.linalg.norm(result, axis=1, keepdims=True).clip(min=1e-12)

@@ -1,0 +1,168 @@
+"""From a text to its words. A run stores its `Tokenizer`, so that new text is treated as the training text was."""
+
+import html
+import unicodedata
+from array import array
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cache, cached_property
+from itertools import chain
+
+import numpy as np
+import regex
+
+from itree.data.corpus import Tokenized
+from itree.errors import InputError, import_extra
+
+BREAK = ""  # stands for punctuation, numbers and the end of a document, which no phrase spans
+# Unlike `re`, `regex` counts combining marks as parts of words, so Hindi and Thai words stay whole.
+_FIRST_WORD = regex.compile(r"\b\p{L}\w+|\p{Han}")
+_MARKUP = regex.compile(
+    r"<(script|style)\b[^<>]*>[^<]*+(?:<(?!/?\1)[^<]*+)*+</\1\s*>|<!--[^<>]*-->|<[!?][a-z][^<>]*>"
+    r"|</?[a-z][\w:-]*+(?:(?:\s+[\w:-]++)+?\s*=[^<>]*+)?\s*/?>",
+    regex.IGNORECASE,
+)
+_ADDRESS = regex.compile(
+    r"(?:\b(?:https?|ftp)://|\bwww\.|\bmailto:)[!-~]*|(?<![\w.+-])[\w.+-]++@[\w-]++\.[\w.-]+|(?<![\w.-])(?:[\w-]++\.)+[a-z]{2,4}/[!-~]*"
+)
+# An amount or an ordinal; a word with any apostrophes inside it; or a sign that ends a phrase.
+_PART = regex.compile(r"\p{Sc}\d[\w.,]*|\d++(?:[.,:]\d\w*|st\b|nd\b|rd\b|th\b)|(?<word>\w+(?:'\w+)*)|[^\w-]")
+_CONTRACTION = regex.compile(
+    r"\w+n't(?:'ve)?|\w+'(?:ll|ve|re|d|m)(?:'ve)?|(?:let|it|that|he|she|there|here|what|who)'s|y'all"
+)
+_WORD = regex.compile(r"(?=.*\p{L})\w\w+|[\p{Han}\p{Hangul}]")
+_KANA = regex.compile(r"[\p{Hiragana}\p{Katakana}]")
+_CJK_RUN = regex.compile(r"([\p{Han}\p{Hiragana}\p{Katakana}ー]+)")
+_MOST_CACHED = 500_000
+
+
+@dataclass(frozen=True)
+class Tokenizer:
+    """The defaults are the tokeniser of runs in format 1."""
+
+    rules: int = 1
+    tokenized: bool = False
+    languages: tuple[str, ...] = ()
+    segmenter: str | None = None  # zh or ja
+    lemmas: bool = False
+    stop_words: tuple[str, ...] = ()
+    keep_words: tuple[str, ...] = ()
+
+    @cached_property
+    def _turkish(self) -> bool:
+        return "tr" in self.languages
+
+    @cached_property
+    def _as_they_are(self) -> frozenset[str]:
+        return frozenset(self.stop_words + self.keep_words)
+
+    def fold(self, text: str) -> str:
+        text = unicodedata.normalize("NFC", text)
+        if self.tokenized:
+            return text
+        text = text.replace("İ", "i").replace("’", "'").replace("\xad", "")
+        return (text.replace("I", "ı") if self._turkish else text).lower()
+
+    def pieces(self, text: str) -> list[str]:
+        """What lies between spaces. `words` is slow, but sees each distinct piece only once."""
+        if self.rules > 1 and not self.tokenized:
+            if "&" in text:
+                text = html.unescape(html.unescape(text))
+            if "<" in text:
+                text = _MARKUP.sub(" . ", text)
+        return text.split()
+
+    def words(self, piece: str) -> list[str]:
+        if self.rules == 1 and not self.tokenized:
+            return _FIRST_WORD.findall(unicodedata.normalize("NFC", piece.lower()))
+        if self.tokenized:
+            return [self._lemma(self.fold(piece))]
+        found = (part["word"] or BREAK for part in _PART.finditer(_ADDRESS.sub(".", self.fold(piece))))
+        return [self._lemma(each) if _WORD.fullmatch(each) else BREAK for word in found for each in self._split(word)]
+
+    def _split(self, word: str) -> list[str]:
+        if "'" in word:
+            if _CONTRACTION.fullmatch(word):
+                return [BREAK]
+            return word.split("'")[: 1 if self._turkish else None]
+        if self.segmenter and _CJK_RUN.search(word):
+            segment = segmenter("ja" if _KANA.search(word) else self.segmenter)
+            return [
+                each
+                for at, run in enumerate(_CJK_RUN.split(word))
+                for each in (segment(run) if at % 2 else [run])
+                if each
+            ]
+        return [word]
+
+    def _lemma(self, word: str) -> str:
+        if not self.lemmas or word in self._as_they_are:
+            return word
+        from simplemma import lemmatize
+
+        lemma = self.fold(lemmatize(word, lemma_languages(self.languages)))
+        return lemma if _WORD.fullmatch(lemma) else word
+
+    def __call__(self, text: str) -> list[str]:
+        return [word for piece in self.pieces(text) for word in self.words(piece) if word]
+
+
+@cache
+def lemma_languages(languages: tuple[str, ...]) -> tuple[str, ...]:
+    from simplemma.strategies.dictionaries.dictionary_factory import SUPPORTED_LANGUAGES
+
+    codes = ({"no": "nb", "hr": "hbs"}.get(code, code) for code in languages)
+    if not (known := tuple(code for code in codes if code in SUPPORTED_LANGUAGES)):
+        raise InputError(
+            f"no lemmas for language {','.join(languages) or 'none'}; give another --language, or leave out --lemmas"
+        )
+    return known
+
+
+@cache
+def segmenter(language: str) -> Callable[[str], Iterable[str]]:
+    need = "Chinese or Japanese, unless it is segmented and you give --tokenized,"
+    if language == "zh":
+        return import_extra("rjieba", "cjk", need).cut
+    return import_extra("janome.tokenizer", "cjk", need).Tokenizer(wakati=True).tokenize
+
+
+def is_japanese(text: str) -> bool:
+    return len(_KANA.findall(text)) > 0.3 * sum(map(len, _CJK_RUN.findall(text)))
+
+
+class Numbering(dict[str, int]):
+    """Numbers words as they come, from the break's 0, and so turns texts into one sequence."""
+
+    def __init__(self, tokenizer: Tokenizer, words: Iterable[str] | None = None) -> None:
+        """Given `words`, all others are numbered `unknown`."""
+        super().__init__((word, number) for number, word in enumerate(dict.fromkeys([BREAK, *(words or ())])))
+        self.tokenizer, self.unknown = tokenizer, None if words is None else len(self)
+        self._stops, self._pieces = frozenset(tokenizer.stop_words), _Pieces(self)
+
+    def __missing__(self, word: str) -> int:
+        if self.unknown is None:
+            return self.setdefault(word, len(self))
+        return 0 if word.lower() in self._stops else self.unknown
+
+    def sequence(self, texts: Iterable[str]) -> tuple[np.ndarray, np.ndarray]:
+        """The words of all texts, with a break after each text, and where each text starts and the last ends."""
+        numbers, starts, tokenizer, find = array("i"), array("q", [0]), self.tokenizer, self._pieces.__getitem__
+        for text in texts:
+            if isinstance(text, Tokenized) and (text.final or tokenizer.tokenized) and tokenizer.rules > 1:
+                numbers.extend(self[unicodedata.normalize("NFC", token)] for token in text.tokens)
+            else:
+                numbers.extend(chain.from_iterable(map(find, tokenizer.pieces(text))))
+            numbers.append(0)
+            starts.append(len(numbers))
+        if len(self._pieces) > _MOST_CACHED:
+            self._pieces.clear()
+        return np.asarray(numbers), np.asarray(starts)
+
+
+class _Pieces(dict[str, tuple[int, ...]]):
+    def __init__(self, numbering: Numbering) -> None:
+        self._numbering = numbering
+
+    def __missing__(self, piece: str) -> tuple[int, ...]:
+        return self.setdefault(piece, tuple(self._numbering[word] for word in self._numbering.tokenizer.words(piece)))

@@ -1,0 +1,205 @@
+"""Documents' dates and groups. They are kept with a run, and never trained on."""
+
+import logging
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas
+
+from itree.data.corpus import Corpus
+from itree.data.dates import check_period, fitting_period, period_of, read_dates
+from itree.data.files import as_written, write_csv
+from itree.data.tables import Column, find_column, fold
+from itree.errors import InputError, check_choice
+from itree.store.files import DOC_METADATA, reading_run_file, result_file
+
+MAX_GROUPS = 1000
+LABEL = "label"
+_MISSING = frozenset(["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NaT", "null", "NULL"])
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class MetadataSettings:
+    date_column: Column = None
+    group_column: Column | Sequence[Column] = None
+    cluster_column: Column = None
+    period: str | None = None
+    day_first: bool | None = None
+
+    def __post_init__(self) -> None:
+        check_period(self.period)
+        check_choice("day_first", self.day_first, (None, True, False))
+
+    def wanted(self) -> list[tuple[str, Any]]:
+        """Each column that was named, after its role."""
+        groups = self.group_column if isinstance(self.group_column, list | tuple) else [self.group_column]
+        roles = [("date", self.date_column), *(("group", each) for each in groups), ("cluster", self.cluster_column)]
+        return [(role, column) for role, column in roles if column is not None]
+
+
+@dataclass(frozen=True)
+class Metadata:
+    table: pandas.DataFrame  # a categorical column each, in the documents' order; "" is missing
+    date: str | None
+    groups: list[str]
+    cluster: str | None  # documents with the same value belong together
+    period: str | None
+
+    def __bool__(self) -> bool:
+        return bool(self.date or self.groups)
+
+    @classmethod
+    def gather(cls, blocks: Iterable[Corpus], settings: MetadataSettings) -> Self:
+        """Labels are a group, unless they are one value or too many."""
+        parts, roles, source, lacking = [], list[tuple[str, str]](), "", dict[str, list[str]]()
+        for block in blocks:
+            source, table = block.source, ({LABEL: block.labels} if block.labels else {}) | block.columns
+            roles = [
+                (role, find_column(source, [*block.columns] or [*table], given, f"--{role}-column").strip())
+                for role, given in settings.wanted()
+            ]
+            table = {name.strip(): cells for name, cells in table.items()}
+            labels = next(
+                (name for name, cells in table.items() if [cell.strip() for cell in cells] == block.labels), None
+            )
+            if labels is not None and labels not in [name for _, name in roles]:
+                roles.append((LABEL, labels))
+            part = {
+                name: ["" if cell.strip() in _MISSING else cell.strip() for cell in table[name]] for _, name in roles
+            }
+            for name, cells in part.items():
+                lacking[name] = (
+                    lacking.get(name, []) + [key for key, cell in zip(block.ids, cells, strict=True) if not cell]
+                )[:5]
+            parts.append(pandas.DataFrame(part, range(len(block)), dtype="category"))
+        frame = _stacked(parts)
+        for role, name in roles:
+            if role != LABEL and lacking[name]:
+                _log.warning(
+                    f"{(frame[name] == '').sum():,} documents have no {name!r}, such as {', '.join(lacking[name])}."
+                )
+        return cls._of(frame, roles, settings, source)
+
+    @classmethod
+    def _of(
+        cls, frame: pandas.DataFrame, roles: list[tuple[str, str]], settings: MetadataSettings, source: str
+    ) -> Self:
+        date, cluster = (next((name for role, name in roles if role == wanted), None) for wanted in ("date", "cluster"))
+        sizes = {name: len(set(frame[name].cat.categories) - {""}) for _, name in roles}
+        for role, name in roles:
+            if not sizes[name] and role != LABEL:
+                raise InputError(f"{source}: the column {name!r} is empty; give --{role}-column another")
+            if role == "group" and sizes[name] > MAX_GROUPS:
+                raise InputError(
+                    f"{source}: {name!r} has {sizes[name]:,} values, over the limit of {MAX_GROUPS:,} groups; join some"
+                )
+        groups = [
+            name
+            for role, name in roles
+            if name != date and (role == "group" or (role == LABEL and 1 < sizes[name] <= MAX_GROUPS))
+        ]
+        if date:
+            dates = read_dates(
+                [cell for cell in frame[date].cat.categories if cell], settings.day_first, f"{source}, column {date!r}"
+            )
+            frame[date] = frame[date].map(dates | {"": ""}).astype("category")
+        kept = frame[[name for name in frame if name in (date, cluster, *groups)]]
+        return cls(kept, date, list(dict.fromkeys(groups)), cluster, None).with_period(settings.period)
+
+    def with_period(self, wanted: str | None) -> Self:
+        if not self.date:
+            return self
+        dates = [day for day in self.table[self.date].cat.categories if day]
+        return replace(self, period=fitting_period(dates, len(self.table), wanted, f"column {self.date!r}"))
+
+    def followed_by(self, other: "Metadata") -> "Metadata":
+        """With the other's documents after these. The periods stay, unless they become too many."""
+        groups = list(dict.fromkeys(self.groups + other.groups))
+        both = Metadata(
+            _stacked([self.table, other.table]), self.date or other.date, groups, self.cluster or other.cluster, None
+        )
+        return both.with_period(None) if self.period is None else replace(both, period=self.period)
+
+    def beside(self, other: "Metadata") -> "Metadata":
+        """With the other's columns, for the same documents, in place of any of the same name or role."""
+        table = self.table.assign(**{name: other.table[name].array for name in other.table})
+        dated, groups = (
+            other if other.date else self,
+            [name for name in self.groups if fold(name) not in map(fold, other.table)],
+        )
+        return Metadata(table, dated.date, groups + other.groups, other.cluster or self.cluster, dated.period)
+
+    @classmethod
+    def blank(cls, documents: int) -> Self:
+        return cls(pandas.DataFrame(index=range(documents)), None, [], None, None)
+
+    def divisions(self) -> dict[str, tuple[list[str], np.ndarray]]:
+        """For the date and each group: its periods or values in order, and each document's among them, or −1."""
+        found = {}
+        for name in [*filter(None, [self.date]), *self.groups]:
+            column = self.table[name].cat
+            values = [
+                value and period_of(value, self.period or "") if name == self.date else value
+                for value in column.categories
+            ]
+            place = {value: at for at, value in enumerate(sorted(set(filter(None, values))))}
+            found[name] = list(place), np.array([place.get(value, -1) for value in values])[column.codes]
+        return found
+
+    def clusters(self) -> np.ndarray | None:
+        """A number for each document, which those that belong together share."""
+        if self.cluster is None:
+            return None
+        column = self.table[self.cluster]
+        return np.where(column == "", len(column.cat.categories) + np.arange(len(column)), column.cat.codes)
+
+    def roles(self) -> dict[str, Any]:
+        return {
+            "date": self.date,
+            "groups": self.groups,
+            "cluster": self.cluster,
+            "period": self.period,
+            "columns": list(self.table),
+        }
+
+    def save(self, folder: Path, ids: Iterable[list[str]]) -> None:
+        rows = zip((key for block in ids for key in block), *(self.table[name] for name in self.table), strict=True)
+        write_csv(folder / DOC_METADATA, ["doc", *self.table], rows)
+
+    @classmethod
+    def load(cls, folder: Path, roles: dict[str, Any]) -> Self:
+        with reading_run_file(result_file(folder, DOC_METADATA)) as path:
+            table = pandas.read_csv(path, dtype=str, keep_default_na=False, usecols=range(1, len(roles["columns"]) + 1))
+            table = table.set_axis(roles["columns"], axis=1).map(as_written).astype("category")
+        return cls(table, roles["date"], roles["groups"], roles["cluster"], roles["period"])
+
+
+def _stacked(parts: Sequence[pandas.DataFrame]) -> pandas.DataFrame:
+    names = dict.fromkeys(name for part in parts for name in part)
+    columns = {
+        name: pandas.api.types.union_categoricals(
+            [part[name] if name in part else pandas.Categorical([""] * len(part)) for part in parts]
+        )
+        for name in names
+    }
+    return pandas.DataFrame(columns, range(sum(map(len, parts))))
+
+
+def joined_by_id(table: Corpus, ids: list[str]) -> Corpus:
+    """The table's rows in the order of `ids`. A document that it lacks gets empty cells."""
+    row_of = {key: at for at, key in enumerate(table.ids)}
+    if len(row_of) < len(table):
+        twice = next(key for at, key in enumerate(table.ids) if row_of[key] != at)
+        raise InputError(f"{table.source}: the id {twice!r} is on two rows; keep one, or name another --id-column")
+    if row_of.keys().isdisjoint(ids):
+        raise InputError(
+            f"{table.source}: none of its ids is the run's, such as {ids[0]!r}; name their column with --id-column"
+        )
+    columns = {
+        name: [cells[row_of[key]] if key in row_of else "" for key in ids] for name, cells in table.columns.items()
+    }
+    return Corpus(ids, source=table.source, columns=columns)
