@@ -46,4 +46,6 @@ bench: install
 	$(BIN)/python -m benchmarks.tree_speed
 	$(BIN)/python -m benchmarks.nfntm_speed
 	$(BIN)/python -m benchmarks.engines speed growth
+	$(BIN)/python -m benchmarks.nested_speed
+	$(BIN)/python -m benchmarks.scale pipeline
 	$(BIN)/python -m benchmarks.chains

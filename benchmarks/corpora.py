@@ -31,7 +31,7 @@ def splits(name: str) -> tuple[Corpus, Corpus]:
 
 @cache
 def texts(name: str) -> Corpus:
-    return read_corpus(data_path(f"corpora/{TEXTS[name]}"))
+    return read_corpus(data_path(f"corpora/{TEXTS.get(name, name)}"))
 
 
 def flaws(scores: dict[str, Any], corpus: str) -> list[str]:

@@ -32,7 +32,7 @@ def theirs(make: Callable[[], Any], train: Corpus, seed: int) -> TopicForest:
 
 
 ENGINES = {
-    "`itree-topics`": partial(ours, NestedHDP),
+    "`itree-topics`": partial(ours, partial(NestedHDP, threads=1)),
     "`itree-topics --model hlda`": partial(ours, HLDA),
     "`nfntm`": partial(ours, NFNTM),
     "`nfntm --preset paper`": partial(ours, partial(NFNTM, preset="paper")),
@@ -54,7 +54,7 @@ def table() -> None:
             print_row(name, *cells([forest_scores(forest, test) for forest in forests], corpus), f"{seconds:.0f}")
 
 
-def _late_seconds(model: Any) -> float:
+def late_seconds(model: Any) -> float:
     return median(row["seconds"] for row in model.trace_[-len(model.trace_) // 4 :])
 
 
@@ -69,7 +69,7 @@ def speed() -> None:
         peer.train(20, workers=1)
         theirs = 20 * peer.num_words / (time.perf_counter() - start)
         model = HLDA(gamma=gamma, sweeps=sweeps, random_state=0).fit(train)
-        ours = peer.num_words / _late_seconds(model)
+        ours = peer.num_words / late_seconds(model)
         for name, nodes, rate, forest in (
             ("tomotopy", peer.live_k, theirs, peers.as_forest(peer)),
             ("ours", model.trace_[-1]["topics"], ours, model.forest_),
@@ -83,10 +83,10 @@ def speed() -> None:
 def growth() -> None:
     print_header("Nanoseconds a token (nodes)", "A tenth of Reuters", "Reuters", "Ratio")
     counts = splits("reuters")[0].counts
-    for kind in (NestedHDP, HLDA):
+    for kind, options in ((NestedHDP, {"threads": 1}), (HLDA, {})):
         parts = [sparse.csr_array(counts[::10]), counts]
-        models = [kind(sweeps=100, random_state=0).fit(part) for part in parts]
-        costs = [1e9 * _late_seconds(model) / part.sum() for model, part in zip(models, parts, strict=True)]
+        models = [kind(sweeps=100, random_state=0, **options).fit(part) for part in parts]
+        costs = [1e9 * late_seconds(model) / part.sum() for model, part in zip(models, parts, strict=True)]
         shown = [f"{cost:.0f} ({model.trace_[-1]['topics']})" for cost, model in zip(costs, models, strict=True)]
         print_row(kind.__name__, *shown, f"{costs[1] / costs[0]:.2f}×")
 

@@ -20,7 +20,7 @@ from benchmarks.common import command, data_path, peak_megabytes, print_header, 
 from benchmarks.corpora import COLUMNS, TEXTS, cells, splits, texts
 from benchmarks.planted import plant, plant_with_weights, recovered, trees, weight_error
 from itree.metrics.matching import match_topics, shared_ancestry
-from itree.topics.results import TopicResults
+from itree.topics.doc_topics import main_topics
 from itree_samplers import NestedHDP
 from nfntm import NFNTM
 
@@ -100,7 +100,7 @@ def _roots(parents: list[int | None]) -> np.ndarray:
     return roots
 
 
-def _heaviest_tree(model: NFNTM) -> np.ndarray:
+def heaviest_tree(model: NFNTM) -> np.ndarray:
     roots = _roots(model.forest_.parents)
     return (model.doc_topics_ @ (roots[:, None] == np.unique(roots))).argmax(1)
 
@@ -113,7 +113,7 @@ def _print_stability(label: str, corpus: str, **changes: Any) -> None:
         median(matching.share for *_, matching in pairs),
         median(shared_ancestry(a.lineage(), b.lineage(), matching) or 0 for a, b, matching in pairs),
     ]
-    sections = labels and median(adjusted_mutual_info_score(labels, _heaviest_tree(model)) for model in models)
+    sections = labels and median(adjusted_mutual_info_score(labels, heaviest_tree(model)) for model in models)
     sizes = median(map(len, forests)), median(max(forest.levels()) for forest in forests)
     print_row(label, *sizes, *(f"{share:.2f}" for share in shares), f"{sections:.2f}" if sections else "–")
 
@@ -158,7 +158,7 @@ def labels() -> None:
     lda.train(500, workers=1)
 
     def end_of_main_path(weights: np.ndarray) -> np.ndarray:
-        return TopicResults(model.forest_, test.ids, np.zeros(len(test), bool), weights, []).main_topics()[0]
+        return main_topics(model.forest_, weights)[0]
 
     for name, infer, main_topic in (
         ("nFNTM", model.transform, end_of_main_path),

@@ -7,17 +7,16 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterable
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks.common import command, data_path, peak_megabytes, print_header, print_row
 from itree import Parser, Treebank, read_treebank
+from itree.data.treebank import DEPREL
 from itree.store.files import SAMPLES, read_arrays, write_arrays
 
 RESAMPLES = 2000
-UNPRUNED_SHARE = 10
 
 
 def split(train: Iterable[Path], run: Path, *options: str) -> tuple[float, float]:
@@ -28,17 +27,22 @@ def split(train: Iterable[Path], run: Path, *options: str) -> tuple[float, float
 
 
 def right_heads(run: Path, gold: Treebank, **options: bool) -> tuple[np.ndarray, float]:
-    """Each sentence's correct heads and words, and the sentences parsed a second."""
-    model, start = Parser(run, **options)._model, time.perf_counter()
-    prune, counts = options.get("prune", True), []
-    for sentence in gold.sentences:
-        span = slice(sentence.start, sentence.stop)
-        counts.append(((model.analyse(gold.words[span], prune=prune).heads == gold.heads[span]).sum(), len(sentence)))
-    return np.array(counts), len(counts) / (time.perf_counter() - start)
+    """Each sentence's correct heads, words and labelled arcs, and the sentences parsed a second."""
+    parser, start = Parser(run, **options), time.perf_counter()
+    return right_arcs(parser.parse(gold), gold), len(gold.sentences) / (time.perf_counter() - start)
+
+
+def right_arcs(parsed: Treebank, gold: Treebank) -> np.ndarray:
+    attached = np.equal(parsed.heads, gold.heads)
+    ours, theirs = (np.array([name.partition(":")[0] for name in each._column(DEPREL)]) for each in (parsed, gold))
+    words = np.column_stack([attached, np.ones(len(attached), int), attached & (ours == theirs)])
+    return np.add.reduceat(words, [sentence.start for sentence in gold.sentences])
 
 
 def uas(counts: np.ndarray) -> str:
-    return f"{100 * counts[:, 0].sum() / counts[:, 1].sum():.2f}"
+    """And labelled attachment, if the treebank has relations."""
+    attached, words, labelled = counts.sum(0)
+    return f"{100 * attached / words:.1f}" + f" / {100 * labelled / words:.1f}" * bool(labelled)
 
 
 def gain(counts: np.ndarray, baseline: np.ndarray) -> str:
@@ -60,6 +64,7 @@ def compare(name: str, train: list[Path], test: list[Path], column: str, run: Pa
         uas(unsplit),
         uas(refined),
         gain(refined, unsplit),
+        *(uas(right_heads(run, gold, generative=True, unsplit=flag)[0]) for flag in (True, False)),
         speeds,
         f"{seconds:.0f} s, {peak:.0f} MB",
     )
@@ -73,18 +78,6 @@ def wsj_files() -> tuple[list[Path], list[Path]]:
 def ewt(run: Path) -> None:
     train, test = (data_path(f"treebanks/UD_English-EWT/en_ewt-ud-{part}.conllu.gz") for part in ("train", "test"))
     compare("EWT", [train], [test], "xpos", run)
-    gold = read_treebank(test)
-    some = replace(gold, sentences=gold.sentences[::UNPRUNED_SHARE])
-    pruned, whole = (right_heads(run, some, prune=prune)[0] for prune in (True, False))
-    print_row(
-        f"EWT, every {UNPRUNED_SHARE}th sentence: pruned, then not",
-        "XPOS",
-        uas(pruned),
-        uas(whole),
-        gain(whole, pruned),
-        "",
-        "",
-    )
 
 
 def ewt_upos(run: Path) -> None:
@@ -100,6 +93,33 @@ def german(run: Path) -> None:
     folder = data_path("treebanks/UD_German-GSD")
     for column in ("xpos", "upos"):
         compare("German", [folder / "de_gsd-ud-dev.conllu"], [folder / "de_gsd-ud-test.conllu.gz"], column, run)
+
+
+def udpipe(run: Path) -> None:
+    """UDPipe 1's default tagger and parser, on the same German data. Each has one core."""
+    from ufal.udpipe import InputFormat, Model, Pipeline, ProcessingError, Sentence, Sentences, Trainer
+
+    folder = data_path("treebanks/UD_German-GSD")
+    train, gold = folder / "de_gsd-ud-dev.conllu", read_treebank(folder / "de_gsd-ud-test.conllu.gz")
+    reader, sentences, start = InputFormat.newConlluInputFormat(), Sentences(), time.process_time()
+    reader.setText(train.read_text())
+    while reader.nextSentence(sentence := Sentence()):
+        sentences.append(sentence)
+    trained = Trainer.train("morphodita_parsito", sentences, Sentences(), Trainer.NONE, "", "", ProcessingError())
+    (run / "model").write_bytes(trained)
+    middle, model = time.process_time(), Model.load(str(run / "model"))
+    words = "\n\n".join("\n".join(gold.words[each.start : each.stop]) for each in gold.sentences)
+    (run / "theirs.conllu").write_text(Pipeline(model, "vertical", "", "", "conllu").process(words))
+    print_header("German, from words", "Attachment", "Seconds to train", "Sentences a second")
+    speed = len(gold.sentences) / (time.process_time() - middle)
+    print_row(
+        "UDPipe 1", uas(right_arcs(read_treebank(run / "theirs.conllu"), gold)), f"{middle - start:.0f}", f"{speed:.0f}"
+    )
+    seconds, start = split([train], run / "ours", "--split-tags=xpos", "--workers=1")[0], time.process_time()
+    Parser(run / "ours")
+    seconds += time.process_time() - start
+    counts, speed = right_heads(run / "ours", gold)
+    print_row("ours", uas(counts), f"{seconds:.0f}", f"{speed:.0f}")
 
 
 def table2(run: Path) -> None:
@@ -128,8 +148,18 @@ def table2(run: Path) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (ewt, ewt_upos, wsj, german, table2)}
-    print_header("Treebank", "Split", "Unsplit", "Split", "Gain (95% interval)", "Sentences a second", "Splitting")
+    parts = {part.__name__: part for part in (ewt, ewt_upos, wsj, german, udpipe, table2)}
+    print_header(
+        "Treebank",
+        "Split",
+        "Unsplit",
+        "Split",
+        "Gain (95% interval)",
+        "Generative, unsplit",
+        "Generative, split",
+        "Sentences a second",
+        "Splitting",
+    )
     for name in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as folder:
             parts[name](Path(folder))

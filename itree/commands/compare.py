@@ -19,9 +19,12 @@ from itree.commands.printing import print_table
 def compare(runs: tuple[Path, ...], reference: Path | None, output: Path, **reading: Any) -> None:
     """Score topic runs, or word-class runs, alike, and match what they found."""
     from itree import Comparison
+    from itree.comparison.comparison import FILES
     from itree.data import corpus, corpus_reader, treebank_reader
+    from itree.data.files import protect_inputs
     from itree.store.files import TAGGED
 
+    protect_inputs([output / name for name in FILES], [reference] if reference else [])
     output.mkdir(parents=True, exist_ok=True)
     data: Any = None
     if reference and any((run / TAGGED).exists() for run in runs):

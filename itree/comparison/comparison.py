@@ -26,6 +26,8 @@ _MOST_DRAWINGS = 15
 _COSTS = ("seconds", "peak_megabytes")
 _log = logging.getLogger(__name__)
 
+FILES = "comparison.json", "comparison.csv", "comparison.html"
+
 
 class Comparison(Page):
     """Compares topic runs on the `reference` documents, or word-class runs on their treebank and any `reference` trees.
@@ -114,7 +116,7 @@ class Comparison(Page):
 
     def export(self, folder: PathLike) -> None:
         """Write comparison.json, comparison.csv and comparison.html."""
-        summary, table, page = paths = [Path(folder) / f"comparison.{kind}" for kind in ("json", "csv", "html")]
+        summary, table, page = paths = [Path(folder) / name for name in FILES]
         protect_inputs(paths, self._inputs)
         Path(folder).mkdir(parents=True, exist_ok=True)
         write_json(summary, self.summary)

@@ -4,7 +4,7 @@ import html
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, UndefinedError
 
 from itree.data.files import PathLike, replace_atomically
 from itree.errors import printable
@@ -26,7 +26,10 @@ _templates.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators":
 
 
 def render(template: str, **values: Any) -> str:
-    return _templates.get_template(template).render(values)
+    try:
+        return _templates.get_template(template).render(values)
+    except UndefinedError as error:  # as a damaged run gives
+        raise LookupError(error) from None
 
 
 class Page:

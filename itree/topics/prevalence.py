@@ -86,7 +86,11 @@ def find_prevalence(forest: TopicForest, documents: Iterable[Weighed], metadata:
         own = _moments(forest, documents, values, metadata.clusters())
         used = own.n[:, 0] > 0
         own, names = _Moments(*(term[used] for term in own)), np.array(every, object)[used]
-        keys = {"by": by, "value": names.repeat(len(forest)), "topic": np.tile(forest.ids, len(names))}
+        keys: dict[str, object] = {
+            "by": by,
+            "value": names.repeat(len(forest)),
+            "topic": np.tile(forest.ids, len(names)),
+        }
         sizes = {"documents": own.n.astype(int).repeat(len(forest))}
         shares.append(_frame(keys | sizes, "share", own.share, *own.interval(_MISS)))
         if by != metadata.date and len(names) > 1:

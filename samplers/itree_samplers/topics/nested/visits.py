@@ -16,7 +16,7 @@ class Visits(NamedTuple):
     walks: np.ndarray
     documents: np.ndarray  # that have so many walks there
 
-    def where(self, wanted: np.ndarray) -> Self:
+    def where(self, wanted: np.ndarray) -> "Visits":
         """Those at the nodes that are marked."""
         return Visits(*(column[wanted[self.node]] for column in self))
 

@@ -76,7 +76,7 @@ def _sweep(
             continue
         # An event has two keys, and is tried in each class or in each of six passes.
         keys = 2 * len(mass) * most + 12 * (2 * (last - first) + signed(events.headed[last] - events.headed[first]))
-        if room(cells.index) < keys:
+        if room(cells.numbers) < keys:
             cells = new_cells(events, z, markov, mass, alpha, 2 * keys)
         _count_type(model, z[first:last], first, -1)
         if b:
