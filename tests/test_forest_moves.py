@@ -18,7 +18,9 @@ GIBBS, LEVELS = sampler.step, ("insert", "remove")
 def use(monkeypatch):
     def step(moves, gibbs, tokens, state, settings, rng):
         state = ForestMoves(tokens, settings, rng).run(state, 4, acceptance, moves)
-        return (GIBBS if gibbs else sampler.redraw_sticks)(tokens, state, settings, rng)
+        if gibbs:
+            return GIBBS(tokens, state, settings, rng)
+        return sampler.redraw_sticks(state, sampler.usage(tokens, state, settings), settings, rng)
 
     acceptance = Acceptance()
     yield lambda moves, gibbs: monkeypatch.setattr(sampler, "step", partial(step, moves, gibbs)) or acceptance

@@ -1,22 +1,27 @@
 """The topic samplers against an independent joint, enumeration and forward simulation."""
 
 from dataclasses import replace
+from itertools import starmap
 
 import numba
 import numpy as np
 import pytest
+from scipy import stats
 from scipy.special import softmax
 
 import topic_oracle as oracle
 from helpers import SIGMAS, worst_deviation, worst_drift
 from itree_samplers.hdp import draw_concentration
+from itree_samplers.streams import strips
 from itree_samplers.topics.hlda import kernel as hlda_kernel
 from itree_samplers.topics.hlda import sampler as hlda
 from itree_samplers.topics.nested import kernel as nested_kernel
+from itree_samplers.topics.nested import passes
 from itree_samplers.topics.nested import sampler as nested
+from itree_samplers.topics.nested.nodes import NODE, by_level, take_nodes
+from itree_samplers.topics.nested.visits import Visits, sample_tables
 from itree_samplers.topics.settings import Settings
-from itree_samplers.topics.tokens import Tokens
-from test_hdp import slides_table_counts
+from itree_samplers.topics.tokens import Tokens, log_words
 
 SIZE = 3
 # The concentrations are far apart, so that one used for another shows.
@@ -76,41 +81,60 @@ def simulate_hlda(settings, lengths, rng):
     return corpus, paths, levels, *hlda_state(paths, levels, alpha, gamma)
 
 
-@numba.njit
-def first_token_weights(others, counts, scale, nodes, used, priors):
-    walks, weights = nested_kernel.no_walks(len(scale)), np.zeros(len(scale))
-    for k in range(used):
-        nested_kernel.refresh(k, walks, nodes, priors)
-    for k in others:
-        nested_kernel.add_walk(k, 1.0, walks, nodes, priors)
-    nested_kernel.node_weights(weights, counts, scale, walks, nodes, used, priors.eta)
-    return weights[: used + 1]
+def first_token_draws(corpus, state, settings, copies):
+    """The nodes that the first token takes in so many copies of its document, and its word's φ at each node."""
+    nodes, number = take_nodes(state.nodes, by_level(state.nodes))
+    words, every = nested.word_counts(as_tokens(corpus), state), np.ones(len(number), bool)
+    plan = passes.Plan(nodes, nested.priors(state, settings), every, number, words, (1, 2))
+    topics, length = passes.draw_topics(plan, lambda work, parts: list(starmap(work, parts))), len(corpus[0])
+    z = passes.redraw(as_tokens(corpus[:1] * copies), np.tile(state.z[:length], copies), plan, 1)[0]
+    return number.argsort()[z[::length]], (topics.gammas[corpus[0][0]] * topics.nodes["scale"])[number]
 
 
 @pytest.mark.parametrize("depth", [1, 2, 4])
 def test_nested_conditionals_and_log_joint_match_the_oracle(depth):
+    """The kernel never forms its conditional, so that is read off 100,000 independent draws."""
     settings, rng = replace(NESTED, depth=depth), np.random.default_rng(depth)
-    for _ in range(10):
+    for _ in range(6):
         corpus, (nodes, beta, stop), state, names = simulate_nested(settings, [9, 5, 6], rng)
-        tokens = as_tokens(corpus)
+        tokens, priors = as_tokens(corpus), (beta, stop, settings.alpha, settings.kappa, settings.eta, SIZE)
+        ours = log_words(nested.word_counts(tokens, state), settings.eta)
+        ours += nested.log_walks(state, nested.usage(tokens, state, settings), settings)
+        assert ours == pytest.approx(oracle.nested_log_joint(corpus, nodes, *priors))
 
-        def joint(first, beta=beta, nodes=nodes, corpus=corpus, stop=stop):
-            moved = [[first, *nodes[0][1:]], *nodes[1:]]
-            return oracle.nested_log_joint(
-                corpus, moved, beta, stop, settings.alpha, settings.kappa, settings.eta, SIZE
-            )
+        drawn, phi = first_token_draws(corpus, state, settings, 100_000)
+        moved = {k: [[name, *nodes[0][1:]], *nodes[1:]] for k, name in enumerate(names) if name or depth > 1}
+        walks = [
+            oracle.nested_log_joint(corpus, each, *priors) - oracle.log_words(corpus, each, settings.eta, SIZE)
+            for each in moved.values()
+        ]
+        exact = softmax(walks + np.log(phi[list(moved)]))
+        assert worst_deviation(drawn.tolist(), dict(zip(moved, exact, strict=True))) < SIGMAS
 
-        assert nested.log_joint(tokens, state, settings) == pytest.approx(joint(nodes[0][0]))
-        # The unused part of a stick acts as one more child. Wherever the walk stops below it, its word is new there.
-        unused = zip(names, state.nodes.unused, strict=True)
-        fresh = [joint((*name, -1), beta | {(*name, -1): rest}) for name, rest in unused if len(name) < depth]
-        known = [joint(name) if name or depth > 1 else -np.inf for name in names]
-        counts = np.pad(nested.word_counts(tokens, state), ((0, 0), (0, 1)))
-        counts[corpus[0][0], state.z[0]] -= 1
-        roomy, scale = (np.pad(array, (0, 1)) for array in state.nodes), 1 / (counts.sum(0) + SIZE * settings.eta)
-        arguments = nested_kernel.Nodes(*roomy), len(names), nested.priors(state, settings)
-        weights = first_token_weights(state.z[1:9], counts[corpus[0][0]], scale, *arguments)
-        np.testing.assert_allclose(weights / weights.sum(), softmax([*known, np.logaddexp.reduce(fresh)]), atol=1e-12)
+
+@pytest.mark.parametrize("eta", [0.001, 0.02, 0.7, 3.0])
+def test_word_distributions_are_drawn_from_their_gammas(eta):
+    counts = np.tile(np.array([0, 1, 4, 5, 300], np.int32), (200_000, 1))
+    gammas = np.zeros(counts.shape, np.float32)
+    nested_kernel.draw_gammas(gammas, counts, np.arange(5, dtype=NODE), 0, len(counts), strips(eta), 7)
+    for count, drawn in zip(counts[0], gammas.T, strict=True):
+        law = stats.gamma(eta + count)
+        edges = np.unique(law.ppf([0, 1e-3, *np.arange(1, 20) / 20, 0.999, 1]).clip(min=1e-20))
+        shares = np.diff([0, *law.cdf(edges[1:])])
+        found = np.bincount(np.searchsorted(edges[1:], drawn), minlength=len(shares))
+        assert stats.chisquare(found, len(drawn) * shares).pvalue > 1e-4
+
+
+def test_tables_summed_over_documents_have_the_mean_and_variance_of_their_restaurants():
+    visits, mass = Visits(*np.array([[0, 0, 0, 1, 1], [1, 3, 200, 2, 40], [5, 30, 2, 1, 9]])), np.array([0.03, 4.0])
+    rng, mean, variance = np.random.default_rng(0), np.zeros(2), np.zeros(2)
+    for node, walks, documents in zip(*visits, strict=True):
+        opens = mass[node] / (mass[node] + np.arange(walks))
+        mean[node] += documents * opens.sum()
+        variance[node] += documents * opens @ (1 - opens)
+    drawn = np.array([sample_tables(visits, mass, rng) for _ in range(20_000)])
+    assert (abs(drawn.mean(0) - mean) < SIGMAS * np.sqrt(variance / len(drawn))).all()
+    np.testing.assert_allclose(drawn.var(0), variance, rtol=0.06)
 
 
 @numba.njit
@@ -161,8 +185,8 @@ def test_nested_draws_match_enumeration(depth, corpus):
 
 
 def test_wrong_table_counts_do_not(monkeypatch):
-    monkeypatch.setattr(nested, "sample_table_counts", lambda n, _, rng: slides_table_counts(n, 50.0, rng))
-    assert nested_deviation([[0, 0, 0, 1], [1]], replace(NESTED, depth=1, alpha=0.5)) > SIGMAS
+    monkeypatch.setattr(nested, "sample_tables", lambda visits, mass, _: visits.totals(len(mass)))
+    assert nested_deviation([[0, 0, 0, 1], [1]], replace(NESTED, depth=1, alpha=0.5), 2500) > SIGMAS
 
 
 @pytest.mark.parametrize(("depth", "corpus"), [(2, [[0, 0], [0], [1]]), (3, [[0], [0], [1]]), (3, [[0, 0], [1]])])
@@ -185,14 +209,14 @@ def nested_drift(settings, lengths, chains):
     rng, rows = np.random.default_rng(0), []
 
     def statistics(tokens, state):
-        by_level, logs = np.bincount(state.nodes.level, minlength=4)[1:], np.log([state.alpha, state.gamma])
-        visited = nested.document_visits(tokens, state).shape[1]
+        widths, logs = np.bincount(state.nodes.level, minlength=4)[1:], np.log([state.alpha, state.gamma])
+        visited = nested.usage(tokens, state, settings).through.documents.sum()
         depth, pairs = state.nodes.level[state.z].mean(), np.count_nonzero(nested.word_counts(tokens, state))
         return [
-            *by_level,
+            *widths,
             *logs,
             logs[0] * visited,
-            logs[1] * by_level.sum(),
+            logs[1] * widths.sum(),
             depth,
             pairs,
             state.nodes.unused[0],
@@ -211,7 +235,7 @@ def nested_drift(settings, lengths, chains):
 
 @fixed_or_resampled
 def test_nested_sweeps_keep_the_prior(changes):
-    """Geweke's test, concentrations included. The corpora are large enough to outgrow the room for new nodes."""
+    """Geweke's test, concentrations included."""
     assert nested_drift(replace(NESTED, **changes), [20, 12, 8], 600) < SIGMAS
 
 

@@ -102,7 +102,7 @@ def _read_matrix(market: bool, path: Path, vocabulary: list[str] | None, encodin
                 raise ValueError(f"it is too short for the {entries:,} entries that its header declares")
             _check_shape(path, rows, columns, entries, vocabulary)
         matrix = scipy.io.mmread(content) if market else sparse.load_npz(content)
-        _check_shape(path, len(matrix), matrix.shape[1], matrix.size, vocabulary)
+        _check_shape(path, matrix.shape[0], matrix.shape[1], matrix.size, vocabulary)
         if getattr(matrix, "format", None) in ("csr", "csc", "bsr"):
             matrix.check_format(full_check=True)
     except InputError:

@@ -15,11 +15,12 @@ from scipy.special import stdtrit
 
 from itree.data.files import write_csv
 from itree.store.files import DIFFERENCES, PREVALENCE
-from itree.topics.doc_topics import Weighed
+from itree.topics.doc_topics import DECIMALS, Weighed
 from itree.topics.forest import TopicForest
 from itree.topics.metadata import Metadata
 
 _MISS = 0.05
+_LEAST_VARIANCE = 1e-6  # or a share of 0 or 1 would have an interval made of rounding errors
 _DIFFERENCE_COLUMNS = ["by", "value", "topic", "difference", "low", "high"]
 
 
@@ -50,7 +51,7 @@ class _Moments(NamedTuple):
         """A few documents may happen to lack a topic, so no value is taken to vary less than all do together."""
         p, degrees = self.share, self.clusters - 1
         squares = (self.ss - 2 * p * self.sn + p * p * self.nn).clip(min=0) * self.clusters / degrees.clip(min=1)
-        binomial = self.n * p * (1 - p) + 1e-12
+        binomial = self.n * (p * (1 - p) + _LEAST_VARIANCE) + 1e-12
         pooled = (squares * (degrees > 0)).sum(0) / ((binomial * (degrees > 0)).sum(0) + 1e-12)
         effective = self.n.clip(min=1) / np.maximum(squares / binomial, pooled).clip(min=1e-9)
         t = stdtrit(degrees.clip(min=1), 1 - miss / 2)
@@ -67,7 +68,7 @@ def _moments(
     cells, cell = np.unique(values if clusters is None else clusters * (count + 1) + values + 1, return_inverse=True)
     sums, squares = np.zeros((2, len(cells), len(forest) + 1))
     for block in documents:
-        own, below = slice(done, done := done + len(block.ids)), block.weights @ lineage
+        own, below = slice(done, done := done + len(block.ids)), block.weights.round(DECIMALS) @ lineage
         below[:, -1] = 1
         adding = sparse.csr_array((1.0 * ~block.empty, (cell[own], np.arange(len(below)))), (len(cells), len(below)))
         sums += adding @ below
