@@ -10,6 +10,8 @@ import pytest
 from click.testing import CliRunner
 
 from itree.commands import main as itree_command
+from itree.data.documents import as_stream
+from itree.data.text import TextSettings, training_counts
 from itree_samplers.topics.cli import main as topics_command
 from itree_samplers.tree.cli import main as sample_command
 from nfntm.cli import main as nfntm_command
@@ -21,6 +23,7 @@ COMMANDS = {
     "nfntm": nfntm_command,
 }
 ROOT = Path(__file__).parent.parent
+CASES = ROOT / "tests/cases"
 DEMO_TREEBANK = ROOT / "docs/demo/treebank.conllu"
 DEMO_DOCUMENTS = ROOT / "docs/demo/documents.csv"
 # A correct sampler passes a few thousand comparisons at this many standard errors 99 times in 100.
@@ -43,6 +46,16 @@ def refusal(command, *arguments):
     assert result.exit_code == 1, result.output
     assert len(result.stderr.splitlines()) == 1, result.stderr
     return result.stderr
+
+
+def save(folder, name, content):
+    (folder / name).parent.mkdir(parents=True, exist_ok=True)
+    (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return folder / name
+
+
+def counted(documents, **settings):
+    return training_counts(as_stream(documents).keep(), TextSettings(**settings))
 
 
 def outcome(run):

@@ -59,7 +59,7 @@ BUGS = {
         f"{TREE}/search/merges.py", "if word_types.discount:", "if False:", "test_tree_types.py merge_gains"
     ),
     "nested-birth-takes-alpha-for-gamma": Bug(
-        f"{TOPICS}/nested/kernel.py",
+        f"{TOPICS}/nested/nodes.py",
         "rng.beta(1.0, priors.gamma)",
         "rng.beta(1.0, priors.alpha)",
         "test_topic_samplers.py nested",
@@ -72,8 +72,8 @@ BUGS = {
     ),
     "encoder-gets-no-gradient": Bug(
         f"{NEURAL}/parts/encoder.py",
-        "self.bias).tanh()",
-        "self.bias).tanh().detach()",
+        "embedded).tanh()",
+        "embedded).tanh().detach()",
         "test_nfntm_runs.py learns and default",
     ),
     "words-get-no-gradient": Bug(

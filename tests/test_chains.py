@@ -14,10 +14,12 @@ import pytest
 from arviz_stats.base import array_stats
 from distributed import Client
 
+from benchmarks.planted import plant, trees
 from helpers import DEMO_DOCUMENTS, DEMO_TREEBANK, free_port, invoke, outcome, refusal, script, succeed
 from itree import InputError
 from itree.commands import main as itree
 from itree.metrics.convergence import describe_chains, late_draws
+from itree.training.shards import RemoteShards
 from itree.training.workers import Workers, describe_failure
 from itree_samplers import HLDA, InfiniteTree, NestedHDP
 from itree_samplers.topics.hlda.engine import HLDAEngine
@@ -193,3 +195,29 @@ def test_no_scheduler_is_found_out_before_the_work(tmp_path, monkeypatch):
     options = ["-o", tmp_path / "run", f"--scheduler=tcp://127.0.0.1:{free_port()}"]
     assert "no Dask scheduler" in refusal(sample, DEMO_TREEBANK, *options)
     assert not (tmp_path / "run").exists()
+
+
+def test_threads_do_not_change_a_chain(tmp_path):
+    corpus = plant(trees(2, 2), 1500, 200, 30, seed=0)[0]
+    for threads in (1, 3):
+        NestedHDP(sweeps=16, threads=threads, random_state=0).fit(corpus, run=tmp_path / str(threads))
+    assert outcome(tmp_path / "1") == outcome(tmp_path / "3")
+
+
+def test_shards_give_the_local_chain_even_when_a_worker_is_killed(cluster, tmp_path, monkeypatch):
+    (address, _, *workers), corpus = cluster, plant(trees(2, 2), 1500, 200, 30, seed=0)[0]
+    model, step, steps = NestedHDP(sweeps=24, random_state=0), RemoteShards.step, []
+
+    def step_and_kill(self, *arguments):
+        steps.append(len(self._pieces))
+        if len(steps) == 15:
+            workers[0].kill()
+        return step(self, *arguments)
+
+    model.fit(corpus, run=tmp_path / "local")
+    with Client(address, set_as_default=False) as client:
+        client.wait_for_workers(2)
+    monkeypatch.setattr(RemoteShards, "step", step_and_kill)
+    model.set_params(shards=2, scheduler=address).fit(corpus, run=tmp_path / "remote")
+    assert steps[:16] == [2] * 16
+    assert outcome(tmp_path / "remote") == outcome(tmp_path / "local")

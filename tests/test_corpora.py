@@ -1,21 +1,28 @@
-"""Reading corpora, counting their words, and reading word vectors."""
+"""Reading corpora and word vectors."""
 
+import bz2
 import csv
 import gzip
 import io
 import json
-import unicodedata
+import lzma
+import os
+import subprocess
 
 import numpy as np
+import pandas
 import pytest
 import scipy.io
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from itree import Corpus, InputError, read_corpus
-from itree.data.text import TextSettings, count_words, training_counts
+from helpers import CASES, DEMO_DOCUMENTS, counted, refusal, save, script, succeed
+from itree import InputError, read_corpus
+from itree.data.text import count_words
+from itree.data.tokenizer import Tokenizer
 from itree.data.vectors import word_vectors
+from itree_samplers.topics.cli import main as topics
 
 ROWS = [["007", "a", 'One, two; "three"\nand a second line'], ["8", "b", "NA"], ["9", "a", ""], ["10", "", "null"]]
 HEADER = ["id", "label", "text"]
@@ -25,16 +32,6 @@ def table(rows, **dialect):
     out = io.StringIO()
     csv.writer(out, **dialect).writerows(rows)
     return out.getvalue()
-
-
-def save(tmp_path, name, content):
-    (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-    (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    return tmp_path / name
-
-
-def texts(*documents):
-    return Corpus([""] * len(documents), list(documents))
 
 
 @pytest.mark.parametrize(
@@ -49,9 +46,12 @@ def texts(*documents):
         ("c.csv", table([["n", "k", "t"], *ROWS]), {"id_column": "N", "label_column": "k", "text_column": 3}),
         ("c.csv", table(ROWS, quotechar="'"), {"id_column": "1", "label_column": 2, "quote_char": "'"}),
         ("c.csv.gz", gzip.compress(table([HEADER, *ROWS]).encode("utf-16")), {"encoding": "utf-16"}),
+        ("c.csv.bz2", bz2.compress(table([HEADER, *ROWS]).encode()), {}),
+        ("c.tsv.xz", lzma.compress(table([HEADER, *ROWS], delimiter="\t").encode()), {}),
+        ("c.json", json.dumps([dict(zip(HEADER, row, strict=True)) for row in ROWS], indent=1), {}),
         ("c.jsonl", "\n\n".join(json.dumps(dict(zip(HEADER, row, strict=True))) for row in ROWS), {}),
     ],
-    ids=range(10),
+    ids=range(13),
 )
 def test_tables_however_they_were_saved(tmp_path, name, content, options):
     corpus = read_corpus(save(tmp_path, name, content), **options)
@@ -116,7 +116,7 @@ def test_counts_in_every_format(tmp_path):
         corpus = read_corpus(tmp_path / name, vocabulary=vocabulary, label_names=save(tmp_path, "names", "x\ny z\n"))
         assert (corpus.counts.toarray().tolist(), corpus.vocabulary) == (expected, ["cat", "dog", "emu"])
     assert corpus.labels == ["y z", "x", "x"]
-    assert count_words(corpus, ["emu", "fox", "cat"], False).toarray()[0].tolist() == [1, 0, 2]
+    assert count_words(corpus, ["emu", "fox", "cat"], Tokenizer()).toarray()[0].tolist() == [1, 0, 2]
 
 
 @pytest.mark.parametrize(
@@ -138,6 +138,10 @@ def test_counts_in_every_format(tmp_path):
         ("c.txt", "fine\ncafé".encode("cp1252"), {}, ":2: .*--encoding"),
         ("c.conllu", "", {}, "itree-sample"),
         ("c.xlsx", "PK", {}, "save the documents as CSV"),
+        ("c.parquet", "PAR1", {}, "write it again"),
+        ("c.txt", "2 0:1 3:2\n1 1:1\n", {}, "perhaps counts.*ldac"),
+        ("c.txt", "text", {"encoding": "hex"}, "unknown encoding 'hex'"),
+        ("docword.txt", "2000000000\n5\n1\n1 1 1\n", {}, "pass the limits"),
     ],
 )
 def test_bad_files_name_line_and_cause(tmp_path, name, content, options, message):
@@ -145,40 +149,6 @@ def test_bad_files_name_line_and_cause(tmp_path, name, content, options, message
         options = {"vocabulary": save(tmp_path, "v", options["vocabulary"])}
     with pytest.raises(InputError, match=message):
         read_corpus(save(tmp_path, name, content), **options)
-
-
-@pytest.mark.parametrize(
-    ("document", "settings", "words", "language"),
-    [
-        ("हिन्दी किताबें पढ़ना", {"language": "none"}, ["किताबें", "पढ़ना", "हिन्दी"], "none"),
-        ("The computer isn't in the Research lab, 42.", {}, ["computer", "lab", "research"], "en"),
-        (unicodedata.normalize("NFD", "Die Bären und der Wald sind hier"), {}, ["bären", "wald"], "de"),
-        ("New_York C++ 北京", {"tokenized": True}, ["C++", "New_York", "北京"], "none"),
-    ],
-)
-def test_tokenising(document, settings, words, language):
-    counts, *found = training_counts(texts(document, document), TextSettings(**settings))
-    assert found == [words, language]
-    assert (counts != count_words(texts(document, document), words, "tokenized" in settings)).nnz == 0
-
-
-def test_frequency_cut_offs():
-    corpus = texts("every rare pair trio", "every pair trio", "every trio", "every")
-    assert training_counts(corpus, TextSettings("none", min_df=2, max_df=0.9))[1] == ["pair", "trio"]
-    assert training_counts(corpus, TextSettings("none", max_words=2))[1] == ["every", "trio"]
-
-
-@pytest.mark.parametrize(
-    ("documents", "message"),
-    [
-        (["alone here today"], "fewer than two"),
-        (["the and", "of 42"], "--min-df"),
-        (["我们今天去北京看长城"] * 3, "--tokenized"),
-    ],
-)
-def test_nothing_to_learn_from(documents, message):
-    with pytest.raises(InputError, match=message):
-        training_counts(texts(*documents), TextSettings())
 
 
 GLOVE = "Cat 1 0 0\nnew york 5 5 5\n\u00a0 1 1 1\ndog 0 1 0\nDog 9 9 9\n"
@@ -210,7 +180,7 @@ def test_vectors_from_a_sentence_transformers_model():
 def test_real_corpora(data):
     german = read_corpus(data / "corpora/10kgnad-de/test.csv.gz", quote_char="'", label_column=1)
     assert (len(german), len(set(german.labels))) == (1028, 9)
-    assert training_counts(german, TextSettings())[2] == "de"
+    assert counted(german).tokenizer.languages == ("de",)
     bbc = read_corpus(data / "corpora/bbc")
     assert (len(bbc), len(set(bbc.labels))) == (2225, 5)
 
@@ -223,3 +193,96 @@ def test_a_cell_of_a_megabyte(tmp_path):
 def test_binary_vectors_of_an_absurd_size(tmp_path):
     with pytest.raises(InputError, match="not a whole binary"):
         word_vectors(str(save(tmp_path, "v.bin", "1 " + "9" * 30)), ["a"], None, 2, np.random.default_rng(0))
+
+
+@pytest.mark.parametrize(
+    ("name", "documents", "column"),
+    [
+        ("long-header-cell.csv", 2, "text"),
+        ("survey.csv", 5, None),
+        ("tweets.csv", 2, None),
+        ("pandas-index.csv", 3, None),
+        ("excel-sep-line.csv", 2, "Antwort"),
+        ("two-text-columns.csv", 5, "full_text"),
+        ("excel-tabs.txt", 5, "text"),
+        ("r-row-names.tsv", 5, "text"),
+        ("array.json", 5, "text"),
+        ("wrapped.json", 5, "text"),
+        ("pandas.json", 5, "text"),
+        ("nested.jsonl", 5, "full_text"),
+    ],
+)
+def test_tables_as_programs_write_them(name, documents, column):
+    corpus = read_corpus(CASES / "tables" / name)
+    assert len(corpus) == len(set(corpus.texts)) == documents
+    assert column is None or corpus.texts == corpus.columns[column]
+
+
+def test_a_single_column_keeps_its_commas():
+    path = CASES / "tables/one-column.csv"
+    assert read_corpus(path).texts == path.read_text().splitlines()[-5:]
+
+
+def test_a_quote_that_swallows_rows_is_named(caplog):
+    assert len(read_corpus(CASES / "tables/stray-quotes.csv")) == 2
+    assert "--quote-char" in caplog.text
+
+
+@pytest.mark.parametrize("kind", ["xlsx", "parquet", "csv"])
+def test_what_pandas_writes(tmp_path, kind):
+    frame, path = pandas.DataFrame({"text": ["one comet", None, "two ovens"]}, [7, 9, 8]), tmp_path / f"c.{kind}"
+    getattr(frame, f"to_{kind.replace('xlsx', 'excel')}")(path, **{"na_rep": "NaN"} if kind == "csv" else {})
+    corpus = read_corpus(path)
+    assert (corpus.ids, corpus.texts) == (["7", "9", "8"], ["one comet", "", "two ovens"])
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("c.ldac", "2 0:2 2:1\n1 1:5\n"),
+        ("c.svmlight", "# made by hand\n1 0:2 2:1 # first\n-1 1:5\n"),
+        ("docword.c.txt", "2\n3\n3\n1 1 2\n1 3 1\n2 2 5\n"),
+    ],
+)
+def test_other_bags_of_words(tmp_path, name, content):
+    corpus = read_corpus(save(tmp_path, name, content), vocabulary=save(tmp_path, "v", "cat\nnew york\nemu\n"))
+    assert (corpus.counts.toarray().tolist(), corpus.vocabulary[1]) == ([[2, 0, 1], [0, 5, 0]], "new york")
+
+
+def test_a_folder_of_mixed_files_loses_none_unsaid(tmp_path, caplog):
+    from matplotlib.figure import Figure
+
+    word = pytest.importorskip("docx").Document()
+    word.add_paragraph("violin")
+    word.save(tmp_path / "c.docx")
+    (figure := Figure()).text(0.5, 0.5, "harbour")
+    figure.savefig(tmp_path / "d.pdf")
+    for name, text in {"J.Smith": "comet", "b.html": "<p>oven</p><script>x()</script>", "notes.v2": "plum"}.items():
+        save(tmp_path, name, text)
+    save(tmp_path, "picture.png", b"\0")
+    assert [text.strip() for text in read_corpus(tmp_path).texts] == ["comet", "oven", "violin", "harbour", "plum"]
+    assert "skipped 1 (not text): picture.png" in caplog.text
+
+
+def test_a_pipe_is_read_whole_and_the_command_says_what_it_read(tmp_path):
+    rows = table([["id", "text"], *([n, f"comet orbit, planet w{n % 7}"] for n in range(2000))])
+    command = [script("itree-topics"), "train", "-", "-o", tmp_path, "--model=hlda", "--sweeps=1"]
+    said = subprocess.run(command, input=rows, capture_output=True, text=True, check=True).stdout
+    assert all(part in said.splitlines()[0] for part in ("2,000 documents", "text from 'text'", "ids from 'id'"))
+
+
+def test_files_past_a_limit_are_refused_unread(tmp_path):
+    with pytest.raises(InputError, match="limits"):
+        read_corpus(CASES / "tables/giant.mtx")
+    bomb = save(tmp_path, "c.txt.gz", gzip.compress(b"a b\n" * 2_500_000) * 300)
+    assert "expands over 300 times" in refusal(topics, "train", bomb, "-o", tmp_path / "run")
+
+
+def test_output_goes_through_a_link_and_a_pipe(tmp_path):
+    succeed(topics, "train", DEMO_DOCUMENTS, "-o", tmp_path / "run", "--model=hlda", "--sweeps=2")
+    (tmp_path / "link.csv").symlink_to(save(tmp_path, "target.csv", ""))
+    os.mkfifo(tmp_path / "pipe")
+    with subprocess.Popen(["cat", tmp_path / "pipe"], stdout=subprocess.PIPE, text=True) as reader:
+        for name in ("pipe", "link.csv"):
+            succeed(topics, "infer", tmp_path / "run", save(tmp_path, "new.txt", "rose weed"), "-o", tmp_path / name)
+        assert reader.stdout.read() == (tmp_path / "target.csv").read_text() != ""

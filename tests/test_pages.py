@@ -1,23 +1,26 @@
 """Reports and comparisons in a real browser, and users' words in everything that is drawn or exported."""
 
 import csv
-import json
 import shutil
 import subprocess
+import tomllib
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import networkx
 import numpy as np
+import pandas
 import pytest
 from matplotlib.figure import Figure
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
-from helpers import DEMO_TREEBANK, refusal, succeed
+from helpers import DEMO_DOCUMENTS, DEMO_TREEBANK, refusal, succeed
 from itree import Comparison, TopicForest, read_report
 from itree.commands import main as itree
-from itree.report.topics import TopicReport
+from itree.data.spool import Spool
+from itree.topics.doc_topics import Weighed, path_columns
 from itree.topics.results import TopicResults
-from itree_samplers import HLDA, InfiniteTree
+from itree_samplers import HLDA, InfiniteTree, NestedHDP
 
 NASTY = ["<script>alert(1)</script>", "</script>", "$x^$", "=1+1", "\"it's\\", "语言", "شجرة", "<!--", "&amp;"]
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
@@ -39,12 +42,14 @@ def visit(browser):
         page.on(event, lambda what: trouble.append(what))
     page.on("request", lambda request: request.is_navigation_request() or trouble.append(request.url))
 
-    def open_file(path):
-        page.goto(path.as_uri())
+    def open_file(path, address=""):
+        page.goto(path.as_uri() + address)
         return page
 
+    page.set_default_timeout(10_000)
     yield open_file
     page.set_viewport_size({"width": 380, "height": 700})
+    page.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
     assert page.evaluate("document.documentElement.scrollWidth") <= 380
     assert not trouble
     page.close()
@@ -56,8 +61,9 @@ def topic_run(tmp_path_factory):
     groups = [NASTY[:5], NASTY[5:], ["apple", "pear", "plum"]]
     texts = [" ".join([*rng.choice(groups[n % 3], 20), *["the", "of"] * 8]) for n in range(60)]
     with (folder / "in.csv").open("w", newline="") as file:
-        csv.writer(file).writerows([["id", "text"], *zip([*NASTY, *range(51)], texts, strict=True), ["blank", ""]])
-    HLDA(depth=2, sweeps=30, chains=2, tokenized=True, language="none", random_state=0).fit(
+        rows = zip([*NASTY, *range(51)], texts, [2001, 2002, 2003, 2004] * 15, NASTY[:3] * 20, strict=True)
+        csv.writer(file).writerows([["id", "text", "year", "label"], *rows, ["blank", "", "", ""]])
+    HLDA(depth=2, sweeps=30, chains=2, tokenized=True, language="none", date_column="year", random_state=0).fit(
         folder / "in.csv", run=folder / "run"
     )
     return folder / "run"
@@ -76,8 +82,107 @@ def test_search_expand_and_select_in_a_forest(topic_run, visit):
     page.locator(".name", has_text="<script>").filter(has_text="=1+1").filter(has_text="$x^$").last.click()
     assert all(word in page.inner_text("#detail") for word in NASTY[:5])
     page.fill("#document-search", "<script>")
-    assert page.locator("#documents td").first.inner_text().strip() == NASTY[0]
+    assert page.locator("#documents td").first.locator("bdi").inner_text() == NASTY[0]
     assert "best of 2" in page.inner_text("body")
+
+
+def test_a_topic_has_an_address_and_back_restores_the_search(topic_run, visit):
+    page = visit(topic_run / "report.html", "#topic=2")
+    assert "Topic 2 ·" in page.inner_text("#detail")
+    page.locator("#search").press_sequentially("plum apple")
+    hits = page.locator(".row").count()
+    page.fill("#search", "")
+    page.click("#box-1")
+    assert (page.url.endswith("#topic=1"), "Topic 1 ·" in page.inner_text("#detail")) == (True, True)
+    for _ in range(2):
+        page.go_back()
+    expect(page.locator("#search")).to_have_value("plum apple")
+    assert (page.locator(".row").count(), "Topic 2 ·" in page.inner_text("#detail")) == (hits, True)
+    assert set(page.locator(".hit").all_inner_texts()) == {"apple", "plum"}
+    page.go_forward()
+    expect(page.locator("#search")).to_have_value("")
+
+
+def test_the_picture_the_keyboard_and_the_dark_theme(topic_run, visit):
+    page, topics = visit(topic_run / "report.html"), HLDA.load(topic_run).topics()
+    boxes = [page.locator(f"#box-{key}").bounding_box() for key in topics.index[1:]]
+    assert max(box["y"] + box["height"] for box in boxes) < page.viewport_size["height"]
+    areas, shares = np.array([box["width"] * box["height"] for box in boxes]), topics["subtree_share"][1:]
+    np.testing.assert_allclose(areas / areas.sum(), shares / shares.sum(), atol=0.02)
+    assert page.locator("#list [tabindex='0'], #picture [tabindex='0']").count() == 2
+    page.focus("#topic-0")
+    for key in ("ArrowDown", "Enter"):
+        page.keyboard.press(key)
+    assert (page.evaluate("document.activeElement.id"), "Topic 1 ·" in page.inner_text("#detail")) == ("topic-1", True)
+    assert page.locator("svg.trend").count() == 1
+    page.emulate_media(color_scheme="dark")
+    colour = page.evaluate("getComputedStyle(document.body).color.match(/\\d+/g).map(Number)")
+    assert min(colour) > 180
+
+
+def saved(page, button):
+    with page.expect_download() as download:
+        page.click(button)
+    return download.value.path()
+
+
+def test_a_topics_documents_can_be_read_and_saved(topic_run, visit):
+    page, paths = visit(topic_run / "report.html", "#topic=1"), pandas.read_csv(topic_run / "doc_paths.csv")
+    table = pandas.read_csv(saved(page, "#save-topic"), dtype=str)
+    assert table["doc"].tolist() == paths[paths["topic"] == 1]["doc"].tolist()
+    assert table["opening"].str.len().min() > 40
+    page.check("#only-selected")
+    assert f"of {len(table)}." in page.inner_text("#range")
+    assert page.locator("#detail blockquote").count() > 0
+
+
+def test_edits_made_in_the_page_apply(topic_run, tmp_path, visit):
+    page = visit(topic_run / "report.html", "#topic=1")
+    page.fill("#edit-name", " ".join(NASTY))
+    page.select_option("#edit-move", "root")
+    page.click("#topic-3")
+    page.select_option("#edit-merge", "2")
+    page.click("#topic-0")
+    page.check("#edit-drop")
+    edits = saved(page, "#save-edits")
+    expected = {"merge": [[2, 3]], "drop": [0], "name": {"1": " ".join(NASTY)}, "move": {"1": "root"}}
+    assert tomllib.loads(edits.read_text()) == expected
+    succeed(itree, "edit", topic_run, edits, "-o", tmp_path / "edited")
+    page = visit(tmp_path / "edited/report.html", "#topic=1")
+    assert page.inner_text("#detail h3").strip() == " ".join(NASTY)
+
+
+def test_any_word_or_tag_can_be_looked_up(tmp_path, visit):
+    model = InfiniteTree(sweeps=20, random_state=0).fit(DEMO_TREEBANK, run=tmp_path)
+    words = model.class_words().set_index("word")
+    rare, article = words["count"].idxmin(), words["class"]["a"]
+    page = visit(tmp_path / "report.html", f"#class={article}")
+    assert page.inner_text("#detail h3").strip() == f"Class {article}"
+    page.fill("#search", "a")
+    assert page.inner_text("#entry-0").startswith(f"a in class {article}")
+    page.fill("#search", "det")
+    assert "DET" in page.inner_text(f"#class-{article}")
+    page.fill("#search", rare)
+    page.click("#entry-0")
+    assert page.locator("svg.example .word.focus text").first.text_content().lower() == rare.lower()
+    other = page.locator("svg.example .word:not(.focus)").first
+    label = other.locator(".tag").text_content()
+    other.locator("text").first.click()
+    assert page.inner_text("#detail h3").strip() == f"Class {label}"
+
+
+def test_a_comparison_says_what_flatters_and_links_its_matches(tmp_path, visit):
+    for kind in (NestedHDP, HLDA):
+        kind(sweeps=40, random_state=0).fit(DEMO_DOCUMENTS, run=tmp_path / kind.__name__)
+    Comparison([tmp_path / "NestedHDP", tmp_path / "HLDA"], DEMO_DOCUMENTS).export(tmp_path)
+    page = visit(tmp_path / "comparison.html")
+    assert "documents.csv" in page.inner_text("header")
+    assert "trained on" in page.locator(".warning").first.inner_text()
+    assert page.locator("h2").first.inner_text() == "Scores that no run was trained on"
+    assert "spread is unknown" in page.inner_text("body")
+    number = (match := page.locator("a.match", has_text="1").first).inner_text()
+    match.click()
+    expect(page.locator(":target .match")).to_have_text(number)
 
 
 def test_word_classes_with_their_trees(tmp_path, visit):
@@ -92,7 +197,7 @@ def test_word_classes_with_their_trees(tmp_path, visit):
     page.fill("#search", "语言")
     page.click(".name")
     assert page.locator("#detail svg").first.locator("text:not(.tag)").all_text_contents() == NASTY
-    assert page.locator("#detail svg").first.locator("path").count() == len(NASTY) - 1
+    assert page.locator("#detail svg").first.locator(".arc polygon").count() == len(NASTY)
     model.report().export(tmp_path / "out")
     assert set(NASTY) <= set(ElementTree.parse(tmp_path / "out/classes_by_upos.svg").getroot().itertext())
     assert read_report(tmp_path / "run").html() == model.report().html()
@@ -109,8 +214,8 @@ def test_a_page_of_100_000_documents_stays_small(topic_run, tmp_path, visit):
     small, count = read_report(topic_run), 100_000
     weights = np.random.default_rng(0).dirichlet(np.ones(len(small._results.forest)), count)
     ids = [f"folder/document-{n}.txt" for n in range(count)]
-    results = TopicResults(small._results.forest, ids, np.zeros(count, bool), weights, small._results.evidence)
-    TopicReport(small._manifest, small._metrics, small._traces, results).write(tmp_path / "big.html")
+    documents = Spool([Weighed(ids, np.zeros(count, bool), weights)])
+    replace(small, _results=replace(small._results, documents=documents, metadata=None)).write(tmp_path / "big.html")
     assert (tmp_path / "big.html").stat().st_size < 10**7
     page = visit(tmp_path / "big.html")
     page.fill("#document-search", "-99999.")
@@ -152,9 +257,9 @@ def test_main_paths_and_flags(topic_run):
     rows[[0, 1], :10], rows[2, 10:20], rows[3, 30] = 0.1, 0.1, 1
     forest = TopicForest(rows / rows.sum(1, keepdims=True), [f"w{n}" for n in range(40)], [None, 0, 1, None])
     weights = np.array([[0.2, 0.1, 0.3, 0.4], [0.5, 0.2, 0.2, 0.1], [0.1, 0.1, 0.1, 0.7]])
-    results = TopicResults(forest, list("abc"), np.zeros(3, bool), weights, [{}] * 4)
-    assert [row[2:5] for row in results.path_rows()] == [[2, 0.6, "0 > 1 > 2"], [0, 0.5, "0"], [3, 0.7, "3"]]
-    topics = TopicReport({}, json.loads((topic_run / "metrics.json").read_text()), [], results)._topics
+    paths = path_columns(forest, Weighed(list("abc"), np.zeros(3, bool), weights))
+    assert (paths["path"], paths["weight"].to_pylist()) == (["0 > 1 > 2", "0", "3"], [0.6, 0.5, 0.7])
+    topics = replace(read_report(topic_run), _results=TopicResults(forest, [], [{}] * 4))._topics
     assert [topic["collapsed"] for topic in topics] == [False, False, False, True]
     assert (topics[0]["duplicates"][0], topics[2]["duplicates"]) == (1, [])
     assert set(topics[2]["distinctive"]) == {f"w{n}" for n in range(10, 20)}

@@ -5,7 +5,6 @@ import shutil
 
 import numpy as np
 import pytest
-from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer
 
 from benchmarks.planted import plant, recovered, trees
@@ -86,7 +85,7 @@ def test_columns_keep_their_words(caplog):
     counts = (vectorizer := CountVectorizer()).fit_transform(["zebra zebra zebra apple"] * 4)
     model = HLDA(depth=1, sweeps=2, random_state=0).fit(counts, vocabulary=vectorizer.vocabulary_)
     assert model.forest_.top_words(0) == ["zebra", "apple"]
-    with pytest.raises(InputError, match="1 columns"):
+    with pytest.raises(InputError, match="1 features"):
         model.transform(counts[:, :1])
     model.transform(["unheard of"])
     assert "No document has a word" in caplog.text
@@ -105,9 +104,9 @@ def test_nothing_replaces_a_run_or_an_input(tmp_path):
 
 def test_a_summary_has_the_words_that_all_children_share():
     words = ["match", "goal", "serve", "vote", "said"]
-    counts = sparse.csr_array(np.repeat([[1, 1, 0, 0, 1], [1, 0, 1, 0, 1], [0, 0, 0, 1, 1]], [60, 12, 30], 0))
+    holders = np.array([[0] * 6, [60, 60, 0, 0, 60, 60], [12, 0, 12, 0, 12, 12], [0, 0, 0, 30, 30, 30]])
     own = np.array([[0, 0, 0, 0, 1], [0.2, 0.8, 0, 0, 0], [0.2, 0, 0.8, 0, 0], [0, 0, 0, 1, 0]])
     forest = TopicForest(own, words, [None, 0, 0, None], weights=np.array([0.1, 0.5, 0.1, 0.3]))
-    forest._summaries = summarise(forest, counts, np.repeat(np.eye(4)[1:], [60, 12, 30], 0))
+    forest._summaries = summarise(forest, holders)
     assert [forest.summary(topic)[0] for topic in range(4)] == ["match", "goal", "serve", "vote"]
     assert str(forest).startswith("[0] 70.0%  match ")

@@ -30,7 +30,7 @@ HLDA = Settings("hlda", depth=3, eta=0.7, alpha=0.2, gamma=5.0)
 
 
 def as_tokens(corpus):
-    return Tokens(np.array(sum(corpus, []), np.int32), np.cumsum([0, *map(len, corpus)]), SIZE)
+    return Tokens(np.array([word for document in corpus for word in document], np.int32), np.cumsum([0, *map(len, corpus)]), SIZE)
 
 
 def sort_words(corpus, values):
@@ -181,7 +181,9 @@ def nested_deviation(corpus, settings, sweeps=5000):
 
 @pytest.mark.parametrize(("depth", "corpus"), [(1, [[0, 0, 0, 1], [1]]), (2, [[0, 0], [1]]), (3, [[0, 1]])])
 def test_nested_draws_match_enumeration(depth, corpus):
-    assert nested_deviation(corpus, replace(NESTED, depth=depth)) < SIGMAS
+    """A token at a very light node seldom moves, so deep nodes are made heavier, and are offered more often."""
+    changes = {"gamma": 1.5, "least_tables": 1000.0} if depth == 3 else {}
+    assert nested_deviation(corpus, replace(NESTED, depth=depth, **changes)) < SIGMAS
 
 
 def test_wrong_table_counts_do_not(monkeypatch):

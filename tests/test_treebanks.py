@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from helpers import CASES, COMMANDS, succeed
 from itree import InputError, read_treebank
 
 CONLLU = """\
@@ -156,3 +157,26 @@ def test_any_words_survive_writing_and_reading(tmp_path_factory, sentences):
 def test_real_faults(data):
     treebank = read_treebank(data / "treebanks/UD_Icelandic-IcePaHC/rejected-not-trees.conllu")
     assert (len(treebank.sentences), len(treebank._trees(skip_invalid=True))) == (39, 6)
+
+
+@pytest.mark.parametrize(
+    ("name", "words", "heads", "tags"),
+    [
+        ("reordered.conllup", "dogs bark", [2, 0], "NOUN VERB"),
+        ("extra-column.conllup", "the dog runs a cat sleeps", [2, 3, 0] * 2, "NOUN " * 6),
+        ("conll-2009.conll", "dogs bark", [2, 0], "NNS VBP"),
+        ("numbered.tsv", "The dog Cats sleep", [2, 0] * 2, "DT NN NNS VB"),
+        ("phead.conllx", "dogs bark", [2, 0], "N V"),
+    ],
+)
+def test_other_layouts(name, words, heads, tags):
+    treebank = read_treebank(CASES / "treebanks" / name)
+    assert (treebank.words, treebank.heads) == (words.split(), heads)
+    assert treebank.tags(treebank.filled_tag_columns()[0]) == tags.split()
+    assert set(treebank._column(8)) == {"_"}
+    assert set(treebank._column(9)) == {"NER=O" if name.endswith(".conllup") else "_"}
+
+
+def test_control_characters_are_shown_and_not_sent(tmp_path):
+    printed = succeed(COMMANDS["itree-sample"], CASES / "treebanks/terminal-escapes.conllu", "-o", tmp_path, "--sweeps=2")
+    assert ("[31mred" in printed, "\x1b" in printed, "\x07" in printed) == (True, False, False)

@@ -190,7 +190,7 @@ class TopicEstimator(TransformerMixin, Estimator):
         """
         check_is_fitted(self)
         forest = self._results.forest
-        counts = count_words(self._stream(documents).whole(), forest.vocabulary, forest._tokenizer)
+        counts = count_words(self._new_stream(documents).whole(), forest.vocabulary, forest._tokenizer)
         if (perplexity := complete_documents(forest._distributions().astype(float), counts)[0]) is None:
             raise InputError("the documents have too few known words to score; give more")
         return -float(np.log(perplexity))
@@ -240,17 +240,18 @@ class TopicEstimator(TransformerMixin, Estimator):
 
     def _read(self, documents: Documents, text_column: Column, embeddings: Any) -> Iterator[reading.Read]:
         check_is_fitted(self)
-        forest, stream = self._results.forest, self._stream(documents, text_column)
-        is_table = len(getattr(documents, "shape", ())) == 2
-        stream = self._checked_counts(stream.whole()) if is_table else stream
+        forest, stream = self._results.forest, self._new_stream(documents, text_column)
         yield from reading.read_blocks(
             stream, WordCounter(forest.vocabulary, forest._tokenizer), self._embedder(embeddings)
         )
         say_what_was_read(stream)
 
-    def _checked_counts(self, corpus: Corpus) -> Stream:
+    def _new_stream(self, documents: Documents, text_column: Column = None) -> Stream:
         """Counts from Python must have the model's words: in its order, or under their names."""
-        if corpus.counts is not None:
+        stream = self._stream(documents, text_column)
+        if len(getattr(documents, "shape", ())) != 2:
+            return stream
+        if (corpus := stream.whole()).counts is not None:
             words, known = corpus.counts.shape[1], self._results.forest.vocabulary
             corpus.vocabulary = corpus.vocabulary if self._named else None
             if missing := sorted(set(known) - set(corpus.vocabulary or known)):

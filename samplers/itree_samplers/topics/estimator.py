@@ -71,6 +71,11 @@ class _TopicSampler(TopicModel):
             resolve_settings(values.get("vocabulary_size", 1), values.get("mean_length", 100), **given)
         )
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.categorical = True  # scikit-learn's only tag for input that must be whole numbers
+        return tags
+
 
 class NestedHDP(_TopicSampler):
     """Samples a forest of topics, on several of whose branches a document may draw. Depth 1 is the flat HDP.
