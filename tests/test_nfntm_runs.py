@@ -69,7 +69,7 @@ def test_planted_topics_are_recovered(settings):
 def test_every_part_learns(preset):
     model = NFNTM(preset=preset, epochs=30, **SMALL).fit(plant(trees(2, 3), 400, 300, 60, seed=0)[0])
     arrays = model._fitted.run.checkpoints[0].arrays
-    parameters = [name for name, _ in model._inference.network.named_parameters()]
+    parameters = [name for name, _ in model._weigh.parts[0].network.named_parameters()]
     assert {name.partition(".")[0] for name in parameters} >= {"encoder", "posterior", "attention", "decoder"}
     # Adam's second moment is zero for just the parameters that never had a gradient.
     idle = [name for at, name in enumerate(parameters) if not np.any(arrays.get(f"adam.{at}.exp_avg_sq"))]

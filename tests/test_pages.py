@@ -193,7 +193,8 @@ def test_word_classes_with_their_trees(tmp_path, visit):
     )
     page = visit(tmp_path / "run/report.html")
     assert page.locator(".row").count() == len(model.classes_)
-    assert "against the rest of" in page.inner_text("#detail")
+    page.click("#class-NN-1")
+    assert "against the rest of NN" in page.inner_text("#detail")
     page.fill("#search", "语言")
     page.click(".name")
     assert page.locator("#detail svg").first.locator("text:not(.tag)").all_text_contents() == NASTY
@@ -234,7 +235,7 @@ def test_exports_keep_words_as_text(topic_run, tmp_path):
     assert {int(child): int(parent) for parent, child in graph.edges} == dict(list(enumerate(forest.parents))[1:])
     drawn = " ".join(ElementTree.parse(tmp_path / "forest.svg").getroot().itertext())
     assert all(word in drawn for word in NASTY)
-    assert "\n'=1+1,0," in (topic_run / "doc_paths.csv").read_text()
+    assert "'=1+1" in pandas.read_csv(topic_run / "doc_paths.csv")["doc"].tolist()
     if shutil.which("dot"):
         svg = subprocess.check_output(["dot", "-Tsvg", tmp_path / "forest.dot"], stderr=subprocess.DEVNULL)
         assert set(labels) <= set(ElementTree.fromstring(svg).itertext())

@@ -130,7 +130,7 @@ def test_parsing_text(run, tmp_path, options):
 
 
 def test_gold_columns_are_not_read_and_the_rest_survives(run, tmp_path):
-    kept = ["# text = they'll sing", "1-2\tthey'll\t_\t_\t_\t_\t_\t_\t_\t_"]
+    kept = ["# sent_id = s", "# text = they'll sing", "1-2\tthey'll\t_\t_\t_\t_\t_\t_\t_\t_"]
     rows = [
         "1\tthey\tthey\tX\tNN\t_\t1\tx\t2:x\tKeep=1",
         "2\twill\t_\tX\t_\t_\t9\tx\t_\t_",
@@ -138,8 +138,8 @@ def test_gold_columns_are_not_read_and_the_rest_survives(run, tmp_path):
     ]
     (tmp_path / "in.conllu").write_text("\n".join([*kept, "0.1\tgap\t_\t_\t_\t_\t_\t_\t1:x\t_", *rows]))
     parsed = Parser(run).parse(tmp_path / "in.conllu")
-    assert (parsed.lines[:2], parsed.misc("Keep")[0]) == (kept, "1")
-    assert (len(parsed.lines), set(parsed._column(8))) == (6, {"_"})
+    assert (parsed.lines[:3], parsed.misc("Keep")[0]) == (kept, "1")
+    assert (len(parsed.lines), set(parsed._column(8))) == (7, {"_"})
     assert (parsed.heads, parsed.xpos, parsed.upos) == ([3, 3, 0], ["PRP", "MD", "VB"], ["PRON", "AUX", "VERB"])
     trusting = Parser(run, use_tags=True).parse(tmp_path / "in.conllu")
     assert (trusting.xpos, trusting.upos) == (["NN", "MD", "VB"], ["X", "X", "VERB"])
@@ -190,7 +190,7 @@ def test_splits_help_on_german_and_score_as_the_reference_scorer_says(data, tmp_
     held_out.write_text("\n".join(german.lines[cut:]))
     InfiniteTree(split_tags="upos", sweeps=100, random_state=0).fit(train, run=tmp_path / "run")
     for options in (["--unsplit"], []):
-        succeed(itree, "parse", tmp_path / "run", held_out, "-o", parsed, *options)
+        succeed(itree, "parse", tmp_path / "run", held_out, "-o", parsed, "--generative", *options)
         scores.append(json.loads(succeed(itree, "eval", parsed, "--reference", held_out))["uas"])
     assert scores[1] > scores[0] + 2
     assert scores[1] == pytest.approx(reference_scores(data, "parse", held_out, parsed)["uas"], abs=1e-4)

@@ -7,6 +7,7 @@ import signal
 import numpy as np
 import pytest
 
+from benchmarks.planted import plant, trees
 from helpers import COMMANDS, DEMO_DOCUMENTS, DEMO_TREEBANK, ROOT, refusal, succeed
 from itree import InputError, TopicForest
 from itree.classes.consensus import consensus
@@ -80,7 +81,7 @@ def test_a_run_of_the_first_format_can_be_overwritten(tmp_path):
     ("model", "data", "total", "least", "is_whole"),
     [
         (InfiniteTree(classes=5), DEMO_TREEBANK, "sweeps", 43, lambda model: len(model.classes_) == 5),
-        (NestedHDP(sweeps=60), DEMO_DOCUMENTS, "sweeps", 46, lambda model: max(model.forest_.levels()) > 1),
+        (NestedHDP(sweeps=60), plant(trees(2, 3), 400, 300, 60, seed=0)[0], "sweeps", 46, lambda model: max(model.forest_.levels()) > 1),
         (
             NFNTM(preset="paper", epochs=20, max_topics=8),
             DEMO_DOCUMENTS,

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import tree_oracle as oracle
-from helpers import DEMO_TREEBANK, refusal, succeed
+from helpers import DEMO_TREEBANK, succeed
 from itree import read_treebank, tagging_scores
 from itree.classes.lists import Belief
 from itree.classes.tagger import Tagger
@@ -95,7 +95,8 @@ def test_the_command(tmp_path):
     assert tagged.misc("Class") == model.predict(tmp_path / "new.dp")
     assert [label.rpartition("-")[0] for label in tagged.misc("Class")] == tagged.xpos
     assert all(0 < float(p) <= 1 for p in tagged.misc("ClassProb"))
-    assert "no word has a head" in refusal(itree, "tag", tmp_path / "split", tmp_path / "new.txt", "-o", tmp_path / "x")
+    succeed(itree, "tag", tmp_path / "split", tmp_path / "new.txt", "-o", tmp_path / "out.conllu")
+    assert read_treebank(tmp_path / "out.conllu").heads == [2, 0, 4, 2]
 
     succeed(sample, DEMO_TREEBANK, "-o", tmp_path / "hmm", "--sequence", "--sweeps=5")
     succeed(itree, "tag", tmp_path / "hmm", tmp_path / "new.txt", "-o", tmp_path / "out.conllu")

@@ -14,7 +14,7 @@ MOST_WORDS = 200
 
 
 def draw_treebank(tagger: Tagger, sentences: int, rng: np.random.Generator) -> Treebank:
-    """Of words that training had. An empty sentence, or one past `MOST_WORDS`, is drawn again."""
+    """Of words that training had. A sentence without exactly one root, or past `MOST_WORDS`, is drawn again."""
     emissions, trees = tagger.emissions[: tagger.entries.size].tocsc(), list[tuple[list[int], list[int]]]()
     while len(trees) < sentences:
         trees += filter(None, [_draw_tree(tagger, rng)])
@@ -41,10 +41,6 @@ def _draw_tree(tagger: Tagger, rng: np.random.Generator) -> tuple[list[int], lis
             parents += [node] * len(drawn)
             at = order.index(node) + (side == RIGHT)
             order[at:at] = children if side == RIGHT else reversed(children)
-        if len(classes) > MOST_WORDS + 1:
+        if len(classes) > MOST_WORDS + 1 or parents[1:].count(0) != 1:
             return None
-    return (
-        ([classes[node] for node in order[1:]], [order.index(parents[node]) for node in order[1:]])
-        if order[1:]
-        else None
-    )
+    return [classes[node] for node in order[1:]], [order.index(parents[node]) for node in order[1:]]

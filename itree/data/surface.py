@@ -10,6 +10,7 @@ import regex
 from itree.data.treebank import FORM, ID, MISC, Sentence, Treebank, comment_value
 
 _NO_SPACE = "SpaceAfter=No"
+_EMPTY_NODE = regex.compile(r"\d+\.\d+\t")
 _OWN_COMMENT = regex.compile(r"#\s*(sent_id|text)\s*(=|$)|#\s*sent_id\s")
 
 
@@ -24,6 +25,8 @@ def _rows(treebank: Treebank, sentence: Sentence) -> Iterator[tuple[list[str], l
     word = sentence.start
     while word < sentence.stop:
         line = treebank.word_lines[word]
+        while line and _EMPTY_NODE.match(treebank.lines[line - 1]):
+            line -= 1
         above = treebank.lines[line - 1].split("\t") if line else [""]
         span = regex.fullmatch(rf"{word - sentence.start + 1}-(\d+)", above[ID]) if len(above) > MISC else None
         end = min(max(sentence.start + int(span[1]), word + 1), sentence.stop) if span else word + 1
