@@ -100,7 +100,9 @@ def test_inference_says_which_documents_fit_badly(trained, files, tmp_path, capl
     for name, bad in (("same", False), ("new", True)):
         succeed(command, "infer", run, files / f"{name}.txt", "-o", tmp_path / "out.csv")
         paths = pandas.read_csv(tmp_path / "out.paths.csv")
-        assert (paths["misfit"].median() > 0.95, paths["unknown"].median() > 0.2, "fit worse" in caplog.text) == (bad,) * 3
+        assert (paths["misfit"].median() > 0.95, paths["unknown"].median() > 0.2, "fit worse" in caplog.text) == (
+            bad,
+        ) * 3
 
 
 def test_tables_of_topics_and_weights(trained):

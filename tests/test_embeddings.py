@@ -14,10 +14,22 @@ from nfntm.cli import main as nfntm
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 # What is asked about, in English and in German.
 SUBJECTS = [
-    ("rain snow forecast temperature storm sunshine wind", "Regnet es morgen?|Wie kalt wird die Nacht?|Kommt ein Gewitter?"),
-    ("account balance transfer deposit loan savings mortgage", "Wie viel Geld habe ich noch?|Bitte überweise hundert Euro.|Ich brauche einen Kredit."),
-    ("recipe soup pasta oven baking dinner sauce", "Wie koche ich Nudeln?|Wie lange muss der Kuchen backen?|Ich suche ein Abendessen mit Gemüse."),
-    ("flight airport luggage boarding airline passport plane", "Wann landet mein Flugzeug?|Mein Koffer ist am Flughafen verloren gegangen.|Buche einen Flug nach Rom."),
+    (
+        "rain snow forecast temperature storm sunshine wind",
+        "Regnet es morgen?|Wie kalt wird die Nacht?|Kommt ein Gewitter?",
+    ),
+    (
+        "account balance transfer deposit loan savings mortgage",
+        "Wie viel Geld habe ich noch?|Bitte überweise hundert Euro.|Ich brauche einen Kredit.",
+    ),
+    (
+        "recipe soup pasta oven baking dinner sauce",
+        "Wie koche ich Nudeln?|Wie lange muss der Kuchen backen?|Ich suche ein Abendessen mit Gemüse.",
+    ),
+    (
+        "flight airport luggage boarding airline passport plane",
+        "Wann landet mein Flugzeug?|Mein Koffer ist am Flughafen verloren gegangen.|Buche einen Flug nach Rom.",
+    ),
 ]
 
 
@@ -81,5 +93,7 @@ def test_a_run_on_english_places_german(multilingual):
 
 def test_a_long_document_is_not_cut_off(multilingual):
     opening = "The flight leaves from the airport at noon. " * 60
-    short, long, ending = multilingual(Corpus(list("abc"), [opening, opening + "Bake the cake. " * 200, "Bake a cake."]))
+    short, long, ending = multilingual(
+        Corpus(list("abc"), [opening, opening + "Bake the cake. " * 200, "Bake a cake."])
+    )
     assert long @ ending > short @ ending + 0.2

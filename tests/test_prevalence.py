@@ -27,13 +27,13 @@ def simulate(rng, passages, **settings):
     columns = {"year": YEARS[year], "speech": np.arange(120), "party": rng.integers(2, size=120)}
     columns = {name: list(map(str, cells.repeat(passages))) for name, cells in columns.items()}
     ids = [""] * len(weights)
-    metadata = Metadata.gather([Corpus(ids, columns=columns)], MetadataSettings("year", "party", period="year", **settings))
+    metadata = Metadata.gather(
+        [Corpus(ids, columns=columns)], MetadataSettings("year", "party", period="year", **settings)
+    )
     return find_prevalence(FOREST, [Weighed(ids, np.zeros(len(ids), bool), weights)], metadata)
 
 
-@pytest.mark.parametrize(
-    ("passages", "cluster", "holds"), [(1, None, True), (10, "speech", True), (10, None, False)]
-)
+@pytest.mark.parametrize(("passages", "cluster", "holds"), [(1, None, True), (10, "speech", True), (10, None, False)])
 def test_intervals_hold_the_truth_if_clusters_are_named(passages, cluster, holds):
     rng, truth, covered, alarms = np.random.default_rng(0), (MEANS @ FOREST.lineage()).ravel(), [], []
     for _ in range(40):
@@ -77,7 +77,9 @@ def test_metadata_is_not_trained_on_and_may_come_later(tmp_path, caplog):
     assert "1 documents have no 'year', such as 5" in caplog.text
     succeed(topics, "train", DEMO_DOCUMENTS, "-o", later, *options)
     assert (first / "doc_topics.csv").read_text() == (later / "doc_topics.csv").read_text()
-    assert "no single column" in refusal(itree, "report", later, "--metadata", tmp_path / "later.csv", "--date-column=x")
+    assert "no single column" in refusal(
+        itree, "report", later, "--metadata", tmp_path / "later.csv", "--date-column=x"
+    )
     succeed(itree, "report", later, "--metadata", tmp_path / "later.csv", "--date-column=year")
     assert (first / "prevalence.csv").read_text() == (later / "prevalence.csv").read_text()
     model, shares = HLDA.load(later), pandas.read_csv(later / "prevalence.csv")

@@ -81,7 +81,13 @@ def test_a_run_of_the_first_format_can_be_overwritten(tmp_path):
     ("model", "data", "total", "least", "is_whole"),
     [
         (InfiniteTree(classes=5), DEMO_TREEBANK, "sweeps", 43, lambda model: len(model.classes_) == 5),
-        (NestedHDP(sweeps=60), plant(trees(2, 3), 400, 300, 60, seed=0)[0], "sweeps", 46, lambda model: max(model.forest_.levels()) > 1),
+        (
+            NestedHDP(sweeps=60),
+            plant(trees(2, 3), 400, 300, 60, seed=0)[0],
+            "sweeps",
+            46,
+            lambda model: max(model.forest_.levels()) > 1,
+        ),
         (
             NFNTM(preset="paper", epochs=20, max_topics=8),
             DEMO_DOCUMENTS,

@@ -30,7 +30,9 @@ HLDA = Settings("hlda", depth=3, eta=0.7, alpha=0.2, gamma=5.0)
 
 
 def as_tokens(corpus):
-    return Tokens(np.array([word for document in corpus for word in document], np.int32), np.cumsum([0, *map(len, corpus)]), SIZE)
+    return Tokens(
+        np.array([word for document in corpus for word in document], np.int32), np.cumsum([0, *map(len, corpus)]), SIZE
+    )
 
 
 def sort_words(corpus, values):

@@ -26,7 +26,10 @@ def with_upos(path, tags):
 @pytest.fixture(scope="module")
 def english(data, tmp_path_factory):
     """A small run on EWT, and other sentences of it."""
-    folder, dev = tmp_path_factory.mktemp("english"), read_treebank(data / "treebanks/UD_English-EWT/en_ewt-ud-dev.conllu.gz")
+    folder, dev = (
+        tmp_path_factory.mktemp("english"),
+        read_treebank(data / "treebanks/UD_English-EWT/en_ewt-ud-dev.conllu.gz"),
+    )
     blocks = "\n".join(dev.lines).split("\n\n")
     save(folder, "gold.conllu", "\n\n".join(blocks[1::40]) + "\n\n")
     train = save(folder, "train.conllu", "\n\n".join(blocks[::2]))
@@ -46,7 +49,10 @@ def test_parses_of_every_kind_of_input_pass_the_validator(english, tmp_path):
     assert {*parses[0]._column(FEATS), *parses[0]._column(LEMMA)} == {"_"}
     scores = parser.score(gold)
     assert scores["las"] > scores["uas"] - 9 > 55
-    below = [zip(parses[0].heads[s.start : s.stop], list(parses[0]._column(7))[s.start : s.stop], strict=True) for s in parses[0].sentences]
+    below = [
+        zip(parses[0].heads[s.start : s.stop], list(parses[0]._column(7))[s.start : s.stop], strict=True)
+        for s in parses[0].sentences
+    ]
     cores = [[pair for pair in pairs if pair[1] in ("nsubj", "obj")] for pairs in below]
     assert all(len(own) == len(set(own)) for own in cores)
 
@@ -113,7 +119,10 @@ def test_runs_are_ranked_by_held_out_probability(tmp_path):
     blocks = DEMO_TREEBANK.read_text().split("\n\n")
     train, held_out = (save(tmp_path, f"{n}.conllu", "\n\n".join(blocks[n::2])) for n in range(2))
     runs = [tmp_path / "few", tmp_path / "many"]
-    models = [InfiniteTree(classes=k, sweeps=10, random_state=0).fit(train, run=run) for k, run in zip((2, 10), runs, strict=True)]
+    models = [
+        InfiniteTree(classes=k, sweeps=10, random_state=0).fit(train, run=run)
+        for k, run in zip((2, 10), runs, strict=True)
+    ]
     succeed(itree, "compare", *runs, "--reference", held_out, "-o", tmp_path / "out")
     best, other = json.loads((tmp_path / "out/comparison.json").read_text())["ranking"]
     assert (best["run"][-4:], best["log_probability"]) == ("many", pytest.approx(models[1].score(held_out)))

@@ -178,5 +178,7 @@ def test_other_layouts(name, words, heads, tags):
 
 
 def test_control_characters_are_shown_and_not_sent(tmp_path):
-    printed = succeed(COMMANDS["itree-sample"], CASES / "treebanks/terminal-escapes.conllu", "-o", tmp_path, "--sweeps=2")
+    printed = succeed(
+        COMMANDS["itree-sample"], CASES / "treebanks/terminal-escapes.conllu", "-o", tmp_path, "--sweeps=2"
+    )
     assert ("[31mred" in printed, "\x1b" in printed, "\x07" in printed) == (True, False, False)
