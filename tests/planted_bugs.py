@@ -55,6 +55,15 @@ BUGS = {
         "log_ratio = 0.0",
         "test_tree_types.py enumeration and simultaneous",
     ),
+    "class-split-takes-alpha-for-gamma": Bug(
+        f"{TREE}/moves/split_merge.py",
+        "log_stick_split(split.gamma",
+        "log_stick_split(split.alpha",
+        "test_tree_split_merge.py enumeration",
+    ),
+    "second-class-ignores-its-proposal": Bug(
+        f"{TREE}/moves/second_classes.py", "gain - log_q - ", "gain - ", "test_second_classes.py enumeration"
+    ),
     "merge-ignores-the-discount": Bug(
         f"{TREE}/search/merges.py", "if word_types.discount:", "if False:", "test_tree_types.py merge_gains"
     ),
@@ -63,6 +72,24 @@ BUGS = {
         "rng.beta(1.0, priors.gamma)",
         "rng.beta(1.0, priors.alpha)",
         "test_topic_samplers.py nested",
+    ),
+    "nested-walk-swaps-stopping-and-going": Bug(
+        f"{TOPICS}/nested/kernel.py",
+        "slot.onward = share * (slot.passed + node.going)",
+        "slot.onward = share * (slot.passed + node.stopping)",
+        "test_topic_samplers.py nested_conditionals",
+    ),
+    "forest-split-ignores-its-allocation": Bug(
+        f"{TOPICS}/nested/moves.py",
+        "log_odds - allocation.log_probability(second) > log_uniform",
+        "log_odds > log_uniform",
+        "test_forest_moves.py enumeration",
+    ),
+    "regraft-ignores-the-old-forest": Bug(
+        f"{TOPICS}/nested/moves.py",
+        " - self._log_nodes(forest, affected)",
+        "",
+        "test_forest_moves.py prior and moves2",
     ),
     "hlda-swaps-alpha-and-gamma": Bug(
         f"{TOPICS}/hlda/kernel.py",
@@ -87,6 +114,12 @@ BUGS = {
         "unit @ self.query @",
         "unit @ self.query.detach() @",
         "test_nfntm_default.py mends",
+    ),
+    "embeddings-are-not-explained": Bug(
+        f"{NEURAL}/parts/embedded.py",
+        "self.concentration * normalize",
+        "0 * normalize",
+        "test_embeddings.py array",
     ),
     "stick-kl-drops-the-priors-normaliser": Bug(
         f"{NEURAL}/parts/divergences.py", " - prior.sum().lgamma()", "", "test_nfntm_default.py kl"

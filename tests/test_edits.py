@@ -46,7 +46,7 @@ def test_an_edited_run_is_whole(trained, files, tmp_path):
     table, before, edited = model.topics(), outcome(run), tmp_path / "edited"
     (kept, gone), (named, moved) = (list(own.index[:2]) for _, own in table.groupby("parent"))
     dropped = int(table["parent"][kept])
-    edits = f"merge = [[{kept}, {gone}]]\ndrop = [{dropped}]\nname = {{ {named} = '{NAME}' }}\nmove = {{ {moved} = {kept} }}"
+    edits = f"merge = [[{kept}, {gone}]]\ndrop = [{dropped}]\nname.{named} = '{NAME}'\nmove = {{ {moved} = {kept} }}"
     assert NAME in succeed(itree, "edit", run, save(tmp_path, "e.toml", edits), "-o", edited)
     assert outcome(run) == before
     new = type(model).load(edited)
@@ -73,6 +73,7 @@ def test_an_edited_run_is_whole(trained, files, tmp_path):
         (f"move = {{ {kept} = {moved} }}", "a cycle"),
         (f"drop = [{gone}]", f"no topic has the id {gone}"),
         ("merge = [1, 2]", "as in merge ="),
+        ("", "no edits"),
         ("rename = 1", "'rename'"),
     ]:
         assert message in refusal(itree, "edit", edited, save(tmp_path, "e.toml", text), "-o", tmp_path / "bad")

@@ -27,6 +27,8 @@ def read_edits(path: Path) -> dict[str, Any]:
         edits = tomllib.loads("\n".join(read_lines(path)))
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path}: not TOML ({error}); correct it") from None
+    if not edits:
+        raise InputError(f"{path}: no edits; write them as in name = {_FORMS['name']}")
     for key in edits:
         check_choice(f"{path}: a key", key, _FORMS)
     return edits
