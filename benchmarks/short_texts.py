@@ -44,13 +44,15 @@ def fit_bertopic(
     from sklearn.feature_extraction.text import CountVectorizer
     from umap import UMAP
 
-    words = training_counts(Stream.of(corpus).keep(), TextSettings()).vocabulary
+    _, words, tokenizer, _ = training_counts(Stream.of(corpus).keep(), TextSettings())
+    known = set(words)
+    vectorizer = CountVectorizer(analyzer=lambda text: [word for word in tokenizer(text) if word in known])
     reduction = UMAP(n_neighbors=15, n_components=5, min_dist=0.0, metric="cosine", random_state=seed)
-    model = BERTopic(umap_model=reduction, vectorizer_model=CountVectorizer(vocabulary=words))
+    model = BERTopic(umap_model=reduction, vectorizer_model=vectorizer)
     found = model.fit_transform(corpus.texts, embeddings)[0]
     fine = np.array(model.reduce_outliers(corpus.texts, found, strategy="embeddings", embeddings=embeddings))
     tree = linkage(model.topic_embeddings_[model._outliers :], "ward")
-    rows = np.nan_to_num(model.c_tf_idf_.toarray()[model._outliers :], posinf=0) + 1e-12
+    rows, words = model.c_tf_idf_.toarray()[model._outliers :] + 1e-12, list(vectorizer.get_feature_names_out())
     return (
         fine,
         fcluster(tree, groups, "maxclust")[fine],
