@@ -1,5 +1,6 @@
 """Where torch computes, with what random numbers, and in what global state."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 
@@ -55,9 +56,14 @@ def flushing_denormals() -> Iterator[None]:
 
 @contextmanager
 def torch_defaults() -> Iterator[None]:
-    """Work in float32 on the CPU with gradients, whatever the caller has set, and then put that back."""
-    theirs = torch.get_default_dtype()
+    """Work in float32 on the CPU with gradients, whatever the caller has set, and then put that back.
+
+    It takes one thread unless OMP_NUM_THREADS asks for more. Batches are too small to gain from several, and as those
+    spin while they wait, one busy core would slow training twentyfold.
+    """
+    theirs, threads = torch.get_default_dtype(), torch.get_num_threads()
     torch.set_default_dtype(torch.float32)
+    torch.set_num_threads(threads if "OMP_NUM_THREADS" in os.environ else 1)
     try:
         with (
             torch.inference_mode(False),
@@ -68,6 +74,7 @@ def torch_defaults() -> Iterator[None]:
             yield
     finally:
         torch.set_default_dtype(theirs)
+        torch.set_num_threads(threads)
 
 
 @contextmanager
