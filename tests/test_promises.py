@@ -13,7 +13,7 @@ import pytest
 import itree
 import itree_samplers
 import nfntm
-from helpers import COMMANDS, DEMO_DOCUMENTS, succeed
+from helpers import COMMANDS, DEMO_DOCUMENTS, ROOT, succeed
 
 HERE = Path(__file__).parent
 MODELS = {"tree": itree_samplers.InfiniteTree, "nested": itree_samplers.NestedHDP, "hlda": itree_samplers.HLDA}
@@ -55,7 +55,7 @@ def test_the_public_surface_is_as_listed():
     assert set(surface()) == set((HERE / "public_surface.txt").read_text().splitlines())
 
 
-@pytest.mark.parametrize("stored", sorted(HERE.glob("stored_runs/*/*/")), ids=lambda path: path.name)
+@pytest.mark.parametrize("stored", sorted(HERE.glob("stored_runs/*/*/")), ids=lambda path: "/".join(path.parts[-2:]))
 def test_stored_runs_open_whole(stored, tmp_path):
     run = shutil.copytree(stored, tmp_path / "run")
     model = MODELS.get(stored.name.partition("-")[0], nfntm.NFNTM).load(run)
@@ -70,6 +70,12 @@ def test_stored_runs_open_whole(stored, tmp_path):
     else:
         with (run / "doc_topics.csv").open() as file:
             weights = np.array([row[2:] for row in csv.reader(file)][1:], float)
+        if "history" in json.loads((run / "run.json").read_text()):
+            np.testing.assert_allclose(model.transform(ROOT / "docs/demo/new-documents.csv"), weights[120:], atol=0.01)
+            assert (model.forest_.names[0], len(model.prevalence()) > 0) == ("The largest subject", True)
+            with pytest.raises(itree.InputError, match="edited or updated"):
+                model.fit(DEMO_DOCUMENTS, run=run, resume=True)
+            return
         np.testing.assert_allclose(model.transform(data := DEMO_DOCUMENTS), weights, atol=1e-5)
     total, before = "epochs" if isinstance(model, nfntm.NFNTM) else "sweeps", len(model.trace_)
     assert len(model.set_params(**{total: before + 1}).fit(data, run=run, resume=True).trace_) == before + 1
