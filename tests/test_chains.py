@@ -206,11 +206,11 @@ def test_threads_do_not_change_a_chain(tmp_path):
 
 def test_shards_give_the_local_chain_even_when_a_worker_is_killed(cluster, tmp_path, monkeypatch):
     (address, _, *workers), corpus = cluster, plant(trees(2, 2), 1500, 200, 30, seed=0)[0]
-    model, step, steps = NestedHDP(sweeps=24, random_state=0), RemoteShards.step, []
+    model, step, steps = NestedHDP(sweeps=32, random_state=0), RemoteShards.step, []
 
     def step_and_kill(self, *arguments):
         steps.append(len(self._pieces))
-        if len(steps) == 15:
+        if len(steps) == 5:
             workers[0].kill()
         return step(self, *arguments)
 
@@ -219,5 +219,5 @@ def test_shards_give_the_local_chain_even_when_a_worker_is_killed(cluster, tmp_p
         client.wait_for_workers(2)
     monkeypatch.setattr(RemoteShards, "step", step_and_kill)
     model.set_params(shards=2, scheduler=address).fit(corpus, run=tmp_path / "remote")
-    assert steps[:16] == [2] * 16
+    assert steps == [2] * 8
     assert outcome(tmp_path / "remote") == outcome(tmp_path / "local")

@@ -23,7 +23,9 @@ from nfntm.default.size import likeness
 from nfntm.parts.controls import Controls
 from nfntm.parts.divergences import stick_kl
 from nfntm.parts.mixture import expected_counts
+from nfntm.parts.observed import Observed
 from nfntm.parts.posteriors import draw_weights
+from nfntm.parts.views import Share
 
 torch.set_num_threads(1)
 COUNTS = np.random.default_rng(0).poisson(0.6, (20, 30)).astype(float)
@@ -39,9 +41,7 @@ def new_network(words=30, parents=PARENTS):
 
 
 def forward():
-    network = new_network()
-    batch = network.view.whole(sparse.csr_array(COUNTS))
-    return network(batch, batch, Controls(gamma=0.0))
+    return new_network()(Share(None, Observed(sparse.csr_array(COUNTS)), 20, COUNTS.sum()), Controls(gamma=0.0))
 
 
 def test_expected_counts_are_the_gradient_of_the_likelihood():
@@ -97,7 +97,7 @@ def small_bound():
     counts = sparse.csr_array(np.array([np.bincount(words, minlength=8) for words in documents], float))
     network = new_network(8, [0, 1, 2])
     network.posterior.log_prior[:] = torch.tensor([0.0, 0.5, 1.0])
-    return documents, HeldOutBound(network, network.mixture(Controls(gamma=0.0)), counts)
+    return documents, HeldOutBound(network, network.mixture(Controls(gamma=0.0)), Observed(counts))
 
 
 def test_the_held_out_bound_lies_just_under_the_evidence():
@@ -127,17 +127,15 @@ def test_a_move_gains_what_the_changed_model_gains():
 
 def test_no_copy_of_a_held_out_document_is_trained_on():
     counts = sparse.csr_array(np.tile(np.random.default_rng(0).poisson(1.0, (100, 30)), (3, 1)).astype(float))
-    trained, held = ({tuple(row) for row in part.toarray()} for part in hold_out(SETTINGS, counts, 0))
+    trained, held = ({tuple(row) for row in part.counts.toarray()} for part in hold_out(SETTINGS, Observed(counts), 0))
     assert (len(trained), len(held), len(trained & held)) == (80, 20, 0)
 
 
 def test_shaping_terms_equal_their_definitions():
     result, counts = forward(), sparse.csr_array(COUNTS)
     result = result._replace(mixture=result.mixture._replace(word_topic=result.mixture.word_topic.float()))
-    shaping, q = (
-        Regularisers(SETTINGS, counts, torch.device("cpu")),
-        result.mixture.topics.detach().numpy().T,
-    )  # 30 words: no cut
+    shaping = Regularisers(SETTINGS, counts, torch.device("cpu"))
+    q = result.mixture.topics.detach().numpy().T  # 30 words: no cut
     table = npmi(presence(counts), np.arange(30), np.arange(30)) * (1 - np.eye(30))
     cosine = q @ COUNTS.sum(0) / np.linalg.norm(q, axis=1) / np.linalg.norm(COUNTS.sum(0))
     edges = [(0, 1), (1, 2), (2, 3)]
@@ -153,8 +151,8 @@ def test_shaping_terms_equal_their_definitions():
 
 
 def test_half_of_a_document_predicts_the_whole():
-    pair = new_network().view.pair(sparse.csr_array(COUNTS), np.random.default_rng(0))
-    read, predicted = (batch._matrix.toarray() for batch in pair)
+    (share,) = new_network().view.shares(Observed(sparse.csr_array(COUNTS)), np.random.default_rng(0))
+    read, predicted = share.read.toarray(), share.predicted.counts.toarray()
     np.testing.assert_array_equal(predicted, COUNTS)
     assert ((read == COUNTS) | (read == 0)).all()
     assert read.sum() == pytest.approx(COUNTS.sum() / 2, rel=0.2)

@@ -17,9 +17,9 @@ from nfntm.paper.losses import cyclicity, paper_terms
 from nfntm.paper.recipe import build
 from nfntm.paper.schedule import Annealing, active_topics
 from nfntm.paper.settings import PaperSettings
-from nfntm.parts.batch import Batch
 from nfntm.parts.controls import Controls
 from nfntm.parts.divergences import beta_kl
+from nfntm.parts.observed import Observed
 from nfntm.parts.posteriors import GaussianPosterior, StickPosterior
 from nfntm.presets import resolve_settings
 from nfntm.recipe import EpochEnd
@@ -39,9 +39,9 @@ def test_losses_and_gradients_equal_plain_torch_on_equal_draws(dtype, tolerance,
     counts = np.random.default_rng(0).poisson(0.4, (documents, 30)) * (np.arange(30) != 4)  # one word never occurs
     settings = resolve_settings(preset="paper", concentration=3.0)
     network, controls = build(settings, torch.randn(30, 8), 12).to(dtype), Controls(0.03, 0.7, 4.0, 0.5)
-    batch = Batch(sparse.csr_array(counts), torch.device("cpu"), dtype)
+    (share,) = network.view.shares(Observed(sparse.csr_array(counts)), np.random.default_rng(0))
     torch.manual_seed(1)
-    forward = network(batch, batch, controls)
+    forward = network(share, controls)
     torch.manual_seed(1)
     plain = plain_losses(network, torch.tensor(counts, dtype=dtype), controls)
     assert plain.keys() == paper_terms(settings).keys()
