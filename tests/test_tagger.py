@@ -1,6 +1,7 @@
 """Tagging new trees: exact inference under a normalised model."""
 
 import json
+from collections import Counter, defaultdict
 from itertools import product
 from math import prod
 
@@ -31,9 +32,19 @@ def test_inference_matches_enumeration(kind):
     tagger, training = Tagger(model._run), read_treebank(DEMO_TREEBANK)
     trees = [[(0, 0, head) for head in training.heads[each.start : each.stop]] for each in training.sentences]
     served = list(oracle.dishes(trees, [int(label) for label in model.labels_], kind).values())
-    counts = oracle.event_counts(set(served) if kind == "simultaneous" else served, kind)
-    mass, zeta = getattr(tagger.sides[0], "base", tagger.sides[0]).mass, model.trace_[-1].get("zeta")
-    assert mass.sum() == pytest.approx(model.trace_[-1]["alpha"])
+    chains, zeta = [getattr(side, "base", side) for side in tagger.sides], model.trace_[-1].get("zeta")
+    mass, counts = chains[0].mass, oracle.event_counts(served, kind)
+    if kind == "simultaneous":
+        counts = defaultdict(Counter)
+        for side, chain in zip(("left", "right"), chains, strict=True):
+            for (head, classes), copies in zip(chain.lists, chain.copies, strict=True):
+                for k in (*classes, 0):
+                    counts[head, side, None][k] += copies
+    else:
+        tables = np.zeros(len(mass))
+        for k, n in (cell for row in counts.values() for cell in row.items()):
+            tables[k] += sum(mass[k] / (mass[k] + i) for i in range(n))
+        np.testing.assert_allclose(mass, model.trace_[-1]["alpha"] * tables / tables.sum(), rtol=1e-3)
 
     def predictive(dish):
         p = prod(

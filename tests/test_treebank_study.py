@@ -96,7 +96,7 @@ def test_check_finds_planted_errors(tmp_path):
 
 @pytest.mark.parametrize("children", ["independent", "simultaneous", "markov"])
 def test_the_model_in_hand(children):
-    model = InfiniteTree(children=children, classes=10, sweeps=20, random_state=0).fit(DEMO)
+    model = InfiniteTree(children=children, classes=10, alpha=1.0, sweeps=20, random_state=0).fit(DEMO)
     np.testing.assert_allclose(model.word_posteriors().groupby(["sentence", "word"])["probability"].sum(), 1)
     sizes = model.class_words().groupby("class")["count"].sum()
     assert sizes.to_dict() == pandas.Series(model.labels_).value_counts().to_dict()

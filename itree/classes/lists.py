@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import digamma
 
 BOUNDARY = 0  # the root as a head, the start as a previous sibling, the stop as an outcome
 LEFT, RIGHT = 0, 1
@@ -36,13 +37,29 @@ class ChainModel:
     """
 
     def __init__(self, lists: Iterable[ClassList], mass: np.ndarray, markov: bool, sequence: bool = False) -> None:
-        self.mass, self.markov, self.sequence = mass, markov, sequence
-        counts = Counter(event for each in lists for event in list_events(each, markov, sequence))
-        cells = np.array([(*event, count) for event, count in sorted(counts.items())], int).reshape(-1, 4)
-        self._head, self._previous, self._outcome, self._count = cells.T.copy()
+        self.markov, self.sequence, self.lists = markov, sequence, Counter(lists)
+        draws = [(*event, at) for at, each in enumerate(self.lists) for event in _events(each, markov, sequence)]
+        columns = np.array(draws, int).reshape(-1, 4)
+        cells, self._cell = np.unique(columns[:, :3], axis=0, return_inverse=True)
+        (self._head, self._previous, self._outcome), self._list = cells.T.copy(), columns[:, 3]
         self._first_cell = np.searchsorted(self._head, np.arange(len(mass) + 1))
-        self._total = np.full((len(mass), len(mass) if markov else 1), mass.sum(), np.float64)
+        self.refit(mass)
+
+    def refit(self, mass: np.ndarray, copies: np.ndarray | None = None) -> None:
+        """With this αβ, and so many `copies` of each distinct list, if not those of training."""
+        self.mass, self.copies = mass, np.fromiter(self.lists.values(), int) if copies is None else copies
+        self._count = np.zeros(len(self._head), self.copies.dtype)
+        np.add.at(self._count, self._cell, self.copies[self._list])
+        self._total = np.full((len(mass), len(mass) if self.markov else 1), mass.sum(), np.float64)
         np.add.at(self._total, (self._head, self._previous), self._count)
+
+    def tables(self) -> np.ndarray:
+        """The expected number of tables that serve each outcome."""
+        return np.bincount(self._outcome, expected_tables(self.mass[self._outcome], self._count), len(self.mass))
+
+    def list_probabilities(self) -> np.ndarray:
+        """Of each distinct list."""
+        return np.exp(np.bincount(self._list, np.log(self.cells()[-1])[self._cell], len(self.lists)))
 
     def cells(self) -> tuple[np.ndarray, ...]:
         """h, a, o, n and q of each event that training had."""
@@ -95,21 +112,25 @@ class ChainModel:
 
 
 class WholeListModel:
-    """Simultaneous children: r(l | h) = (N_hl + ζ L_h(l)) / (N_h + ζ). L counts each distinct list once."""
+    """Simultaneous children: r(l | h) = (N_hl + ζ L_h(l)) / (N_h + ζ). L counts a list once a table."""
 
     def __init__(self, lists: Iterable[ClassList], mass: np.ndarray, zeta: float) -> None:
-        counts = Counter(lists)
-        self.base, self.zeta = ChainModel(counts, mass, markov=False), zeta
-        self._total = np.full(len(mass), zeta, np.float64)
+        self.base, self.zeta = ChainModel(lists, mass, markov=False), zeta
+        self._total, self._lists = np.full(len(mass), zeta, np.float64), self.base.copies
         by_length = defaultdict(list)
-        for (head, classes), count in counts.items():
+        for (head, classes), count in self.base.lists.items():
             by_length[len(classes)].append((count, head, *classes))
             self._total[head] += count
         self._by_length = {length: np.array(rows).T.copy() for length, rows in by_length.items()}
-        self._counts = counts
+
+    def refit(self, mass: np.ndarray) -> None:
+        self.base.refit(mass, expected_tables(self.zeta * self.base.list_probabilities(), self._lists))
+
+    def tables(self) -> np.ndarray:
+        return self.base.tables()
 
     def draw(self, head: int, rng: np.random.Generator) -> tuple[int, ...]:
-        seen = {classes: count for (own, classes), count in self._counts.items() if own == head}
+        seen = {classes: count for (own, classes), count in self.base.lists.items() if own == head}
         chosen = rng.choice(len(seen) + 1, p=np.array([*seen.values(), self.zeta]) / self._total[head])
         return list(seen)[chosen] if chosen < len(seen) else self.base.draw(head, rng)
 
@@ -135,7 +156,12 @@ class WholeListModel:
         return Summed(base.weights * fresh + np.bincount(head, seen, len(heads)), log_scale, posteriors)
 
 
-def list_events(class_list: ClassList, markov: bool, sequence: bool) -> list[tuple[int, int, int]]:
+def expected_tables(mass: np.ndarray, customers: np.ndarray) -> np.ndarray:
+    """E m = Σ_{i < n} a / (a + i), for n ≥ 1 customers of a dish whose prior mass is a."""
+    return 1 + mass * (digamma(mass + customers) - digamma(mass + 1))
+
+
+def _events(class_list: ClassList, markov: bool, sequence: bool) -> list[tuple[int, int, int]]:
     """(head, previous, outcome) for each draw."""
     head, classes = class_list
     outcomes = classes if sequence and classes else (*classes, BOUNDARY)

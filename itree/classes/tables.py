@@ -29,7 +29,7 @@ def class_words(run: TreeRun) -> pandas.DataFrame:
 
 
 def transitions(tagger: Tagger) -> pandas.DataFrame:
-    """For simultaneous children, these are the draws of a list that is new to its head."""
+    """For simultaneous children, these are the draws that open a table, and their counts are expected ones."""
     tables = []
     for side, model in zip(("left", "right"), tagger.sides, strict=True):
         chain = model.base if isinstance(model, WholeListModel) else model

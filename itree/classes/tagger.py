@@ -1,6 +1,5 @@
 """Labels new trees with a run's classes, by exact sum-product over each tree."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,13 +8,14 @@ import numpy as np
 
 from itree.classes.labels import label_tag, tag_name
 from itree.classes.lexicon import Lexicon
-from itree.classes.lists import LEFT, ONLY_BOUNDARY, RIGHT, Belief, ClassList, list_events
+from itree.classes.lists import LEFT, ONLY_BOUNDARY, RIGHT, Belief, ClassList
 from itree.classes.tree_run import TreeRun
 from itree.data.treebank import Sentence, Treebank, number_values
 from itree.engines import children_of
 
 # The lexicon gives a word no class that is this much less likely than its best, unless training did.
 _LEAST_LIKELY = 1e-3
+_BETA_STEPS = 20  # of EM, in which β is the share of the expected tables
 
 
 @dataclass(frozen=True)
@@ -63,15 +63,12 @@ class Tagger:
             for head, sides in enumerate(child_lists(treebank.heads[sentence.start : sentence.stop], self.sequence)):
                 for side, children in sides.items():
                     by_side[side].append((z[head], tuple(z[child] for child in children)))
-        kind = children_of(settings)
-        # β_k is estimated by the number of contexts that drew k: each of those has at least one table.
-        cells = [
-            {e for each in set(lists) for e in list_events(each, kind.sees_previous, self.sequence)}
-            for lists in by_side
-        ]
-        tables = Counter(outcome for side in cells for _, _, outcome in side)
-        mass = settings["alpha"] * np.array([tables[k] for k in range(len(self.names))]) / tables.total()
-        self.sides = [kind.list_model(lists, mass, settings) for lists in by_side]
+        mass = np.full(len(self.names), settings["alpha"] / len(self.names))
+        self.sides = [children_of(settings).list_model(lists, mass, settings) for lists in by_side]
+        for _ in range(_BETA_STEPS):
+            tables = self.sides[LEFT].tables() + self.sides[RIGHT].tables()
+            for model in self.sides:
+                model.refit(settings["alpha"] * tables / tables.sum())
 
     def tag(self, treebank: Treebank, skip_invalid: bool) -> Tagging:
         sentences = treebank.sentences if self.sequence else treebank._trees(skip_invalid)
