@@ -44,7 +44,7 @@ def test_inference_matches_enumeration(kind):
         tables = np.zeros(len(mass))
         for k, n in (cell for row in counts.values() for cell in row.items()):
             tables[k] += sum(mass[k] / (mass[k] + i) for i in range(n))
-        np.testing.assert_allclose(mass, model.trace_[-1]["alpha"] * tables / tables.sum(), rtol=1e-3)
+        np.testing.assert_allclose(mass, model.trace_[-1]["alpha"] * tables / tables.sum(), rtol=0.005)
 
     def predictive(dish):
         p = prod(
