@@ -6,9 +6,16 @@ from hypothesis import settings
 
 # Set before NumPy or torch loads. Test processes that each spin a thread on every core are several times slower.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+# Chains stay in the test's process unless it asks for workers, each of which takes seconds to start.
+os.environ.setdefault("LOKY_MAX_CPU_COUNT", "1")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_collection_modifyitems(items):
+    """One process starts on nFNTM while the other compiles the samplers, which both would otherwise do."""
+    items.sort(key=lambda item: not item.path.name.startswith(("test_nfntm", "test_torchrun")))
 
 
 @pytest.fixture(scope="session")

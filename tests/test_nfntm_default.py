@@ -239,7 +239,7 @@ def test_resuming_in_every_phase_is_exact(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("texts", [["same old words"] * 5, ["aa bb", "cc dd"], ["aa", "bb"]])
 def test_degenerate_corpora_give_finite_weights(texts):
-    assert np.isfinite(NFNTM(random_state=0).fit_transform(texts)).all()
+    assert np.isfinite(NFNTM(epochs=40, random_state=0).fit_transform(texts)).all()
 
 
 def test_a_shared_tail_does_not_make_twins():
