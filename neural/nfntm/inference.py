@@ -12,6 +12,7 @@ from itree.topics.forest import Sources, TopicForest
 from nfntm.devices import seeded, torch_defaults
 from nfntm.parts.batch import Batch
 from nfntm.parts.controls import Controls
+from nfntm.parts.mixture import shares
 from nfntm.parts.network import Network
 from nfntm.parts.observed import Observed
 from nfntm.presets import recipe_for
@@ -25,12 +26,15 @@ class Inference:
     def __init__(self, settings: Settings, network: Network, controls: Controls, device: torch.device) -> None:
         self.settings, self.network = settings, network.to(device, torch.float64).requires_grad_(False).eval()
         self.mixture = self.network.mixture(controls)
+        # The model explains weighted counts. A unit of those is so many words of each topic.
+        self._words = self.network.view.weights.reciprocal() @ self.mixture.topics
 
     def _centre(self, hidden: Tensor, batch: Batch) -> Tensor:
         return self._theta(self.network.posterior.centre(hidden, batch, self.mixture))
 
     def _theta(self, pi: Tensor) -> Tensor:
-        return self.mixture.theta(pi)[:, : pi.shape[1]]
+        """As shares of the document's words."""
+        return shares(self.mixture.theta(pi)[:, : pi.shape[1]] * self._words)
 
     def _read(self, documents: Observed) -> Iterator[tuple[Tensor, Batch]]:
         model, given = self.network.embedded, documents.embeddings
