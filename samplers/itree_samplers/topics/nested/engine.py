@@ -53,8 +53,8 @@ class NestedEngine(Sampler):
         return sample_rows(documents, max(documents.shape[0] * self.settings.searched_tokens // length, 2))
 
     def step(self, state: NestedState, done: int) -> TraceRow:
-        settings, rng, acceptance = self.settings, state.rng, Acceptance()
-        sweeper = self._sweeper(state, done)
+        sweeper, rng, acceptance = self._sweeper(state, done), state.rng, Acceptance()
+        settings = sweeper.settings = search.searched_model(self.settings, done, state.burn_in)
         for change in search.search_steps(settings, done, state.burn_in):
             sweeper.load(change(sweeper.tokens, sweeper.state(), settings, rng))
         if done == state.burn_in:

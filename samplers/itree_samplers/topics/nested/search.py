@@ -5,6 +5,7 @@ starts flat, is split into too many topics, merges some, is linked into a forest
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
@@ -24,9 +25,21 @@ from itree_samplers.topics.nested.sampler import (
 from itree_samplers.topics.settings import Settings
 from itree_samplers.topics.tokens import Tokens, log_words
 
+_FIRST_ALPHA = 1.0
+
 
 def _too_many(tokens: Tokens, settings: Settings) -> int:
     return min(settings.search_topics, len(tokens.word) // settings.tokens_a_topic + 2)
+
+
+def _room(tokens: Tokens, state: State, settings: Settings) -> int:
+    """For more topics. Those that are dying take none."""
+    return _too_many(tokens, settings) - int((np.bincount(state.z) >= settings.tokens_a_topic // 2).sum())
+
+
+def searched_model(settings: Settings, done: int, length: int) -> Settings:
+    """α stays at its start while topics form. Resampled, it falls at once, and documents stick to wrong topics."""
+    return replace(settings, alpha=settings.alpha or _FIRST_ALPHA) if done < length - length // 3 else settings
 
 
 def flat_start(
@@ -40,7 +53,7 @@ def flat_start(
         )
         z = np.repeat(clusters + 1, np.diff(tokens.start))
     return without_empty_nodes(
-        with_parents(z, np.zeros(topics + 1, int), 1, settings.alpha or 1.0, settings.gamma or 1.0)
+        with_parents(z, np.zeros(topics + 1, int), 1, settings.alpha or _FIRST_ALPHA, settings.gamma or 1.0)
     )
 
 
@@ -48,7 +61,7 @@ def search_steps(settings: Settings, done: int, length: int) -> list[Callable[..
     """What comes before the sweep that follows `done` others, in a burn-in of `length` sweeps. After it, nothing."""
     left, steps = length - done, list[Callable[..., State]]()
     if done < length // 6 and (done + 1) % max(length // settings.merge_rounds // 2, 1) == 0:
-        steps += [split_topics]
+        steps += [split_topics, shed_topics]
     if 0 <= left < 0.75 * length and left % max(length // settings.merge_rounds, 1) == 0:
         steps += [merge_topics, raise_general_topics]
     return steps + [link_topics] * (left == length // 3 and settings.depth > 1)
@@ -57,7 +70,7 @@ def search_steps(settings: Settings, done: int, length: int) -> list[Callable[..
 def split_topics(tokens: Tokens, state: State, settings: Settings, rng: np.random.Generator) -> State:
     """Split the largest topics, each once, until there are too many. Merging then keeps those that pay."""
     sizes, z = np.bincount(state.z), state.z.copy()
-    largest = np.argsort(-sizes[1:], kind="stable")[: max(_too_many(tokens, settings) + 1 - len(sizes), 0)] + 1
+    largest = np.argsort(-sizes[1:], kind="stable")[: max(_room(tokens, state, settings), 0)] + 1
     for new, k in enumerate(largest, len(sizes)):
         members = np.flatnonzero(state.z == k)
         z[members[deal_tokens(tokens, members, settings.eta, state.alpha * state.nodes.beta[k], rng).draw()]] = new
@@ -65,8 +78,15 @@ def split_topics(tokens: Tokens, state: State, settings: Settings, rng: np.rando
     return _restart(tokens, with_parents(z, parent, 1, state.alpha, state.gamma), settings, rng)
 
 
-def merge_topics(tokens: Tokens, state: State, settings: Settings, rng: np.random.Generator) -> State:
-    """Join each topic to its most similar sibling or parent, if that makes the words more probable.
+def shed_topics(tokens: Tokens, state: State, settings: Settings, rng: np.random.Generator) -> State:
+    """Merge a start that is larger still, before its topics set. Merges that pay would stop well short."""
+    excess = -_room(tokens, state, settings)
+    return merge_topics(tokens, state, settings, rng, forced=excess) if excess > 0 else state
+
+
+def merge_topics(tokens: Tokens, state: State, settings: Settings, rng: np.random.Generator, forced: int = 0) -> State:
+    """Join each topic to its most similar sibling or parent, if that makes the words more probable; or else join the
+    `forced` best such pairs.
 
     In a flat state the documents' choice of topics counts too, which stands in for the words that parents will take.
     """
@@ -90,7 +110,7 @@ def merge_topics(tokens: Tokens, state: State, settings: Settings, rng: np.rando
     pairs = sorted({(min(i, j), max(i, j)) for i, j in enumerate(nearest) if related[i, j]})
     gains, moved = [score([i, j]) - score([i]) - score([j]) for i, j in pairs], set[int]()
     for gain, (i, j) in sorted(zip(gains, pairs, strict=True), reverse=True):
-        if gain > 0 and moved.isdisjoint((i, j)):
+        if (len(moved) < 2 * forced if forced else gain > 0) and moved.isdisjoint((i, j)):
             target[j] = i
             moved |= {i, j}
     return _restart(
