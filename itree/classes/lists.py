@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import digamma
 
 BOUNDARY = 0  # the root as a head, the start as a previous sibling, the stop as an outcome
 LEFT, RIGHT = 0, 1
@@ -158,6 +157,8 @@ class WholeListModel:
 
 def expected_tables(mass: np.ndarray, customers: np.ndarray) -> np.ndarray:
     """E m = Σ_{i < n} a / (a + i), for n ≥ 1 customers of a dish whose prior mass is a."""
+    from scipy.special import digamma  # `--help` imports this module
+
     return 1 + mass * (digamma(mass + customers) - digamma(mass + 1))
 
 

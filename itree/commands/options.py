@@ -1,5 +1,7 @@
 """Command-line options and error handling that all commands share."""
 
+import atexit
+import gc
 import io
 import logging
 import sys
@@ -57,6 +59,9 @@ class Command(click.Command):
     """A command whose faults end in one line and a non-zero exit, never a traceback."""
 
     def invoke(self, ctx: click.Context) -> Any:
+        # Libraries make a million lasting objects, and searching those for cycles is a fifth of a short command.
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
         if isinstance(sys.stdout, io.TextIOWrapper):  # words that the terminal cannot show must not fail a run
             sys.stdout.reconfigure(errors="backslashreplace")
         try:

@@ -47,6 +47,8 @@ def trace_figure(traces: Sequence[Trace], name: str, burn_in: int) -> Figure:
     """A line for each chain."""
     unit = next(iter(traces[0][0]))
     figure, axes = new_axes(xlabel=unit, title=term(name).name)
+    figure.set_layout_engine("none")  # fitting the margins would draw it twice
+    axes.set_position((0.2, 0.15, 0.76, 0.75))
     if burn_in:
         axes.axvspan(1, burn_in, color=GREY, alpha=0.2, linewidth=0, label="burn-in")
     for number, trace in enumerate(traces[:_MOST_CHAINS]):

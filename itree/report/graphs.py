@@ -2,8 +2,6 @@
 
 from pathlib import Path
 
-import networkx
-
 from itree.data.files import replace_atomically
 from itree.errors import printable
 from itree.topics.forest import TopicForest
@@ -22,6 +20,8 @@ def _edges(forest: TopicForest) -> list[tuple[int, int]]:
 
 
 def write_graphml(forest: TopicForest, path: Path) -> None:
+    import networkx  # every report imports this module
+
     graph = networkx.DiGraph()
     for topic, level in enumerate(forest.levels()):
         graph.add_node(forest.ids[topic], label=_label(forest, topic), weight=float(forest.weights[topic]), level=level)
