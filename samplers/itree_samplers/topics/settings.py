@@ -15,6 +15,7 @@ _SHORT_TEXTS: dict[str, Any] = {
     "least_background": 0.1,
     "rising_share": 0.15,
     "least_correlation": 0.1,
+    "resolution": 1.5,
     "clustered_documents": True,
 }
 
