@@ -17,9 +17,8 @@ from sklearn.metrics.cluster import contingency_matrix
 
 from benchmarks import peers
 from benchmarks.common import command, data_path, peak_megabytes, print_header, print_row
-from benchmarks.corpora import COLUMNS, TEXTS, cells, splits, texts
+from benchmarks.corpora import COLUMNS, TEXTS, cells, shared, splits, texts
 from benchmarks.planted import plant, plant_with_weights, recovered, trees, weight_error
-from itree.metrics.matching import match_topics, shared_ancestry
 from itree.topics.doc_topics import main_topics
 from itree_samplers import NestedHDP
 from nfntm import NFNTM
@@ -108,11 +107,7 @@ def heaviest_tree(model: NFNTM) -> np.ndarray:
 def _print_stability(label: str, corpus: str, **changes: Any) -> None:
     models = [fitted(corpus, seed, **changes) for seed in SEEDS]
     forests, labels = [model.forest_ for model in models], texts(corpus).labels
-    pairs = [(a, b, match_topics(a.topic_word, b.topic_word)) for a, b in combinations(forests, 2)]
-    shares = [
-        median(matching.share for *_, matching in pairs),
-        median(shared_ancestry(a.lineage(), b.lineage(), matching) or 0 for a, b, matching in pairs),
-    ]
+    shares = map(median, shared(forests))
     sections = labels and median(adjusted_mutual_info_score(labels, heaviest_tree(model)) for model in models)
     sizes = median(map(len, forests)), median(max(forest.levels()) for forest in forests)
     print_row(label, *sizes, *(f"{share:.2f}" for share in shares), f"{sections:.2f}" if sections else "–")

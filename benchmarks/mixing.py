@@ -9,11 +9,11 @@ import numpy as np
 from arviz_stats.base import array_stats
 
 from benchmarks.common import print_header, print_row
-from benchmarks.corpora import TEXTS, splits, texts
+from benchmarks.corpora import TEXTS, shared, splits, texts
 from benchmarks.planted import plant, trees
 from benchmarks.word_classes import GERMAN, WSJ, treebank
 from itree.metrics.convergence import late_draws
-from itree.metrics.matching import match_topics, shared_ancestry
+from itree.metrics.matching import match_topics
 from itree_samplers import InfiniteTree, NestedHDP
 
 EWT_DEV = "UD_English-EWT/en_ewt-ud-dev.conllu.gz"
@@ -70,10 +70,12 @@ def topics() -> None:
 
 def support() -> None:
     train = splits("reuters")[0]
-    first, new = (NestedHDP(chains=n, workers=1, random_state=n).fit(train).forest_ for n in (4, 1))
-    matching = match_topics(first.topic_word, new.topic_word)
-    ancestry = shared_ancestry(first.lineage(), new.lineage(), matching)
-    print(f"\nReuters, two seeds: {matching.share:.0%} of topics and {ancestry:.0%} of ancestor relations are shared")
+    forests = [NestedHDP(random_state=seed).fit(train).forest_ for seed in range(4)]
+    print_header("Reuters, pairs of four seeds", "Least", "Median", "Most")
+    for name, shares in zip(("Topics shared", "Ancestor relations shared"), shared(forests), strict=True):
+        print_row(name, *(f"{share:.0%}" for share in np.percentile(shares, [0, 50, 100])))
+    first = NestedHDP(chains=4, workers=1, random_state=4).fit(train).forest_
+    matching = match_topics(first.topic_word, forests[1].topic_word)
     print_header("Support in four chains", "Topics", "That recur under a new seed")
     for value in np.unique(first.support):
         topics = np.flatnonzero(first.support == value)
