@@ -39,8 +39,8 @@ BUGS = {
     ),
     "simultaneous-takes-alpha-for-zeta": Bug(
         f"{TREE}/moves/tokens_simultaneous.py",
-        "childless[k] + zeta * factor[k]",
-        "childless[k] + slots.alpha * factor[k]",
+        "model.zeta * stop",
+        "slots.alpha * stop",
         "test_tree_conditionals.py matches_joint and simultaneous",
     ),
     "token-birth-takes-alpha-for-gamma": Bug(

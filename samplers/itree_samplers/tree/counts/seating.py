@@ -8,13 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from itree_samplers.index import Index, find, intern, new_index, scramble
-from itree_samplers.jit import allocating, inner, signed
+from itree_samplers.index import Index, find, intern, new_index, room, scramble
+from itree_samplers.jit import allocating, inner, lean, signed
+from itree_samplers.tree.counts import groups
+from itree_samplers.tree.counts.groups import Groups
 from itree_samplers.tree.counts.pairs import Pairs, count_events, earlier_repeats
 from itree_samplers.tree.counts.slots import Slots
 from itree_samplers.tree.events import Events
 
-NO_TABLE = -1
 HEAD_PLACE = -1
 
 
@@ -22,11 +23,9 @@ class Seating(NamedTuple):
     table: np.ndarray  # (lists,) where each list sits; there are as many tables as lists, most of them empty
     size: np.ndarray  # (tables,)
     dish: np.ndarray  # (tables,)
-    following: np.ndarray  # (tables,) the next table with the same dish, or the next empty one
-    empty: np.ndarray  # one element: the first empty table
+    next_empty: np.ndarray  # (tables + 1,) the empty tables, linked from the last element
     dishes: Index
-    customers: np.ndarray  # (dishes,)
-    first_table: np.ndarray  # (dishes,)
+    customers: Groups  # each dish's lists
     seen: np.ndarray  # a bit for each value of a key's low bits, set once such a dish is served; it fits the cache
     total: np.ndarray  # (side, slots) each restaurant's customers
     childless: np.ndarray  # (side, slots) the customers of the empty list, which nearly every restaurant serves
@@ -58,14 +57,13 @@ def count_list(pairs: Pairs, events: Events, z: np.ndarray, which: int, change: 
 def customers_of(seating: Seating, key: int) -> int:
     if not seating.seen[(key >> 3) & (len(seating.seen) - 1)] >> (key & 7) & 1:
         return 0
-    return seating.customers[find(seating.dishes, key)]
+    return seating.customers.size[find(seating.dishes, key)]
 
 
 @inner
 def _count_customer(seating: Seating, events: Events, z: np.ndarray, which: int, change: int) -> None:
     table, start = seating.table[which], events.list_start[which]
     seating.size[table] += change
-    seating.customers[seating.dish[table]] += change
     seating.total[events.side[start], z[events.head[start]]] += change
     if events.list_start[which + 1] == start + 1:
         seating.childless[events.side[start], z[events.head[start]]] += change
@@ -75,11 +73,11 @@ def _count_customer(seating: Seating, events: Events, z: np.ndarray, which: int,
 def _sit(seating: Seating, events: Events, z: np.ndarray, which: int, dish: int, table: int) -> None:
     if seating.size[table] == 0:
         seating.dish[table] = dish
-        seating.following[table], seating.first_table[dish] = seating.first_table[dish], table
         count_list(seating.pairs, events, z, which, 1)
         key = seating.dishes.keys[dish]
         seating.seen[(key >> 3) & (len(seating.seen) - 1)] |= 1 << (key & 7)
     seating.table[which] = table
+    groups.add(seating.customers, dish, which)
     _count_customer(seating, events, z, which, 1)
 
 
@@ -92,11 +90,9 @@ def new_seating(events: Events, z: np.ndarray, table: np.ndarray, pairs: Pairs) 
         table,
         np.zeros(lists, np.int32),
         np.zeros(lists, np.uint32),
-        np.empty(lists, np.int32),
-        np.full(1, NO_TABLE, np.int32),
+        np.zeros(lists + 1, np.int32),
         dishes,
-        np.zeros(capacity, np.int32),
-        np.full(capacity, NO_TABLE, np.int32),
+        groups.new_groups(capacity, lists),
         np.zeros(len(dishes.buckets) // 8, np.uint8),
         np.zeros_like(pairs.total),
         np.zeros_like(pairs.total),
@@ -106,26 +102,23 @@ def new_seating(events: Events, z: np.ndarray, table: np.ndarray, pairs: Pairs) 
         _sit(seating, events, z, which, intern(seating.dishes, dish_key(events, z, which)), table[which])
     for unused in range(lists):
         if seating.size[unused] == 0:
-            seating.following[unused], seating.empty[0] = seating.empty[0], unused
+            seating.next_empty[unused], seating.next_empty[-1] = seating.next_empty[-1], unused
     return seating
+
+
+@inner
+def can_reseat(seating: Seating, lists: int) -> bool:
+    return room(seating.dishes) >= lists and groups.can_place_all(seating.customers)
 
 
 @inner
 def unseat(seating: Seating, events: Events, z: np.ndarray, which: int) -> None:
     table = seating.table[which]
-    dish = seating.dish[table]
+    groups.remove(seating.customers, seating.dish[table], which)
     _count_customer(seating, events, z, which, -1)
-    if seating.size[table]:
-        return
-    count_list(seating.pairs, events, z, which, -1)
-    before = seating.first_table[dish]
-    if before == table:
-        seating.first_table[dish] = seating.following[table]
-    else:
-        while seating.following[before] != table:
-            before = seating.following[before]
-        seating.following[before] = seating.following[table]
-    seating.following[table], seating.empty[0] = seating.empty[0], table
+    if not seating.size[table]:
+        count_list(seating.pairs, events, z, which, -1)
+        seating.next_empty[table], seating.next_empty[-1] = seating.next_empty[-1], table
 
 
 @inner
@@ -133,14 +126,10 @@ def seat(seating: Seating, events: Events, z: np.ndarray, which: int, join: bool
     """Seat a list at a new table, or `join` one that serves it, chosen in proportion to its size."""
     dish = intern(seating.dishes, dish_key(events, z, which))
     if join:
-        table = seating.first_table[dish]
-        ahead = int(uniform * seating.customers[dish])
-        while ahead >= seating.size[table]:
-            ahead -= seating.size[table]
-            table = seating.following[table]
+        table = seating.table[groups.any_member(seating.customers, dish, uniform)]
     else:
-        table = seating.empty[0]
-        seating.empty[0] = seating.following[table]
+        table = seating.next_empty[-1]
+        seating.next_empty[-1] = seating.next_empty[table]
     _sit(seating, events, z, which, dish, table)
 
 
@@ -148,11 +137,11 @@ def seat(seating: Seating, events: Events, z: np.ndarray, which: int, join: bool
 def seat_again(seating: Seating, events: Events, z: np.ndarray, which: int, table: int) -> None:
     """Undo the latest `unseat` that is not yet undone."""
     if seating.size[table] == 0:
-        seating.empty[0] = seating.following[table]
+        seating.next_empty[-1] = seating.next_empty[table]
     _sit(seating, events, z, which, intern(seating.dishes, dish_key(events, z, which)), table)
 
 
-@allocating
+@lean
 def log_new_table(events: Events, z: np.ndarray, slots: Slots, pairs: Pairs, zeta: float, which: int) -> float:
     """log ζ L_h(l)."""
     start = events.list_start[which]

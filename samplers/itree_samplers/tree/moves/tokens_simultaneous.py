@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from itree_samplers.index import room
 from itree_samplers.jit import inner, kernel, signed
 from itree_samplers.tree.counts.pairs import Pairs, earlier_repeats, multiply_predictive, pair_counts
 from itree_samplers.tree.counts.seating import (
     HEAD_PLACE,
     Seating,
+    can_reseat,
     chance_to_join,
     count_list,
     customers_of,
@@ -23,7 +23,7 @@ from itree_samplers.tree.counts.seating import (
 )
 from itree_samplers.tree.counts.slots import Slots, candidates, is_full, occupy
 from itree_samplers.tree.emissions.tokens import Emissions, count_word, new_emissions, turn_to
-from itree_samplers.tree.events import Events
+from itree_samplers.tree.events import BOUNDARY, Events
 from itree_samplers.tree.state import Counts
 from itree_samplers.weights import FACTORS_BETWEEN_RESCALING, draw, rescale
 
@@ -38,6 +38,8 @@ class _Model(NamedTuple):
     emissions: Emissions
     zeta: float
     scratch: np.ndarray
+    denominator: np.ndarray  # (slots,) of the emission and the node's two lists; each side of class k has n_k lists
+    empty: np.ndarray  # (side, slots) N_hl + ζ L_h(l) for the empty list
 
 
 @kernel
@@ -66,21 +68,33 @@ def sweep_simultaneous(
     the last node's conditional.
     """
     emissions = new_emissions(events, z, slots.tag, rho)
-    model = _Model(
-        events, z, slots, new_seating(events, z, table, pairs), emissions, zeta, np.empty(len(weights), np.uint32)
-    )
+    seating, count = new_seating(events, z, table, pairs), len(weights)
+    scratch = np.empty(count, np.uint32), np.empty(count), np.empty((2, count))
+    model = _Model(events, z, slots, seating, emissions, zeta, *scratch)
+    for slot in range(count):
+        _refresh(model, slot)
     reached = _redraw(model, first, last, weights, np.zeros(len(weights)), rng)
     return reached, pair_counts(pairs, len(events.head))
+
+
+@inner
+def _refresh(model: _Model, k: int) -> None:
+    """What all nodes of class k share."""
+    pairs, slots, size = model.seating.pairs, model.slots, model.emissions.size[k]
+    model.denominator[k] = 1 / ((size + model.emissions.smoothing[k]) * (size + model.zeta) ** 2)
+    for side in range(2):
+        stop = (pairs.by_outcome[side, BOUNDARY, k] + slots.mass[BOUNDARY]) / (pairs.total[side, k] + slots.alpha)
+        model.empty[side, k] = model.seating.childless[side, k] + model.zeta * stop
 
 
 @inner
 def _redraw(
     model: _Model, first: int, last: int, weights: np.ndarray, factor: np.ndarray, rng: np.random.Generator
 ) -> int:
-    events, z, slots, seating, emissions, zeta, _ = model
+    events, z, slots, seating, emissions, zeta = model[:6]
     for node in range(first, last):
         tag, own = events.tag[node], events.own[node]
-        if is_full(slots, tag) or room(seating.dishes) < 3:
+        if is_full(slots, tag) or not can_reseat(seating, 3):
             return node
         turn_to(emissions, events, z, node)
         siblings, parent = signed(events.list_of[own]), z[events.head[own]]
@@ -88,6 +102,7 @@ def _redraw(
         for which in lists:
             unseat(seating, events, z, which)
         count_word(emissions, z[node], -1)
+        _refresh(model, z[node])
 
         low, high = candidates(slots, tag)
         log_scale = _conditional(model, node, low, weights[low:high], factor[low:high])
@@ -106,13 +121,15 @@ def _redraw(
                 joined_with_parents_class if shared else chance_to_join(seating, events, z, slots, zeta, which)
             )
             seat(seating, events, z, which, join, rng.random())
+        _refresh(model, z[node])
+        _refresh(model, parent)
     return last
 
 
 @inner
 def _with_parents_class(model: _Model, parent: int, lists: tuple[int, int, int]) -> tuple[float, float]:
     """The log weight of k = p, and the chance then that the siblings' list joins a table."""
-    events, z, slots, seating, emissions, zeta, _ = model
+    events, z, slots, seating, emissions, zeta = model[:6]
     siblings, same_side, other_side = lists
     log_join, log_open = log_seats(seating, events, z, slots, zeta, siblings)
     key = dish_key(events, z, same_side)
@@ -123,24 +140,18 @@ def _with_parents_class(model: _Model, parent: int, lists: tuple[int, int, int])
     count_list(seating.pairs, events, z, siblings, -1)
     log_both = np.logaddexp(log_join, log_open)
     other_join, other_open = log_seats(seating, events, z, slots, zeta, other_side)
-    word = _word_factor(emissions, zeta, emissions.size[parent], emissions.of_word[parent], emissions.smoothing[parent])
+    word = (emissions.of_word[parent] + emissions.rho) * model.denominator[parent]
     return log_both + np.logaddexp(other_join, other_open) + np.log(word), np.exp(log_join - log_both)
-
-
-@inner
-def _word_factor(emissions: Emissions, zeta: float, size: int, of_word: int, smoothing: float) -> float:
-    """The emission, and the denominators of the node's two lists: each side of class k has n_k of them."""
-    return (of_word + emissions.rho) / ((size + smoothing) * (size + zeta) * (size + zeta))
 
 
 @inner
 def _conditional(model: _Model, node: int, low: int, weights: np.ndarray, factor: np.ndarray) -> float:
     """Fill in the weights of all classes but the parent's. Returns the log of the scale that they are in."""
-    events, z, slots, seating, emissions, zeta, _ = model
+    events, z, slots, seating, emissions, zeta = model[:6]
     pairs, own = seating.pairs, events.own[node]
-    sizes, of_word = emissions.size[low:], emissions.of_word[low:]
+    denominator, of_word = model.denominator[low:], emissions.of_word[low:]
     for k in range(len(weights)):
-        weights[k] = _word_factor(emissions, zeta, sizes[k], of_word[k], emissions.smoothing[low])
+        weights[k] = (of_word[k] + emissions.rho) * denominator[k]
 
     # L_p of the siblings' list depends on k through one factor, if the node is counted last.
     siblings, side, parent = events.list_of[own], events.side[own], z[events.head[own]]
@@ -156,6 +167,11 @@ def _conditional(model: _Model, node: int, low: int, weights: np.ndarray, factor
 
     for side in range(2):
         start, end = events.list_start[2 * node + side], events.list_start[2 * node + side + 1]
+        if end == start + 1:
+            empty = model.empty[side, low:]
+            for k in range(len(weights)):
+                weights[k] *= empty[k]
+            continue
         factor[:] = 1.0
         log_factor = np.log(zeta)
         for event in range(start, end):
@@ -165,11 +181,6 @@ def _conditional(model: _Model, node: int, low: int, weights: np.ndarray, factor
             multiply_predictive(factor, cells, totals, above, slots.alpha + (event - start))
             if (event - start + 1) % FACTORS_BETWEEN_RESCALING == 0:
                 log_factor += np.log(rescale(factor))
-        if end == start + 1:
-            childless = seating.childless[side, low:]
-            for k in range(len(weights)):
-                weights[k] *= childless[k] + zeta * factor[k]
-            continue
         served = pairs.by_outcome[side, z[events.outcome[start]], low:]
         log_scale += _multiply_list(model, node, 2 * node + side, HEAD_PLACE, served, low, weights, factor, log_factor)
     return log_scale

@@ -2,10 +2,18 @@
 
 import numpy as np
 
-from itree_samplers.index import room
 from itree_samplers.jit import inner, kernel, signed
 from itree_samplers.tree.counts.pairs import Pairs, pair_counts
-from itree_samplers.tree.counts.seating import Seating, chance_to_join, log_seats, new_seating, seat, seat_again, unseat
+from itree_samplers.tree.counts.seating import (
+    Seating,
+    can_reseat,
+    chance_to_join,
+    log_seats,
+    new_seating,
+    seat,
+    seat_again,
+    unseat,
+)
 from itree_samplers.tree.counts.slots import Slots
 from itree_samplers.tree.emissions.types import WordTypes
 from itree_samplers.tree.events import Events
@@ -75,7 +83,7 @@ def _move(
             if count == 0 or lists[count - 1] != events.list_of[event]:
                 lists[count] = events.list_of[event]
                 count += 1
-        if not has_room(model, block) or room(seating.dishes) < count:
+        if not has_room(model, block) or not can_reseat(seating, count):
             return block
         old = z[word_types.blocks.start[block]]
         new, empty, rest = propose(model, block, 1.0, weights, rng)
