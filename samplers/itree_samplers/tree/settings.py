@@ -44,7 +44,7 @@ class Settings:
     # These apply when emissions are by type.
     discount: float = 0.8
     second_classes: bool = False  # whether a type may have two
-    second_class_cost: tuple[float, float] = (20.0, 0.05)  # nats, and nats for each of its tokens
+    second_class_cost: tuple[float, float] = (20.0, 0.15)  # nats, and nats for each of its tokens
     second_classes_from: float = 0.85  # as a share of the burn-in; earlier, they blur the classes that are forming
     least_for_second: int = 10  # tokens
     second_class_share: float = 0.7  # of the types, that are offered a second class or its loss before each sweep
