@@ -105,16 +105,16 @@ def heaviest_tree(model: NFNTM) -> np.ndarray:
 
 
 def _print_stability(label: str, corpus: str, **changes: Any) -> None:
-    models = [fitted(corpus, seed, **changes) for seed in SEEDS]
+    models = [fitted(corpus, seed, **changes) for seed in range(6)]
     forests, labels = [model.forest_ for model in models], texts(corpus).labels
-    shares = map(median, shared(forests))
+    shares = [f"{median(pairs):.2f} ({min(pairs):.2f}–{max(pairs):.2f})" for pairs in shared(forests)]
     sections = labels and median(adjusted_mutual_info_score(labels, heaviest_tree(model)) for model in models)
     sizes = median(map(len, forests)), median(max(forest.levels()) for forest in forests)
-    print_row(label, *sizes, *(f"{share:.2f}" for share in shares), f"{sections:.2f}" if sections else "–")
+    print_row(label, *sizes, *shares, f"{sections:.2f}" if sections else "–")
 
 
 def subjects() -> None:
-    print_header("Median of three seeds", "Topics", "Depth", "Topics shared", "Ancestry shared", "AMI of the tree")
+    print_header("Median of six seeds", "Topics", "Depth", "Topics shared", "Ancestry shared", "AMI of the tree")
     for corpus in TEXTS:
         _print_stability(corpus, corpus)
     _print_stability("bbc, `--structure subjects`", "bbc", structure="subjects")

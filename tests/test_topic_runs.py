@@ -103,9 +103,9 @@ def test_nothing_replaces_a_run_or_an_input(tmp_path):
 
 
 def test_a_summary_has_the_words_that_all_children_share():
-    words = ["match", "goal", "serve", "vote", "said"]
-    holders = np.array([[0] * 6, [60, 60, 0, 0, 60, 60], [12, 0, 12, 0, 12, 12], [0, 0, 0, 30, 30, 30]])
-    own = np.array([[0, 0, 0, 0, 1], [0.2, 0.8, 0, 0, 0], [0.2, 0, 0.8, 0, 0], [0, 0, 0, 1, 0]])
+    words = ["ago", "match", "goal", "serve", "vote", "said"]  # the first two are in the same documents
+    holders = np.array([[0] * 7, [60, 60, 60, 0, 0, 60, 60], [12, 12, 0, 12, 0, 12, 12], [0, 0, 0, 0, 30, 30, 30]])
+    own = np.array([[0.1, 0, 0, 0, 0, 0.9], [0, 0.2, 0.8, 0, 0, 0], [0, 0.2, 0, 0.8, 0, 0], [0, 0, 0, 0, 1, 0]])
     forest = TopicForest(own, words, [None, 0, 0, None], weights=np.array([0.1, 0.5, 0.1, 0.3]))
     forest._summaries = summarise(forest, holders)
     assert [forest.summary(topic)[0] for topic in range(4)] == ["match", "goal", "serve", "vote"]

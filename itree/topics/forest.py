@@ -169,8 +169,11 @@ class TopicForest:
         """Words for the topic's whole subtree. A forest that came with no documents gives the subtree's top words."""
         if self._summaries:
             return list(self._summaries[topic])
-        words = (self.lineage()[:, topic] * (self.weights + 1e-12)) @ self.topic_word
+        words = self._subtree_words(topic)
         return [self.vocabulary[word] for word in np.argsort(-words, kind="stable")[:SUMMARY_WORDS]]
+
+    def _subtree_words(self, topic: int) -> np.ndarray:
+        return (self.lineage()[:, topic] * (self.weights + 1e-12)) @ self.topic_word
 
     def subtree_weights(self) -> np.ndarray:
         """Each topic's share of the corpus, with those of the topics under it."""

@@ -1,4 +1,4 @@
-"""Words that speak for a whole subtree: common under each of its children, and rare outside it."""
+"""Words that speak for a whole subtree: probable in its topics, common under each child, and rare outside it."""
 
 import numpy as np
 
@@ -22,5 +22,7 @@ def summarise(forest: TopicForest, table: np.ndarray) -> list[list[str]]:
         outside = (holders.sum(0) - below[topic] + 1) / (sizes.sum() - documents[topic] + 2)
         worst = (below[known] / documents[known, None]).min(0)
         score = (worst - outside) / np.sqrt(inside + outside) * np.minimum(1, worst / (inside + 1e-9)) ** 2
+        # Documents alone favour words of style, and rare words that a small child happens to have.
+        score *= np.sqrt(forest._subtree_words(topic))
         summaries.append([forest.vocabulary[word] for word in np.argsort(-score, kind="stable")[:SUMMARY_WORDS]])
     return summaries
