@@ -55,7 +55,7 @@ def treebank_of(sentences: Iterable[tuple[str, int, Sequence[Token]]]) -> Treeba
 
 def say_what_was_read(treebank: Treebank) -> None:
     files = sorted(map(str, treebank._files))
-    tags = " and ".join(treebank.filled_tag_columns()).upper() or "no"
+    tags = " and ".join(map(str.upper, treebank.filled_tag_columns())) or "no"
     logging.getLogger(__name__).info(
         f"Read {len(treebank.sentences):,} sentences ({len(treebank.words):,} words, {tags} tags) from "
         f"{', '.join(files[:3])}{f' and {len(files) - 3:,} more files' * (len(files) > 3)}."
