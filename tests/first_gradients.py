@@ -1,6 +1,8 @@
 """Saves the gradients of nFNTM's first step under each preset. It runs alone, or under torchrun."""
 
+import atexit
 import sys
+from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
@@ -32,7 +34,12 @@ def first_gradients():
     return found
 
 
+def print_threads():
+    print(*(name.read_text() for name in Path("/proc/self/task").glob("*/comm")))
+
+
 if __name__ == "__main__":
+    atexit.register(print_threads)  # registered first, so it runs last
     gradients = first_gradients()
     if not distributed.is_follower():
         np.savez(sys.argv[1], **gradients)

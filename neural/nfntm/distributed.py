@@ -4,6 +4,7 @@ The first process leads: it alone reads, writes and takes the decisions between 
 other process its state, and that process's share of each batch.
 """
 
+import atexit
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +13,7 @@ from functools import cache
 from typing import Any
 
 import torch
+import torch.distributed.nn  # imported once a group exists, its default arguments would keep that group alive
 from torch import distributed
 
 from nfntm.devices import check_device
@@ -47,10 +49,19 @@ def process_group(device: torch.device) -> Iterator[None]:
     if not distributed.is_initialized():
         distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
     group = _patient_group()
+    atexit.unregister(_leave)  # after a fault it could wait for the others for ever
     yield
     if not is_follower():
         scatter([None] * (place()[1] - 1))
     distributed.barrier(group)
+    atexit.register(_leave)
+
+
+def _leave() -> None:
+    """End gloo's threads: one that frees a tensor while Python shuts down aborts the process."""
+    _patient_group.cache_clear()
+    if distributed.is_initialized():
+        distributed.destroy_process_group()
 
 
 @cache
