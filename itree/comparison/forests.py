@@ -76,7 +76,7 @@ class ForestJudge:
         a, b = self._forests[first], self._forests[second]
         matching = match_topics(a.topic_word, b.topic_word)
         # One run may divide what the other joins, so a topic also counts as like a whole subtree.
-        whole = [(forest.lineage().T * (forest.weights + 1e-12)) @ forest.topic_word for forest in (a, b)]
+        whole = [forest._subtree_words() for forest in (a, b)]
         likeness = [
             matching.table,
             match_topics(whole[0], b.topic_word).table,

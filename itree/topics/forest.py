@@ -172,8 +172,9 @@ class TopicForest:
         words = self._subtree_words(topic)
         return [self.vocabulary[word] for word in np.argsort(-words, kind="stable")[:SUMMARY_WORDS]]
 
-    def _subtree_words(self, topic: int) -> np.ndarray:
-        return (self.lineage()[:, topic] * (self.weights + 1e-12)) @ self.topic_word
+    def _subtree_words(self, topics: int | slice = slice(None)) -> np.ndarray:
+        """Each word's weight in the subtree of one topic, or a row for each topic."""
+        return (self.lineage().T[topics] * (self.weights + 1e-12)) @ self.topic_word
 
     def subtree_weights(self) -> np.ndarray:
         """Each topic's share of the corpus, with those of the topics under it."""

@@ -11,7 +11,7 @@ def summarise(forest: TopicForest, table: np.ndarray) -> list[list[str]]:
     """Each topic's summary, from the `table` that `Evidence.holders` is. A leaf's is its top words."""
     lineage, holders, sizes = forest.lineage(), table[:, :-1].astype(float), table[:, -1].astype(float)
     below, documents = lineage.T @ holders, lineage.T @ sizes
-    summaries = []
+    subtree_words, summaries = forest._subtree_words(), []
     for topic in range(len(forest)):
         children = [child for child, parent in enumerate(forest.parents) if parent == topic]
         known = [child for child in children if documents[child] >= _LEAST_DOCUMENTS]
@@ -23,6 +23,6 @@ def summarise(forest: TopicForest, table: np.ndarray) -> list[list[str]]:
         worst = (below[known] / documents[known, None]).min(0)
         score = (worst - outside) / np.sqrt(inside + outside) * np.minimum(1, worst / (inside + 1e-9)) ** 2
         # Documents alone favour words of style, and rare words that a small child happens to have.
-        score *= np.sqrt(forest._subtree_words(topic))
+        score *= np.sqrt(subtree_words[topic])
         summaries.append([forest.vocabulary[word] for word in np.argsort(-score, kind="stable")[:SUMMARY_WORDS]])
     return summaries
