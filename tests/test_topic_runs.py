@@ -102,6 +102,14 @@ def test_nothing_replaces_a_run_or_an_input(tmp_path):
     assert (tmp_path / "documents.csv").read_bytes() == DEMO_DOCUMENTS.read_bytes()
 
 
+def test_children_that_share_no_word_are_summarised_by_their_most_probable_words():
+    words = ["10am", "coin", "dial", "flip", "vote"]
+    holders = np.array([[0] * 6, [0, 20, 0, 10, 0, 20], [0, 0, 20, 0, 0, 20], [5, 0, 0, 0, 20, 20]])
+    own = np.array([[0, 0.4, 0.4, 0.2, 0], [0, 0.7, 0, 0.3, 0], [0, 0, 1, 0, 0], [0.2, 0, 0, 0, 0.8]])
+    forest = TopicForest(own, words, [None, 0, 0, None], weights=np.array([0.1, 0.3, 0.3, 0.3]))
+    assert summarise(forest, holders)[0][:3] == ["dial", "coin", "flip"]
+
+
 def test_a_summary_has_the_words_that_all_children_share():
     words = ["ago", "match", "goal", "serve", "vote", "said"]  # the first two are in the same documents
     holders = np.array([[0] * 7, [60, 60, 60, 0, 0, 60, 60], [12, 12, 0, 12, 0, 12, 12], [0, 0, 0, 0, 30, 30, 30]])
