@@ -24,7 +24,7 @@ def summarise(forest: TopicForest, table: np.ndarray) -> list[list[str]]:
         score = (worst - outside) / np.sqrt(inside + outside) * np.minimum(1, worst / (inside + 1e-9)) ** 2
         # Documents alone favour words of style, and rare words that a small child happens to have.
         score *= np.sqrt(subtree_words[topic])
-        # A word that some child lacks scores 0, as nearly all do in short texts. Of those, the most probable come first.
+        # A word that some child lacks scores 0, as nearly all do in short texts. Probability breaks the tie.
         ranked = np.lexsort((-subtree_words[topic], -score))
         summaries.append([forest.vocabulary[word] for word in ranked[:SUMMARY_WORDS]])
     return summaries
