@@ -4,7 +4,7 @@ SOURCES := pyproject.toml setup.py constraints.txt $(wildcard ext/*.pyx)
 # Bytecode is compiled on demand: most of the libraries' modules are never imported.
 PIP := $(BIN)/pip install --quiet --no-compile --disable-pip-version-check -c constraints.txt
 
-.PHONY: install demo test lint bench
+.PHONY: install demo test lint planted-bugs bench
 
 install: .venv/installed
 
@@ -40,6 +40,9 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+planted-bugs: install
+	$(BIN)/python tests/planted_bugs.py $(BUGS)
 
 bench: install
 	$(PIP) -e ".[bench]"

@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.common import print_header, print_row
-from benchmarks.planted import plant, trees
 from itree import read_treebank
 from itree_samplers import HLDA, InfiniteTree, NestedHDP
 from nfntm import NFNTM
+from tests.planted import plant, trees
 
 TREES = [
     *(

@@ -18,10 +18,10 @@ from sklearn.metrics.cluster import contingency_matrix
 from benchmarks import peers
 from benchmarks.common import command, data_path, peak_megabytes, print_header, print_row
 from benchmarks.corpora import COLUMNS, TEXTS, cells, shared, splits, texts
-from benchmarks.planted import plant, plant_with_weights, recovered, trees, weight_error
 from itree.topics.doc_topics import main_topics
 from itree_samplers import NestedHDP
 from nfntm import NFNTM
+from tests.planted import plant, plant_with_weights, recovered, trees, weight_error
 
 SEEDS = (0, 1, 2)
 FAMILIES = ("comp.", "rec.sport.", "talk.politics.")

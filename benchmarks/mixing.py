@@ -10,11 +10,11 @@ from arviz_stats.base import array_stats
 
 from benchmarks.common import print_header, print_row
 from benchmarks.corpora import TEXTS, shared, splits, texts
-from benchmarks.planted import plant, trees
 from benchmarks.word_classes import GERMAN, WSJ, treebank
 from itree.metrics.convergence import late_draws
 from itree.metrics.matching import match_topics
 from itree_samplers import InfiniteTree, NestedHDP
+from tests.planted import plant, trees
 
 EWT_DEV = "UD_English-EWT/en_ewt-ud-dev.conllu.gz"
 SIZES = (5, 20, 50)

@@ -14,7 +14,6 @@ import tomotopy
 from benchmarks import peers
 from benchmarks.common import print_header, print_row
 from benchmarks.corpora import splits, texts
-from benchmarks.planted import plant, trees
 from itree import Corpus
 from itree.data.corpus import Stream
 from itree.data.text import TextSettings, training_counts
@@ -23,6 +22,7 @@ from itree_samplers import NestedHDP
 from itree_samplers.topics.nested import passes
 from itree_samplers.topics.nested.sampler import Placement, Sweeper
 from itree_samplers.topics.tokens import as_tokens
+from tests.planted import plant, trees
 
 TURNS = 40
 
@@ -54,7 +54,10 @@ def late_sweeps(corpus: Corpus, *threads: int, **settings: Any) -> tuple[int, li
 def sweep() -> None:
     print_header("A late Gibbs sweep", "Nodes", "ns a token", "tomotopy's LDA", "Ratio of times", "Two threads")
     bbc = training_counts(Stream.of(texts("bbc")).keep(), TextSettings())
-    for name, corpus in (("Reuters", splits("reuters")[0]), ("BBC", Corpus(texts("bbc").ids, None, *bbc[:2]))):
+    for name, corpus in (
+        ("Reuters", splits("reuters")[0]),
+        ("BBC", Corpus(texts("bbc").ids, None, bbc.counts, bbc.vocabulary)),
+    ):
         nodes, works = late_sweeps(corpus, 1, 2)
         lda = peers.start(tomotopy.LDAModel(k=nodes, seed=0), corpus)
         lda.train(100, workers=1)

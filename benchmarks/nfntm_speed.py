@@ -13,13 +13,13 @@ import numpy as np
 import torch
 
 from benchmarks.common import command, data_path, peak_megabytes, print_header, print_row
-from benchmarks.plain_nfntm import plain_losses
 from itree import read_corpus
 from nfntm.devices import flushing_denormals
 from nfntm.parts.observed import Observed
 from nfntm.presets import resolve_settings
 from nfntm.start import start_network
 from nfntm.training import Trainer
+from tests.plain_nfntm import plain_losses
 
 EPOCHS = 6
 

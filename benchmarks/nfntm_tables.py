@@ -59,7 +59,7 @@ def protocol() -> None:
     while not chain.finished:
         chain.step()
         if len(chain.trace) % 10 == 0:
-            seen.append(forest_scores(engine.result(data, chain.checkpoint()).forest, test))
+            seen.append(forest_scores(engine.result(data, chain.checkpoint()).forest, test, paper=True))
     print_header("Reuters, trained on the test documents too", "Topics", "NPMI", "TU")
     for name, found in ("last epoch", seen[-1]), ("best tenth epoch", max(seen, key=lambda each: each["npmi"])):
         print_row(name, found["topics"], f"{found['npmi']:.3f}", f"{found['tu']:.3f}")

@@ -44,9 +44,9 @@ def fit_bertopic(
     from sklearn.feature_extraction.text import CountVectorizer
     from umap import UMAP
 
-    _, words, tokenizer, _ = training_counts(Stream.of(corpus).keep(), TextSettings())
+    words = training_counts(Stream.of(corpus).keep(), TextSettings()).vocabulary
     known = set(words)
-    vectorizer = CountVectorizer(analyzer=lambda text: [word for word in tokenizer(text) if word in known])
+    vectorizer = CountVectorizer(analyzer=lambda text: [word for word in words.tokenizer(text) if word in known])
     reduction = UMAP(n_neighbors=15, n_components=5, min_dist=0.0, metric="cosine", random_state=seed)
     model = BERTopic(umap_model=reduction, vectorizer_model=vectorizer)
     found = model.fit_transform(corpus.texts, embeddings)[0]

@@ -11,7 +11,7 @@ from click.testing import CliRunner
 
 from itree.commands import main as itree_command
 from itree.data.documents import as_stream
-from itree.data.text import TextSettings, training_counts
+from itree.data.text import TextSettings, check_enough_to_learn, training_counts
 from itree_samplers.topics.cli import main as topics_command
 from itree_samplers.tree.cli import main as sample_command
 from nfntm.cli import main as nfntm_command
@@ -55,7 +55,9 @@ def save(folder, name, content):
 
 
 def counted(documents, **settings):
-    return training_counts(as_stream(documents).keep(), TextSettings(**settings))
+    found = training_counts(stream := as_stream(documents).keep(), TextSettings(**settings))
+    check_enough_to_learn(stream, found.counts)
+    return found
 
 
 def outcome(run):

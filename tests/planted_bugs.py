@@ -1,4 +1,4 @@
-"""Shows that the tests can fail: `python tests/planted_bugs.py [NAME...]`.
+"""Shows that the tests can fail: `make planted-bugs`, with `BUGS="NAME ..."` for only some.
 
 Each bug is planted alone in a copy of the source, and the tests named beside it must then fail. Kernels are compiled
 anew for each, so this takes too long for CI. Add a bug for every new kernel and every new learned part.
@@ -139,30 +139,22 @@ BUGS = {
 def failing_test(bug):
     """The first test that fails with this bug, if any does."""
     with tempfile.TemporaryDirectory() as name:
-        copy = Path(name)
-        for folder in ("samplers", "neural"):
-            shutil.copytree(ROOT / folder, copy / folder)
+        copy = Path(name).resolve()
+        for folder in ("itree", "samplers", "neural"):
+            shutil.copytree(ROOT / folder, copy / folder, ignore=shutil.ignore_patterns("__pycache__"))
         (copy / bug.file).write_text((ROOT / bug.file).read_text().replace(bug.right, bug.wrong))
-        paths = os.pathsep.join([str(copy / "samplers"), str(copy / "neural")])
+        paths = os.pathsep.join(map(str, [copy, copy / "samplers", copy / "neural"]))
+        environment = os.environ | {"PYTHONPATH": paths, "NUMBA_CACHE_DIR": name, "COLUMNS": "300"}
+
+        def python(*arguments):
+            command = [sys.executable, "-P", *arguments]
+            return subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True).stdout
+
+        loaded = python("-c", "import itree, itree_samplers, nfntm; print(itree, itree_samplers, nfntm)")
+        assert loaded.count(str(copy)) == 3, "the tests would run on the source, not on the copy with the bug"
         file, selection = bug.tests.split(maxsplit=1)
-        printed = subprocess.run(
-            [
-                sys.executable,
-                "-m",
-                "pytest",
-                "-x",
-                "--tb=no",
-                "-p",
-                "no:cacheprovider",
-                f"tests/{file}",
-                "-k",
-                selection,
-            ],
-            cwd=ROOT,
-            env=os.environ | {"PYTHONPATH": paths, "NUMBA_CACHE_DIR": name, "COLUMNS": "300"},
-            capture_output=True,
-            text=True,
-        ).stdout
+        (path,) = ROOT.glob(f"tests/**/{file}")
+        printed = python("-m", "pytest", "-x", "--tb=no", "-p", "no:cacheprovider", path, "-k", selection)
     found = re.search(r"FAILED tests/(\S+) - [aA]ssert", printed)  # a crash would show nothing about the tests
     return found and found[1]
 

@@ -179,3 +179,7 @@ def log_types(
                 spelled[k, value] += 1
         seen[word] += 1
     return total
+
+
+def slides_table_counts(customers, alpha, rng):
+    return np.array([1 + sum(rng.random() < alpha / (alpha + i - 1) for i in range(2, n + 1)) for n in customers])

@@ -36,5 +36,5 @@ def edit(run: Path, edits: Path, output: Path, overwrite: bool, quiet: bool) -> 
     model._inputs = [edits]
     model.save(output, overwrite=overwrite)
     if not quiet:
-        click.echo(model.forest_)
+        click.echo(model.draw())
         say(f"\n{len(model.forest_)} topics, written to {output}; open {output / 'report.html'}")

@@ -127,6 +127,7 @@ corpus_options = options(
 )
 
 text_options = options(
+    click.option("--no-texts", is_flag=True, help="Store and quote no document in the run."),
     click.option(
         "--language", default="auto", metavar="L", help="Whose stop words to drop: codes such as en,de, or none."
     ),
@@ -179,6 +180,22 @@ training_options = options(
     click.option("--overwrite", is_flag=True, help="Replace the run in RUN."),
     quiet_option,
 )
+
+
+def with_resumed_options(given: dict[str, Any]) -> dict[str, Any]:
+    """A training command's options. With --resume, those that were left out are the run's, and not the defaults."""
+    from itree.store.resuming import find_resumed
+
+    context = click.get_current_context()
+    resumed = find_resumed(context.params["run"]) if context.params["resume"] else None
+    if resumed is None:
+        return given
+    left_out = {name for name in given if context.get_parameter_source(name) is click.core.ParameterSource.DEFAULT}
+    # A model cannot tell its own default from one that was asked for, so those are checked here.
+    defaults = {parameter.name: parameter.default for parameter in context.command.params}
+    resumed.check_options({name: given[name] for name in given.keys() - left_out if given[name] == defaults[name]})
+    stored = resumed.options() | resumed.manifest["reading"]
+    return given | {name: stored[name] for name in left_out & stored.keys()}
 
 
 def check_output_file(output: Path, run: Path, inputs: Iterable[Path]) -> None:

@@ -1,13 +1,17 @@
 """`itree report`."""
 
+import os
+from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import click
 
 from itree.commands.options import PATH, Command, encoding_option, metadata_options
-from itree.commands.topics import load_topics
 from itree.errors import InputError
+
+_WAIT_SECONDS = 20  # for another report on the same run
 
 
 @click.command(cls=Command)
@@ -19,22 +23,50 @@ from itree.errors import InputError
 @metadata_options
 @encoding_option
 def report(
-    run: Path, export: Path | None, figure_format: str | None, metadata: Path | None, encoding: str, **columns: Any
+    run: Path,
+    export: Path | None,
+    figure_format: str | None,
+    metadata: Path | None,
+    id_column: str | None,
+    encoding: str,
+    **columns: Any,
 ) -> None:
-    """Write report.html in the finished RUN again, after giving it any dates and groups."""
-    from itree import read_corpus, read_report
-    from itree.store.files import METRICS, REPORT, reading_run_file
+    """Make the tables and page of the finished RUN again, after giving it any dates and groups."""
+    from itree import read_corpus
+    from itree.engines import TOPICS
+    from itree.estimators.saving import write_run
+    from itree.report.reading import FinishedRun
+    from itree.store.files import MANIFEST, METRICS, PENDING, REPORT, reading_run_file
+    from itree.store.folder import locked
+    from itree.store.manifest import read_manifest
+    from itree.topics.metadata import MetadataSettings
+    from itree.topics.results import derive, with_scores
 
     if figure_format and not export:
         raise InputError("--figure-format is for exported figures; add --export DIR")
-    if metadata or any(value not in (None, ()) for value in columns.values()):
-        table = metadata and read_corpus(
-            metadata, text_column=1, id_column=columns["id_column"], header=True, encoding=encoding
-        )
-        load_topics(run).with_metadata(table, **columns)._write_metadata(run, [metadata] if metadata else [])
-    found = read_report(run)
-    with reading_run_file(run / METRICS):
-        if export:
-            found.export(export, figure_format or "svg")
-        found.write(run / REPORT)
+    has_topics, inputs = read_manifest(run)["learns"] == TOPICS, [metadata] if metadata else []
+    columns["group_column"] = list(columns["group_column"]) or None
+    settings = MetadataSettings(**columns)
+    adds_columns = bool(metadata) or settings != MetadataSettings()
+    if adds_columns and not has_topics:
+        raise InputError(f"{run}: word classes have no dates or groups; give a run of nfntm or itree-topics")
+    table = metadata and read_corpus(metadata, text_column=1, id_column=id_column, header=True, encoding=encoding)
+
+    is_writable = os.access(run, os.W_OK)  # a read-only run can still be exported
+    with locked(run, _WAIT_SECONDS) if is_writable else nullcontext():
+        if adds_columns and (run / PENDING / MANIFEST).exists():
+            raise InputError(f"{run}: its training was stopped; finish that with --resume, or delete {run / PENDING}")
+        finished = FinishedRun.read(run)
+        if has_topics:
+            stored = finished.outcome
+            given = stored.given.with_metadata(table, settings) if adds_columns else stored.given
+            results = derive(replace(stored, given=given), stored)
+            finished = finished._replace(outcome=results, metrics=with_scores(finished.metrics, results))
+        with reading_run_file(run / METRICS):
+            if export:
+                finished.report(run.resolve().name).export(export, figure_format or "svg", inputs=inputs)
+            if has_topics:
+                write_run(run, finished, inputs, keep_pending=True)
+            else:
+                finished.report(run.resolve().name).write(run / REPORT)
     click.echo(f"Open {run / REPORT}")

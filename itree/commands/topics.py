@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from itree.commands.options import PATH, check_output_file, new_run_options, options, quiet_option
+from itree.commands.options import PATH, check_output_file, new_run_options, options, quiet_option, with_resumed_options
 from itree.commands.printing import print_chains, say
 from itree.errors import InputError
 
@@ -51,17 +51,20 @@ def train_topics(
     **given: Any,
 ) -> None:
     from itree.data.corpus_reader import open_corpus, read_corpus, take_corpus_options
+    from itree.store.files import VOCABULARY
 
+    given = with_resumed_options(given)
     reading = take_corpus_options(given)
     corpus = open_corpus(corpora, **reading)
-    corpus.blocks = _with_words(corpus.blocks, corpus)
+    if not (resume and (run / VOCABULARY).exists()):
+        corpus.blocks = _with_words(corpus.blocks, corpus)
     held_out = None if test is None else read_corpus(test, **reading)
     model = make_model(**given | {"group_column": list(given["group_column"]) or None})
     model.fit(corpus, test=held_out, run=run, resume=resume, overwrite=overwrite, progress=not quiet)
     if quiet:
         return
     metrics = model.metrics_
-    click.echo(model.forest_)
+    click.echo(model.draw())
     say(
         f"\n{metrics['topics']} topics from {metrics['documents']:,} documents "
         f"({metrics['empty_documents']:,} empty) and {metrics['words']:,} words "
@@ -134,7 +137,8 @@ def update_topics(
     model.save(output, overwrite=overwrite)
     if not quiet:
         added = len(model.metrics_["new_topics"])
-        click.echo("\n".join(str(model.forest_).split("\n")[len(model.forest_) - added :]))
+        for line in model.draw().split("\n")[len(model.forest_) - added :]:
+            click.echo(line)
         say(
             f"{added} new topics, and {model.metrics_['topics']} in all, written to {output}; "
             f"open {output / 'report.html'}"

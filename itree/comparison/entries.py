@@ -1,6 +1,5 @@
 """The runs to compare: their names, which are seeds of one another, and what they cost."""
 
-import json
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -12,9 +11,9 @@ from itree.data.files import PathLike
 from itree.engines import CLASSES, TOPICS
 from itree.errors import InputError
 from itree.store.checkpoints import read_checkpoints, restoring
-from itree.store.files import FOREST, GRID_TABLE, LOCK, MANIFEST, USAGE, reading_run_file
-from itree.store.manifest import read_manifest
-from itree.topics.evidence import OPENING_LENGTH
+from itree.store.files import FOREST, GRID_TABLE, LOCK, MANIFEST, read_usage
+from itree.store.manifest import read_manifest, shown_settings
+from itree.topics.documents import OPENING_LENGTH
 from itree.topics.forest import TopicForest
 from itree.topics.results import TopicResults
 
@@ -62,20 +61,20 @@ def _open(name: str, folder: Path) -> Entry:
     result: Any = TreeRun.load(folder) if manifest["learns"] == CLASSES else TopicResults.load(folder, documents=False)
     openings = frozenset[str]()
     if isinstance(result, TopicResults):
-        texts = result.openings or [each["text"] for topic in result.evidence for each in topic["documents"]]
-        result, openings = result.forest, frozenset(text[:OPENING_LENGTH] for text in texts)
+        texts = result.findings.openings or [
+            each["text"] for topic in result.findings.topics for each in topic["documents"]
+        ]
+        result, openings = result.forest, frozenset(text[:OPENING_LENGTH] for text in texts if text)
     with restoring(folder):
         traces = [checkpoint.trace for checkpoint in read_checkpoints(folder, manifest)]
         costs = {"seconds": sum(row["seconds"] for trace in traces for row in trace)}
-    if (folder / USAGE).exists():
-        with reading_run_file(folder / USAGE) as path:
-            costs["peak_megabytes"] = json.loads(path.read_bytes())["peak_megabytes"]
+    costs |= read_usage(folder)
     return Entry(
         name,
         result,
         manifest["learns"],
         engine,
-        (engine, settings, manifest["data"], manifest.get("history")),
+        (engine, shown_settings(settings), manifest["data"], manifest.get("history")),
         manifest["seed"],
         tuple(manifest.get("trained_on", ())),
         openings,

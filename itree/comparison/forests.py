@@ -8,12 +8,13 @@ from itree.comparison.entries import Entry
 from itree.data.corpus import Corpus
 from itree.data.documents import is_empty
 from itree.data.text import count_words
+from itree.data.tokenizer import Tokenizer, Vocabulary
 from itree.errors import InputError
 from itree.metrics.labels import label_scores
 from itree.metrics.matching import Matching, match_topics, shared_ancestry
 from itree.metrics.perplexity import fit_weights
 from itree.report.pages import shown
-from itree.topics.evidence import OPENING_LENGTH, opening
+from itree.topics.documents import OPENING_LENGTH, DocumentBlock
 from itree.topics.forest import TopicForest
 from itree.topics.scores import forest_scores
 
@@ -25,15 +26,19 @@ class ForestJudge:
     def __init__(self, entries: list[Entry], reference: Corpus) -> None:
         vocabularies = [set(entry.result.vocabulary) for entry in entries]
         shared = set.intersection(*vocabularies)
-        self._words = [word for word in entries[0].result.vocabulary if word in shared]
+        # Another tool's forest does not say how its words were found.
+        first = next((entry for entry in entries if entry.result.vocabulary.tokenizer != Tokenizer()), entries[0])
+        words = [word for word in entries[0].result.vocabulary if word in shared]
+        self._words = Vocabulary(words, first.result.vocabulary.tokenizer)
         if len(shared) < 2:
             raise InputError("the runs share fewer than two words; compare runs on one corpus, with one tokenisation")
-        self._tokenizer, self.warnings = entries[0].result._tokenizer, []
+        self.warnings = []
         self.reference = f"{len(reference):,} documents of {reference.source}"
         self._shown = {entry.name: entry.result for entry in entries}
         self._forests = {entry.name: self._restricted(entry.result) for entry in entries}
-        self._counts, self._reference = count_words(reference, self._words, self._tokenizer), reference
-        seen = {opening(reference, self._counts, self._words, at)[:OPENING_LENGTH] for at in range(len(reference))}
+        self._counts, self._reference = count_words(reference, self._words), reference
+        block = DocumentBlock(reference.ids, {}, reference.texts, self._counts)
+        seen = {block.opening(at, self._words)[:OPENING_LENGTH] for at in range(len(reference))}
         if trained := [e.name for e in entries if len(e.openings & seen) > _OVERLAP * min(len(e.openings), len(seen))]:
             self.warnings.append(
                 f"The reference has documents that {', '.join(trained)} was trained on, which flatters its scores; "
@@ -50,10 +55,10 @@ class ForestJudge:
             self._reference = Corpus(reference.ids, None, self._counts, self._words, reference.labels, reference.source)
 
     def _restricted(self, forest: TopicForest) -> TopicForest:
-        if forest.vocabulary == self._words:
+        if forest.vocabulary == self._words and forest.vocabulary.tokenizer == self._words.tokenizer:
             return forest
         column = {word: index for index, word in enumerate(forest.vocabulary)}
-        rows = forest._distributions()[:, [column[word] for word in self._words]] + 1e-12
+        rows = forest.distributions()[:, [column[word] for word in self._words]] + 1e-12
         rows /= rows.sum(1, keepdims=True)
         background = None if forest.background is None else rows[-1]
         return TopicForest(
@@ -67,7 +72,7 @@ class ForestJudge:
         rows = np.flatnonzero(~is_empty(self._counts) & np.array(labels or [""], bool))
         if labels and len({labels[row] for row in rows}) > 1:
             main = np.empty(len(rows), int)
-            for block, weights in fit_weights(forest._distributions(), self._counts[rows]):
+            for block, weights in fit_weights(forest.distributions(), self._counts[rows]):
                 main[block] = weights[:, : len(forest)].argmax(1)
             scores |= label_scores(forest.lineage(), main, [labels[row] for row in rows])
         return scores
@@ -76,7 +81,7 @@ class ForestJudge:
         a, b = self._forests[first], self._forests[second]
         matching = match_topics(a.topic_word, b.topic_word)
         # One run may divide what the other joins, so a topic also counts as like a whole subtree.
-        whole = [forest._subtree_words() for forest in (a, b)]
+        whole = [forest.subtree_words() for forest in (a, b)]
         likeness = [
             matching.table,
             match_topics(whole[0], b.topic_word).table,
@@ -97,7 +102,7 @@ class ForestJudge:
                 "parent": parent,
                 "words": [
                     shown(word)
-                    for word in (*filter(None, [forest.names[topic]]), *forest.top_words(topic, _WORDS_DRAWN))
+                    for word in (*filter(None, [forest.names[topic]]), *forest.summary(topic)[:_WORDS_DRAWN])
                 ],
             }
             for topic, parent in enumerate(forest.parents)

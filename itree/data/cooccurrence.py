@@ -11,13 +11,13 @@ def presence(counts: Any) -> Any:
     return sparse.csc_array(counts[np.diff(counts.indptr) > 0] > 0, dtype=np.float32)
 
 
-def npmi(present: Any, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """log(p_ij / p_i p_j) / −log p_ij for each pair of words; 0 if they never meet, and 1 if they always do."""
+def npmi(present: Any, rows: np.ndarray, columns: np.ndarray, apart: float = -1.0) -> np.ndarray:
+    """log(p_ij / p_i p_j) / −log p_ij for each pair of words: 1 if they always meet, and `apart` if they never do."""
     first, second, documents = present[:, rows], present[:, columns], present.shape[0]
     pairs = (first.T @ second).tocoo()
     log_joint = np.log(pairs.data.astype(float) / documents)
     log_apart = np.log(first.sum(0).astype(float)[pairs.row] * second.sum(0)[pairs.col] / documents**2)
-    scores = np.zeros(pairs.shape)
+    scores = np.full(pairs.shape, apart)
     scores[pairs.row, pairs.col] = np.divide(
         log_apart - log_joint, log_joint, out=np.ones(pairs.nnz), where=log_joint < 0
     )

@@ -46,6 +46,7 @@ class Corpus:
     columns: dict[str, list[str]] = field(default_factory=dict)  # all those of a table, by name
     _files: list[Path] = field(default_factory=list, init=False, compare=False)  # that it was read from
     _notes: list[str] = field(default_factory=list, init=False, compare=False)  # how it was read
+    _reading: dict[str, Any] = field(default_factory=dict, init=False, compare=False)
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -73,10 +74,11 @@ class Stream:
     _files: list[Path]
     _notes: list[str]
     length: int = 0  # of what has been read
+    reading: dict[str, Any] = field(default_factory=dict)  # the options that it is read with
 
     @classmethod
     def of(cls, corpus: Corpus) -> "Stream":
-        return cls(corpus._blocks(), corpus.source, corpus.vocabulary, corpus._files, corpus._notes)
+        return cls(corpus._blocks(), corpus.source, corpus.vocabulary, corpus._files, corpus._notes, 0, corpus._reading)
 
     def __iter__(self) -> Iterator[Corpus]:
         done = 0
@@ -103,7 +105,7 @@ class Stream:
             corpus.labels = [label for part in parts for label in part.labels or [""] * len(part)]
         for name in dict.fromkeys(name for part in parts for name in part.columns):
             corpus.columns[name] = [cell for part in parts for cell in part.columns.get(name, [""] * len(part))]
-        corpus._files, corpus._notes = self._files, self._notes
+        corpus._files, corpus._notes, corpus._reading = self._files, self._notes, self.reading
         return corpus
 
 

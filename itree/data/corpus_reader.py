@@ -66,7 +66,8 @@ def open_corpus(paths: PathLike | Iterable[PathLike], **given: Any) -> Stream:
         if not done:
             raise InputError(f"{source}: no documents; check the path and the format")
 
-    return Stream(blocks(), source, words, [*inputs, *lists.values()], notes)
+    reading = {name: value for name, value in options.items() if name not in lists and value != READING_OPTIONS[name]}
+    return Stream(blocks(), source, words, [*inputs, *lists.values()], notes, reading=reading)
 
 
 def _read(path: Path, words: list[str] | None, dialect: Dialect, encoding: str, notes: list[str]) -> Iterator[Corpus]:

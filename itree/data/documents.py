@@ -12,28 +12,32 @@ from itree.data.corpus import Corpus, Stream, Tokenized, as_counts, numbered, ro
 from itree.data.corpus_reader import open_corpus
 from itree.data.files import PathLike
 from itree.data.table_files import as_text
-from itree.data.tables import Column, Columns, as_documents, distinct_names
+from itree.data.tables import Columns, as_documents, distinct_names
 from itree.errors import InputError
 
 Documents = Corpus | PathLike | Iterable[str] | Any
 _SOURCE = "the documents"
 
 
-def as_stream(documents: Documents, text_column: Column = None, id_column: Column = None) -> Stream:
-    """A corpus from itself, a path, a data frame, a matrix of counts, or texts or lists of tokens."""
+def as_stream(documents: Documents, **reading: Any) -> Stream:
+    """A corpus from itself, a path, a data frame, a matrix of counts, or texts or lists of tokens.
+
+    `reading` has arguments of `read_corpus`.
+    """
     if isinstance(documents, Stream):
         return documents
     if isinstance(documents, str | os.PathLike):
-        return open_corpus(documents, text_column=text_column, id_column=id_column)
+        return open_corpus(documents, **reading)
     if not isinstance(documents, Corpus):
-        documents = _from_python(documents, Columns(text_column, None, id_column))
+        documents = _from_python(documents, Columns(reading.get("text_column"), None, reading.get("id_column")))
+        documents._reading = reading
     if not len(documents):
         raise InputError(f"{documents.source}: found 0 sample(s); give some documents")
     return Stream.of(documents)
 
 
-def as_corpus(documents: Documents, text_column: Column = None, id_column: Column = None) -> Corpus:
-    return documents if isinstance(documents, Corpus) else as_stream(documents, text_column, id_column).whole()
+def as_corpus(documents: Documents, **reading: Any) -> Corpus:
+    return documents if isinstance(documents, Corpus) else as_stream(documents, **reading).whole()
 
 
 def _from_python(documents: Any, columns: Columns) -> Corpus:

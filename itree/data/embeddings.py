@@ -1,5 +1,6 @@
 """Documents' embeddings: from a sentence-transformers model, or from an array that the user computed."""
 
+import json
 import os
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,8 @@ from itree.errors import InputError, import_extra
 ARRAY = "array"  # how a run records a source that it cannot use again
 CORPUS, NONE = "corpus", "none"
 _BATCH = 64
+_PROBE = "A model is known by what it makes of this sentence, and of 42 zebras."
+_PROBED_DIMENSIONS, _PROBE_TOLERANCE = 16, 1e-3
 
 
 def source_name(source: Any) -> str | None:
@@ -30,34 +33,70 @@ def source_name(source: Any) -> str | None:
     )
 
 
-def load_model(name: str, option: str, choices: str, device: str = "cpu") -> Any:
+def load_model(name: str, option: str, choices: str, device: str = "cpu", revision: str | None = None) -> Any:
+    if Path(name).is_absolute() and not Path(name).is_dir():
+        raise InputError(f"{name}: no such folder; give {option} the folder that the model is in now")
     library = import_extra("sentence_transformers", "embeddings", f"{option} {name}, which is no file,")
     import_extra("transformers.utils.logging", "embeddings", option).disable_progress_bar()
     try:
-        return library.SentenceTransformer(name, device=device)
+        if Path(name).is_dir() and _has_own_code(Path(name)):
+            raise ValueError("it has code of its own, which is never run")
+        return library.SentenceTransformer(name, device=device, revision=revision, trust_remote_code=False)
     except (OSError, ValueError) as error:
         raise InputError(f"cannot load {name!r} ({str(error).splitlines()[0]}); {option} takes {choices}") from None
+
+
+def _has_own_code(folder: Path) -> bool:
+    """Before version 6, sentence-transformers imports whatever a local folder names, even untrusted."""
+    modules = json.loads((folder / "modules.json").read_bytes()) if (folder / "modules.json").exists() else []
+    foreign = any(not str(module.get("type")).startswith("sentence_transformers.") for module in modules)
+    return foreign or any(path.name != "train_script.py" for path in folder.rglob("*.py"))
+
+
+def _revision(name: str) -> str | None:
+    """The commit that a model from the hub was loaded from."""
+    if Path(name).is_dir():
+        return None
+    hub = import_extra("huggingface_hub", "embeddings", "--document-embeddings")
+    repositories = [name] if "/" in name else [f"sentence-transformers/{name}", name]
+    cached = (
+        hub.try_to_load_from_cache(each, file) for each in repositories for file in ("modules.json", "config.json")
+    )
+    return next((Path(path).parent.name for path in cached if isinstance(path, str)), None)
 
 
 class Embedder:
     """Gives the blocks of one corpus their embeddings, in order. A row of zeros is a document with no text."""
 
-    def __init__(self, source: Any, device: str = "cpu") -> None:
+    def __init__(self, source: Any, device: str = "cpu", identity: dict[str, Any] | None = None) -> None:
+        """Given the `identity` of the model that a run was trained with, any other model is refused."""
+        self.identity = identity
         self._source, self._done = "the embeddings" if isinstance(source, np.ndarray) else source, 0
         self._array: np.ndarray | None = None
         self._model: Any = None
         if isinstance(source, CorpusEmbedding):
             self._model = source
         elif source_name(source) != ARRAY:
-            self._model = load_model(
-                os.fspath(source), "--document-embeddings", "a model's name or folder, or a .npy file", device
-            )
+            self._load(os.fspath(source), device)
         elif isinstance(source, str) and source == ARRAY:
             raise InputError(
                 "the run was trained with an array of embeddings; give these documents' with --document-embeddings"
             )
         else:
             self._array = self._checked(source)
+
+    def _load(self, name: str, device: str) -> None:
+        choices, trained = "a model's name or folder, or a .npy file", self.identity
+        revision = trained["revision"] if trained and trained["name"] == Path(name).name else None
+        self._model = load_model(name, "--document-embeddings", choices, device, revision)
+        probe = np.resize(self._encoded([_PROBE])[0], _PROBED_DIMENSIONS).astype(float).round(5)
+        if trained is None:
+            self.identity = {"name": Path(name).name, "revision": _revision(name), "probe": probe.tolist()}
+        elif not np.allclose(probe, trained["probe"], atol=_PROBE_TOLERANCE):
+            raise InputError(
+                f"{name}: its weights are not those of the {trained['name']} that the run was trained with; "
+                "give that model as --document-embeddings, or train again"
+            )
 
     def _checked(self, source: Any) -> np.ndarray:
         is_file = isinstance(source, str | os.PathLike)
@@ -96,8 +135,12 @@ class Embedder:
     def _encoded(self, texts: list[str]) -> np.ndarray:
         """A text that is longer than the model reads is cut into even pieces, whose embeddings are averaged."""
         model = self._model
-        room = int(0.85 * (model.max_seq_length or 256))  # pieces are cut between words, and so only about even
-        lengths = map(len, model.tokenizer(list(map(str, texts)), add_special_tokens=False, verbose=False)["input_ids"])
+        if callable(model.tokenizer):
+            room = int(0.85 * (model.max_seq_length or 256))  # pieces are cut between words, and so only about even
+            tokens = model.tokenizer(list(map(str, texts)), add_special_tokens=False, verbose=False)["input_ids"]
+            lengths = list(map(len, tokens))
+        else:  # a static model, which reads a text of any length
+            room, lengths = 1, [1 if text.strip() else 0 for text in texts]
         pieces, owners = [], []
         for at, (text, length) in enumerate(zip(texts, lengths, strict=True)):
             count, words = -(-length // room), text.split()

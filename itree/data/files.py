@@ -9,6 +9,7 @@ import lzma
 import os
 import re
 import sys
+import uuid
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -43,13 +44,29 @@ def suffix(path: Path) -> str:
 
 
 def visible_files(folder: Path) -> list[Path]:
-    """All files under `folder` in a fixed order, without hidden ones and the lock files of Word and Excel."""
-    return [
+    """All files under `folder` in a fixed order, without hidden ones, Office's lock files, and our own results."""
+    files = [
         path
         for path in sorted(folder.rglob("*"), key=lambda path: path.parts)
         if path.is_file()
         and not any(part.startswith((".", "__MACOSX", "~$")) for part in path.relative_to(folder).parts)
     ]
+    results = {result for path in files for result in _results_listed_by(path)}
+    return [path for path in files if path not in results]
+
+
+def _results_listed_by(path: Path) -> list[Path]:
+    """The files of a run or a comparison, if `path` is its record."""
+    if path.name == "comparison.json":
+        return [path.with_suffix(ending) for ending in (".json", ".csv", ".html")]
+    if path.name != "run.json":
+        return []
+    try:
+        record = json.loads(path.read_bytes())
+        names = record.get("files", ["report.html", "tagged.conllu"]) if "engine" in record else []
+        return [path.parent / name for name in names]
+    except (ValueError, TypeError, AttributeError):
+        return []
 
 
 def is_about_the_data(path: Path) -> bool:
@@ -161,7 +178,7 @@ def replace_atomically(path: Path, mode: str = "w") -> Iterator[IO[Any]]:
             yield file
         return
     target = Path(os.path.realpath(path))
-    partial = target.with_name(f".{target.name}.partial")
+    partial = target.with_name(f".{target.name[:50]}.{uuid.uuid4().hex}.partial")  # two writers share none
     try:
         with partial.open(mode, **text_options) as file:
             yield file

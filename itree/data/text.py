@@ -16,7 +16,7 @@ from itree.data.files import as_paths
 from itree.data.phrases import Joiner, find_phrases
 from itree.data.spool import Spool, stacked_counts
 from itree.data.stop_words import find_languages, named_languages, stop_words_of
-from itree.data.tokenizer import Numbering, Tokenizer, is_japanese, lemma_languages, segmenter
+from itree.data.tokenizer import Numbering, Tokenizer, Vocabulary, is_japanese, lemma_languages, segmenter
 from itree.errors import InputError, check_choice, check_number
 from itree.progress import tracked
 
@@ -66,46 +66,55 @@ def unused_text_settings(has_texts: bool, has_vocabulary: bool, settings: TextSe
     """Those that were set although this corpus's words are not chosen, with the reason."""
     if has_texts and not has_vocabulary:
         return {}
-    used = ("tokenized", "tokenizer_rules", *["language", "lemmas"] * has_texts)
+    used = ("tokenized", "tokenizer_rules", *(("language", "lemmas") if has_texts else ()))
     changed = [name for name, value in asdict(settings).items() if value != getattr(TextSettings, name)]
     return {name: "counts, or texts with a vocabulary" for name in changed if name not in used}
 
 
 class Counted(NamedTuple):
     counts: Any
-    vocabulary: list[str]
-    tokenizer: Tokenizer
+    unknown: np.ndarray  # each document's words that are neither in the vocabulary nor stop words
+    vocabulary: Vocabulary
     dropped: dict[str, list[str]]  # the commonest words that were left out, by the reason
 
 
-def training_counts(
-    stream: Stream, settings: TextSettings, tokenizer: Tokenizer | None = None, least: int = 2
-) -> Counted:
+def training_counts(stream: Stream, settings: TextSettings, tokenizer: Tokenizer | None = None) -> Counted:
     """Choose the vocabulary of a stream that can be read again. Counts, or a given vocabulary, stay as they are."""
-    first, vocabulary, dropped = next(iter(stream)), stream.vocabulary, dict[str, list[str]]()
+    first = next(iter(stream))
     if first.texts is None:
-        tokenizer = tokenizer or Tokenizer(settings.tokenizer_rules, settings.tokenized)
-        vocabulary = vocabulary or numbered(first.counts.shape[1])
-        if not len(set(vocabulary)) == len(vocabulary) == (width := first.counts.shape[1]):
+        width = first.counts.shape[1]
+        words = stream.vocabulary or numbered(width)
+        if not len(set(words)) == len(words) == width:
             raise InputError(f"{stream.source}: {width:,} columns; give as many distinct words as vocabulary")
-        counts = stacked_counts((as_counts(block.counts, stream.source) for block in stream), width)
-    else:
-        tokenizer = tokenizer or _fit_tokenizer(stream, settings)
-        if vocabulary:
-            _warn_of_impossible(vocabulary, tokenizer, "the vocabulary")
-            count = WordCounter(vocabulary, tokenizer)
-            counts = stacked_counts(
-                (count(block)[0] for block in tracked(stream, "counting", len(stream))), len(vocabulary)
-            )
-        else:
-            counts, vocabulary, dropped = _frequent_words(stream, settings, tokenizer)
-    if (documents := np.count_nonzero(np.diff(counts.indptr))) < least or len(vocabulary) < least:
-        remedy = "give more" if first.texts is None else "give more, or relax --min-df, --max-df or --language"
+        return count_stream(stream, Vocabulary(words, Tokenizer(settings.tokenizer_rules, settings.tokenized)))
+    tokenizer = tokenizer or _fit_tokenizer(stream, settings)
+    if not stream.vocabulary:
+        return _frequent_words(stream, settings, tokenizer)
+    warn_of_impossible(stream.vocabulary, tokenizer, "the vocabulary")
+    return count_stream(stream, Vocabulary(stream.vocabulary, tokenizer))
+
+
+def count_stream(stream: Stream, vocabulary: Vocabulary) -> Counted:
+    return _stacked(map(WordCounter(vocabulary), tracked(stream, "counting", len(stream))), vocabulary, {})
+
+
+def _stacked(
+    blocks: Iterable[tuple[Any, np.ndarray]], vocabulary: Vocabulary, dropped: dict[str, list[str]]
+) -> Counted:
+    kept = Spool(blocks)
+    counts = stacked_counts((counts for counts, _ in kept), len(vocabulary))
+    return Counted(counts, np.concatenate([unknown for _, unknown in kept], dtype=np.float32), vocabulary, dropped)
+
+
+def check_enough_to_learn(stream: Stream, counts: Any) -> None:
+    documents, words = np.count_nonzero(np.diff(counts.indptr)), counts.shape[1]
+    if documents < 2 or words < 2:
+        has_texts = next(iter(stream)).texts is not None
+        remedy = "give more, or relax --min-df, --max-df or --language" if has_texts else "give more"
         raise InputError(
             f"{stream.source}: fewer than two documents or words are left to learn from "
-            f"(n_samples={documents}, n_features={len(vocabulary)}); {remedy}"
+            f"(n_samples={documents}, n_features={words}); {remedy}"
         )
-    return Counted(counts, vocabulary, tokenizer, dropped)
 
 
 def _fit_tokenizer(stream: Stream, settings: TextSettings) -> Tokenizer:
@@ -129,7 +138,7 @@ def _fit_tokenizer(stream: Stream, settings: TextSettings) -> Tokenizer:
     if settings.lemmas:
         lemma_languages(plain.languages)
     keep = {plain.fold(word) for word in settings.keep_words}
-    _warn_of_impossible(sorted(keep), plain, "--keep-words")
+    warn_of_impossible(sorted(keep), plain, "--keep-words")
     stops = stop_words_of(languages) | {plain.fold(word).lower() for word in settings.stop_words}
     stops = frozenset() if stream.vocabulary else stops - {word.lower() for word in keep}
     return replace(plain, lemmas=settings.lemmas, stop_words=tuple(sorted(stops)), keep_words=tuple(sorted(keep)))
@@ -143,7 +152,7 @@ def _unspaced_share(tokens: list[str], script: Any) -> float:
     )
 
 
-def _warn_of_impossible(entries: Sequence[str], tokenizer: Tokenizer, owner: str) -> None:
+def warn_of_impossible(entries: Sequence[str], tokenizer: Tokenizer, owner: str) -> None:
     plain = replace(tokenizer, lemmas=False)
     if impossible := [entry for entry in entries if plain(entry) != entry.split(" ")]:
         _log.warning(
@@ -166,9 +175,15 @@ def _as_rows(sequence: np.ndarray, starts: np.ndarray, column: np.ndarray, width
     return counts
 
 
-def _frequent_words(
-    stream: Stream, settings: TextSettings, tokenizer: Tokenizer
-) -> tuple[Any, list[str], dict[str, list[str]]]:
+def _known_and_unknown(
+    sequence: np.ndarray, starts: np.ndarray, column: np.ndarray, words: int
+) -> tuple[Any, np.ndarray]:
+    """The column after the vocabulary's takes the words that are neither known nor stop words."""
+    counts = _as_rows(sequence, starts, column, words + 1)
+    return counts[:, :words], counts[:, [words]].sum(1)
+
+
+def _frequent_words(stream: Stream, settings: TextSettings, tokenizer: Tokenizer) -> Counted:
     numbering, stops = Numbering(tokenizer), frozenset(tokenizer.stop_words)
     sequences = Spool(numbering.sequence(block.texts or ()) for block in tracked(stream, "finding words", len(stream)))
     fixed, found = _phrases([*tokenizer.stop_words, *tokenizer.keep_words], tokenizer), []
@@ -185,13 +200,14 @@ def _frequent_words(
         frequency[1:] += np.bincount(present.indices, minlength=len(words) - 1)
         documents += int(np.count_nonzero(np.diff(present.indptr)))
     kept, dropped = _choose_words(words, frequency, documents, settings, tokenizer)
-    vocabulary, column = [words[at] for at in kept], np.full(len(words), -1)
+    vocabulary = Vocabulary([words[at] for at in kept], tokenizer)
+    column = np.array([len(kept) if word and word.lower() not in stops else -1 for word in words])
     column[kept] = np.arange(len(kept))
     # A phrase that was not kept gives its words back, as it will in new text.
     join = Joiner(_phrases([*tokenizer.stop_words, *vocabulary], tokenizer), numbering)
     column = np.pad(column, (0, len(numbering) - len(column)), constant_values=-1)
-    blocks = (_as_rows(join(sequence), starts, column, len(kept)) for sequence, starts in sequences)
-    return stacked_counts(blocks, len(kept)), vocabulary, dropped
+    blocks = (_known_and_unknown(join(sequence), starts, column, len(kept)) for sequence, starts in sequences)
+    return _stacked(blocks, vocabulary, dropped)
 
 
 def _choose_words(
@@ -217,12 +233,12 @@ def _choose_words(
 class WordCounter:
     """Counts a vocabulary's words in any corpus. Counts with no vocabulary of their own are taken to have this one."""
 
-    def __init__(self, vocabulary: list[str], tokenizer: Tokenizer) -> None:
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        tokenizer = vocabulary.tokenizer
         phrases = _phrases([*tokenizer.stop_words, *vocabulary], tokenizer)
         known = [*vocabulary, *phrases, *(word for phrase in phrases for word in phrase.split())]
         self._vocabulary, self._numbering = vocabulary, Numbering(tokenizer, known)
         self._join, stops = Joiner(phrases, self._numbering), frozenset(tokenizer.stop_words)
-        # One more column takes the words that are neither known nor stop words.
         self._column = np.array(
             [-1 if not word or word in stops else len(vocabulary) for word in [*self._numbering, "?"]]
         )
@@ -234,8 +250,7 @@ class WordCounter:
         words = len(self._vocabulary)
         if corpus.texts is not None:
             sequence, starts = self._numbering.sequence(corpus.texts)
-            counts = _as_rows(self._join(sequence), starts, self._column, words + 1)
-            return counts[:, :words], counts[:, [words]].sum(1)
+            return _known_and_unknown(self._join(sequence), starts, self._column, words)
         counts = as_counts(corpus.counts, corpus.source)
         if corpus.vocabulary:
             known = select_words(counts, corpus.vocabulary, self._vocabulary)
@@ -248,6 +263,6 @@ class WordCounter:
         return counts, np.zeros(len(corpus))
 
 
-def count_words(corpus: Corpus, vocabulary: list[str], tokenizer: Tokenizer) -> Any:
-    count = WordCounter(vocabulary, tokenizer)
+def count_words(corpus: Corpus, vocabulary: Vocabulary) -> Any:
+    count = WordCounter(vocabulary)
     return stacked_counts((count(block)[0] for block in corpus._blocks()), len(vocabulary))

@@ -7,11 +7,12 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import chain
+from typing import Any, Self
 
 import numpy as np
 import regex
 
-from itree.data.corpus import Tokenized
+from itree.data.corpus import Tokenized, as_words
 from itree.errors import InputError, import_extra
 
 BREAK = ""  # stands for punctuation, numbers and the end of a document, which no phrase spans
@@ -38,15 +39,20 @@ _MOST_CACHED = 500_000
 
 @dataclass(frozen=True)
 class Tokenizer:
-    """The defaults are the tokeniser of runs in format 1."""
-
-    rules: int = 1
+    rules: int = 2  # runs of format 1 keep rules 1
     tokenized: bool = False
     languages: tuple[str, ...] = ()
     segmenter: str | None = None  # zh or ja
     lemmas: bool = False
     stop_words: tuple[str, ...] = ()
     keep_words: tuple[str, ...] = ()
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> Self:
+        frozen: dict[str, Any] = {
+            name: tuple(each) if isinstance(each, list) else each for name, each in fields.items()
+        }
+        return cls(**frozen)
 
     @cached_property
     def _turkish(self) -> bool:
@@ -129,6 +135,14 @@ def segmenter(language: str) -> Callable[[str], Iterable[str]]:
 
 def is_japanese(text: str) -> bool:
     return len(_KANA.findall(text)) > 0.3 * sum(map(len, _CJK_RUN.findall(text)))
+
+
+class Vocabulary(list[str]):
+    """Words, with the tokeniser that finds them in a text."""
+
+    def __init__(self, words: Iterable[str] = (), tokenizer: Tokenizer | None = None) -> None:
+        super().__init__(as_words(words))
+        self.tokenizer: Tokenizer = tokenizer or getattr(words, "tokenizer", Tokenizer())
 
 
 class Numbering(dict[str, int]):

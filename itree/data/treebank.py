@@ -41,6 +41,7 @@ class Treebank:
     sentences: list[Sentence] = field(default_factory=list)
     lines: list[str] = field(default_factory=list)  # the input as CoNLL-U
     word_lines: list[int] = field(default_factory=list)
+    encoding: str = field(default="utf-8", compare=False)  # of the files that it was read from
 
     def __repr__(self) -> str:
         return f"<Treebank of {len(self.sentences):,} sentences, {len(self.words):,} words>"

@@ -1,12 +1,14 @@
 """Reads CoNLL-U, CoNLL-X, Malt-TAB and tokenised text into a `Treebank`."""
 
 import logging
+import os
 import re
 import sys
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice, pairwise
 from pathlib import Path
+from typing import Any
 
 from itree.data.files import PathLike, as_paths, is_about_the_data, read_lines, suffix, visible_files
 from itree.data.surface import Token, with_spacing
@@ -30,7 +32,7 @@ Trees = Treebank | PathLike | Iterable[PathLike]
 
 def read_treebank(paths: PathLike | Iterable[PathLike], *, encoding: str = "utf-8") -> Treebank:
     """Read files, gzipped or not, and folders of them, as one treebank. Each file's content tells its format."""
-    treebank = Treebank()
+    treebank = Treebank(encoding=encoding)
     given = as_paths(paths)
     for path in chain.from_iterable(map(_treebank_files, given)):
         _append_sentences(treebank, path, _rows(path, read_lines(path, encoding)))
@@ -62,8 +64,24 @@ def say_what_was_read(treebank: Treebank) -> None:
     )
 
 
-def as_treebank(trees: Trees) -> Treebank:
-    return trees if isinstance(trees, Treebank) else read_treebank(trees)
+def as_treebank(trees: Trees | Iterable[Sequence[str]], encoding: str = "utf-8") -> Treebank:
+    """From itself, from paths, or from sentences that are lists of words."""
+    if isinstance(trees, Treebank):
+        return trees
+    items: list[Any] = list(trees) if isinstance(trees, Iterable) and not isinstance(trees, str) else [trees]
+    if all(isinstance(item, str | os.PathLike) for item in items):
+        return read_treebank(items, encoding=encoding)
+    for number, words in enumerate(items, 1):
+        if not (isinstance(words, list | tuple) and words and all(map(_is_word, words))):
+            raise InputError(f"sentence {number} is {words!r:.40}; give lists of words, paths, or a Treebank")
+    return treebank_of(
+        ("the sentences", number, [Token(word, (word,), True) for word in words])
+        for number, words in enumerate(items, 1)
+    )
+
+
+def _is_word(word: object) -> bool:
+    return isinstance(word, str) and bool(word.strip()) and not re.search("[\t\r\n]", word)
 
 
 def _treebank_files(path: Path) -> list[Path]:

@@ -1,36 +1,48 @@
 """What every engine's Python class has: settings, saving, and the report."""
 
+import inspect
 import logging
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol, Self
+from typing import Any, Self
 
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from itree.data.files import PathLike, write_json
+from itree.data.files import PathLike
 from itree.errors import InputError, check_number, import_extra
+from itree.estimators.saving import write_run
 from itree.metrics.convergence import late_draws
-from itree.store.checkpoints import read_checkpoints, restoring, write_checkpoint
-from itree.store.files import MANIFEST, METRICS, REPORT, chain_folders, reading_run_file, write_usage
-from itree.store.folder import claim_run
+from itree.progress import showing_progress
+from itree.report.reading import FinishedRun
+from itree.report.report import Report
+from itree.store.checkpoints import read_checkpoints, restoring
+from itree.store.files import MANIFEST, measure_usage, reading_run_file
+from itree.store.folder import check_vacant, locked
 from itree.store.manifest import read_manifest
+from itree.store.resuming import TOTALS, Resumed, find_resumed
 from itree.training.chains import MAX_CHAINS
-from itree.training.engine import total_name
 from itree.training.fit import Execution, Run
 from itree.training.seeds import resolve_seed
-
-if TYPE_CHECKING:
-    from itree.report.report import Report
 
 _log = logging.getLogger(__name__)
 
 
-class Outcome(Protocol):
-    """A run's results as they are written and shown."""
+@dataclass(frozen=True)
+class Plan:
+    """What a fit is to do."""
 
-    def save(self, folder: Path) -> None: ...
+    values: dict[str, Any]  # the parameters that are set; a resumed run supplies the others
+    seed: int
+    folder: Path | None
+    resumed: Resumed | None
+
+    @property
+    def reading(self) -> dict[str, Any]:
+        """The options that a resumed run's input was read with."""
+        return self.resumed.manifest["reading"] if self.resumed else {}
 
 
 @dataclass
@@ -38,7 +50,7 @@ class Fitted:
     """All that a fit leaves behind."""
 
     run: Run
-    outcome: Outcome
+    outcome: Any  # a TreeRun or TopicResults
     attributes: dict[str, Any]  # those of the estimator that show `outcome`
 
 
@@ -51,6 +63,7 @@ class Estimator(BaseEstimator):
     scheduler: str | None
     random_state: int | None
     _fitted: Fitted
+    _inputs: Sequence[Path] = ()  # which no run may replace
     _name = ""  # of the folder that it was last read from or written to
 
     def _new_engine(self, values: Mapping[str, Any]) -> Any:
@@ -68,24 +81,39 @@ class Estimator(BaseEstimator):
         check_number("chains", self.chains, 1, MAX_CHAINS, whole=True)
         self._new_engine(self.get_params())
 
-    def _plan(self, run: PathLike | None, resume: bool) -> tuple[dict[str, Any], int]:
-        """The values that are set, and the seed. A resumed run supplies whatever is left open, except its total."""
+    @contextmanager
+    def _planned(self, run: PathLike | None, resume: bool, overwrite: bool, progress: bool) -> Iterator[Plan]:
+        """Check the parameters, and hold the run's folder for as long as the fit takes."""
         self._check_parameters()
-        values = {name: value for name, value in self.get_params().items() if value is not None}
-        engine, stored = self._new_engine(values), None
-        if resume and run is not None and (Path(run) / MANIFEST).exists():
-            stored = read_manifest(Path(run), engine.name)
-            values = stored["settings"] | {total_name(engine): None} | values
-        else:
-            warn_of_unused({name: cause for name, cause in engine.settings.unused().items() if name in values})
-        return values, resolve_seed(self.random_state, stored)
-
-    def _execution(
-        self, run: PathLike | None, inputs: Sequence[Path], resume: bool, overwrite: bool, progress: bool
-    ) -> Execution:
-        self._inputs = [path.absolute() for path in inputs]
+        if resume and overwrite:
+            raise InputError("--resume keeps a run and --overwrite replaces it; give one of them")
+        if resume and run is None:
+            raise InputError("resume needs the run's folder; give it as run=")
         folder = None if run is None else Path(run)
-        return Execution(folder, inputs, resume, overwrite, progress, self._workers(), self._scheduler())
+        values = {name: value for name, value in self.get_params().items() if value is not None}
+        engine = self._new_engine(values)
+        with locked(folder) if folder else nullcontext(), showing_progress(progress):
+            resumed = find_resumed(folder, engine.name) if folder and resume else None
+            if resumed:
+                values = resumed.options() | self._without_defaults(values)
+            else:
+                if folder and not overwrite:
+                    check_vacant(folder)
+                warn_of_unused({name: cause for name, cause in engine.settings.unused().items() if name in values})
+            yield Plan(values, resolve_seed(values.get("random_state")), folder, resumed)
+
+    def _without_defaults(self, values: dict[str, Any]) -> dict[str, Any]:
+        """A parameter at its default was left open, unless it is the total."""
+        defaults = {name: each.default for name, each in inspect.signature(type(self)).parameters.items()}
+        return {
+            name: value
+            for name, value in values.items()
+            if name in TOTALS or defaults[name] is None or value != defaults[name]
+        }
+
+    def _execution(self, plan: Plan, inputs: Sequence[Path]) -> Execution:
+        self._inputs = [path.absolute() for path in inputs]
+        return Execution(plan.folder, plan.resumed, self._workers(), self._scheduler(), self._inputs)
 
     def _workers(self) -> int | None:
         """None leaves it to the number of cores, or to Dask."""
@@ -112,7 +140,7 @@ class Estimator(BaseEstimator):
         with restoring(folder):
             return model, Run(engine, manifest, read_checkpoints(folder, manifest))
 
-    def _adopt(self, run: Run, outcome: Outcome, metrics: dict[str, Any], **attributes: Any) -> None:
+    def _adopt(self, run: Run, outcome: Any, metrics: dict[str, Any], **attributes: Any) -> None:
         self._fitted, self.metrics_, self.trace_ = Fitted(run, outcome, attributes), metrics, run.traces[run.best]
         self.__dict__.update(attributes)
 
@@ -120,17 +148,16 @@ class Estimator(BaseEstimator):
         for warning in self.metrics_["warnings"]:
             _log.warning(warning)
         if folder:
-            self._write_results(folder)
-            write_usage(folder)
+            self._write(folder, measure_usage())
 
-    def _write_results(self, folder: Path) -> None:
-        """metrics.json comes last, as the sign of a finished run."""
-        run, self._name = self._fitted.run, folder.resolve().name
-        if len(run.checkpoints) > 1:
-            write_checkpoint(folder, run.checkpoints[run.best])
-        self._fitted.outcome.save(folder)
-        self.report().write(folder / REPORT)
-        write_json(folder / METRICS, self.metrics_)
+    def _finished_run(self, usage: dict[str, int]) -> FinishedRun:
+        self._check_unchanged()
+        run = self._fitted.run
+        return FinishedRun(run.manifest, run.checkpoints, self.metrics_, self._fitted.outcome, usage)
+
+    def _write(self, folder: Path, usage: dict[str, int]) -> None:
+        write_run(folder, self._finished_run(usage), self._inputs)
+        self._name = folder.resolve().name
 
     def _check_unchanged(self) -> None:
         check_is_fitted(self)
@@ -141,23 +168,17 @@ class Estimator(BaseEstimator):
                     "put that back, and write yours apart, as with forest_.save(FOLDER)"
                 )
 
-    def report(self) -> "Report":
+    def report(self) -> Report:
         """The page, figures and tables that show the result."""
-        from itree.report.reading import new_report
-
-        self._check_unchanged()
-        return new_report(
-            self._fitted.run.manifest, self.metrics_, self._fitted.run.traces, self._fitted.outcome, self._name
-        )
+        return self._finished_run({}).report(self._name)
 
     def save(self, run: PathLike, *, overwrite: bool = False) -> None:
         """Write the run folder that `fit(..., run=)` would have written."""
         self._check_unchanged()
-        folder, checkpoints = Path(run), self._fitted.run.checkpoints
-        with claim_run(folder, self._fitted.run.manifest, inputs=getattr(self, "_inputs", ()), overwrite=overwrite):
-            for home, checkpoint in zip(chain_folders(folder, len(checkpoints)), checkpoints, strict=True):
-                write_checkpoint(home, checkpoint)
-            self._write_results(folder)
+        with locked(Path(run)):
+            if not overwrite:
+                check_vacant(Path(run))
+            self._write(Path(run), {})
 
     def to_arviz(self) -> Any:
         """The last quarter of each chain's trace, as the posterior group of an ArviZ data tree."""
@@ -174,7 +195,7 @@ class Estimator(BaseEstimator):
 def name_of(files: Iterable[object]) -> str:
     """Of a run's data, for its page. It names no folder of its maker's."""
     names = [Path(str(file)).name or str(file) for file in files]
-    return ", ".join(names[:3]) + f" and {len(names) - 3:,} more" * (len(names) > 3)
+    return ", ".join(names[:3]) + (f" and {len(names) - 3:,} more" if len(names) > 3 else "")
 
 
 def warn_of_unused(causes: Mapping[str, str]) -> None:

@@ -1,70 +1,96 @@
 """What the topic engines' Python classes share: training, loading and inference."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import asdict, replace
-from functools import cached_property, wraps
+from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pyarrow
 from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from itree.data.corpus import Corpus, Stream, as_words, sample_rows, say_what_was_read
+from itree.data.corpus import Stream, as_words, numbered, say_what_was_read
 from itree.data.documents import Documents, as_stream, is_empty
 from itree.data.embeddings import Embedder
 from itree.data.files import PathLike, is_stream
+from itree.data.spool import Spool
 from itree.data.tables import Column
-from itree.data.text import TextSettings, WordCounter, count_words, training_counts, unused_text_settings
+from itree.data.text import Counted, TextSettings, WordCounter, count_words, unused_text_settings
 from itree.engines import TOPICS
-from itree.errors import InputError
-from itree.estimators.base import Estimator, name_of, warn_of_unused
+from itree.errors import InputError, check_choice
+from itree.estimators import preparing
+from itree.estimators.base import Estimator, Plan, name_of, warn_of_unused
+from itree.estimators.preparing import CorpusSettings
 from itree.metrics.matching import match_topics
 from itree.metrics.perplexity import complete_documents
-from itree.progress import showing_progress
+from itree.progress import tracked
 from itree.settings import chosen
 from itree.store.checkpoints import restoring
-from itree.store.files import METRICS, read_metrics, reading_run_file
-from itree.store.manifest import fingerprint, new_manifest
-from itree.store.migrations import nodes_from_metrics
-from itree.topics import reading
-from itree.topics.doc_topics import Weighed, all_weights, path_columns, table_writer, weight_columns
-from itree.topics.embedding import LEAST_SHORT_TEXTS, SHORT_LENGTH, explained_source, training_embeddings
+from itree.store.files import CORPUS_EMBEDDING, WEIGHTS, read_metrics
+from itree.store.manifest import Manifest, fingerprint, new_manifest
+from itree.topics.doc_topics import (
+    WeightBlock,
+    all_weights,
+    count_documents,
+    path_columns,
+    table_writer,
+    weight_columns,
+)
+from itree.topics.documents import with_rows
+from itree.topics.embedding import TrainingEmbeddings, explained_source, training_embeddings
 from itree.topics.engine import TopicResult, TrainingCounts
-from itree.topics.forest import Sources, TopicForest
-from itree.topics.metadata import Metadata, MetadataSettings
-from itree.topics.results import METADATA_FILES, TopicResults
-from itree.topics.scores import forest_scores
+from itree.topics.forest import TopicForest
+from itree.topics.given import Given
+from itree.topics.metadata import MetadataSettings
+from itree.topics.misfit import BAD_FIT, WordModel, misfits
+from itree.topics.results import TopicResults, derive, with_scores
 from itree.topics.support import support
-from itree.topics.updates import BAD_FIT
-from itree.topics.weighing import Weigher, misfits
+from itree.topics.weighing import Sources, Weigher
 from itree.training.fit import Run, fit
 
 _log = logging.getLogger(__name__)
 _MANY_FIT_BADLY, _LEAST_TO_WARN = 0.3, 5  # a share, and a number of documents
 
 
+class Training(NamedTuple):
+    """A topic run that is ready to train."""
+
+    engine: Any
+    manifest: Manifest
+    given: Given
+    embeddings: TrainingEmbeddings
+    data: TrainingCounts
+    source: str
+
+
+class NewBlock(NamedTuple):
+    ids: list[str]
+    counts: Any
+    unknown: np.ndarray
+    embeddings: np.ndarray | None
+
+
 class TopicEstimator(TransformerMixin, Estimator):
     forest_: TopicForest
     text_column: Column
     id_column: Column
-    _text_column: Column = None  # as it was given to `fit`
+    no_texts: bool
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
-        for kind in (TextSettings, MetadataSettings):
-            kind(**chosen(kind, self.get_params()))
+        _corpus_settings(self.get_params())
 
     def _placed(self, engine: Any) -> AbstractContextManager[Any]:
         """The engine as it trains here, with whatever it holds only while it does."""
         return nullcontext(engine)
 
-    def _stream(self, documents: Documents, text_column: Column = None) -> Stream:
-        given = (column for column in (text_column, self._text_column, self.text_column) if column is not None)
-        return as_stream(documents, next(given, None), self.id_column)
+    def _stream(self, documents: Documents, **reading: Any) -> Stream:
+        columns = {"text_column": self.text_column, "id_column": self.id_column}
+        return as_stream(documents, **reading | {name: each for name, each in columns.items() if each is not None})
 
     def fit(
         self,
@@ -81,59 +107,66 @@ class TopicEstimator(TransformerMixin, Estimator):
     ) -> Self:
         """Train on texts, token lists, a data frame, counts whose columns `vocabulary` names, a path, or a `Corpus`.
 
-        `test` documents are scored at the end. With `run`, checkpoints and results go to that folder, and `resume`
-        goes on from it. `y` is never read.
+        `text_column` sets the model's parameter of that name. `test` documents are scored at the end. With `run`,
+        checkpoints and results go to that folder, and `resume` goes on from it. `y` is never read.
         """
-        values, seed = self._plan(run, resume)
-        text, self._text_column = TextSettings(**chosen(TextSettings, values)), text_column
-        with showing_progress(progress):
-            stream, held_out = self._stream(documents).keep(), None if test is None else self._stream(test).whole()
+        if text_column is not None:
+            self.text_column = text_column
+        with self._planned(run, resume, overwrite, progress) as plan:
+            stream = self._stream(documents, **plan.reading).keep()
             stream.vocabulary = stream.vocabulary if vocabulary is None else as_words(vocabulary)
-            say_what_was_read(stream)
-            if held_out is not None:
-                say_what_was_read(held_out)
-            has_texts = next(iter(stream)).texts is not None
-            warn_of_unused(unused_text_settings(has_texts, bool(stream.vocabulary), text))
-            metadata = Metadata.gather(stream, MetadataSettings(**chosen(MetadataSettings, self.get_params())))
-            counts, words, tokenizer, dropped = training_counts(stream, text)
-            reading.say_what_was_dropped(dropped)
-            if held_out is not None and not count_words(held_out, words, tokenizer).nnz:
-                raise InputError(f"{held_out.source}: no word of the training documents occurs; check --test")
-            lengths = counts.data.sum(dtype=float) / (~is_empty(counts)).sum()
-            short = has_texts and lengths <= SHORT_LENGTH and len(stream) >= LEAST_SHORT_TEXTS
-            engine = self._new_engine(
-                {"short_texts": bool(short), "vocabulary_size": len(words), "mean_length": lengths} | values
+            test_stream = None if test is None else self._stream(test, **plan.reading)
+            training = self._prepare(plan, stream, test_stream)
+            finished = self._train(
+                plan, training, [*stream._files, *(test_stream._files if test_stream is not None else ())]
             )
-            settings = asdict(engine.settings) | asdict(text) | {"chains": values.get("chains", 1)}
-            digest = fingerprint(words, counts.indptr, counts.indices, counts.data)
-            resumed = Path(run) if resume and run is not None else None
-            embeddings = training_embeddings(
-                settings, values.get("document_embeddings"), stream, digest, seed, resumed, self._device()
-            )
-            sizes = {
-                "documents": len(stream),
-                "empty_documents": int(is_empty(counts).sum()),
-                "words": len(words),
-                "stop_words": ",".join(tokenizer.languages * (not stream.vocabulary)) or "none",
-            }
-            description = {"fingerprint": digest, **sizes} | embeddings.description()
-            extra = [*METADATA_FILES * bool(metadata), *embeddings.files()]
-            manifest = new_manifest(engine.name, TOPICS, settings, seed, description, engine.library, extra)
-            manifest["trained_on"] = list(engine.settings.trained_on())
-            files = [*stream._files, *(held_out._files if held_out else ()), *self._parameter_files()]
-            execution = replace(self._execution(run, files, resume, overwrite, progress), prepare=embeddings.keep)
-            data = TrainingCounts(counts, words, embeddings.vectors)
-            with self._placed(engine) as placed, fit(placed, data, manifest, execution) as finished:
-                finished = replace(finished, engine=engine)
-                data = data if explained_source(settings) else data._replace(embeddings=None)
-                metrics, outcome = self._read_results(finished, stream, data, tokenizer)
-                metrics = sizes | {"source": name_of(stream.source.split(", ")), "dropped": dropped} | metrics
-                outcome.metadata, outcome.embedding = metadata or None, embeddings.learned
-                if held_out is not None:
-                    metrics["test"] = forest_scores(outcome.forest, held_out)
-                self._take(finished, outcome, metrics, named=has_texts or bool(stream.vocabulary))
-                self._finish(execution.folder)
+            results, metrics = _learned(finished, training)
+            self._take(finished, results, metrics)
+            self._finish(plan.folder)
         return self
+
+    def _prepare(self, plan: Plan, stream: Stream, test_stream: Stream | None) -> Training:
+        """Count and embed the documents, and settle whatever follows from them."""
+        settings, resumed = _corpus_settings(plan.values), plan.resumed
+        say_what_was_read(stream)
+        test = None if test_stream is None else test_stream.whole()
+        if test is not None:
+            say_what_was_read(test)
+        has_texts = next(iter(stream)).texts is not None
+        warn_of_unused(unused_text_settings(has_texts, bool(stream.vocabulary), settings.text))
+
+        earlier = preparing.earlier_given(resumed)
+        counted = preparing.count_training(stream, settings.text, resumed, earlier)
+        description = _describe(stream, counted)
+        if resumed:
+            resumed.check_data(description)
+            description = resumed.manifest["data"]
+        given = preparing.gather_given(stream, counted, test, settings, earlier)
+        preparing.warn_of_lost_test(resumed, given)
+
+        engine = self._new_engine(preparing.corpus_traits(stream, counted.counts) | plan.values)
+        recorded = asdict(engine.settings) | asdict(settings.text)
+        recorded |= {"chains": plan.values.get("chains", 1), "no_texts": settings.no_texts}
+        model = resumed.manifest.get("embedding_model") if resumed else None
+        kept = TrainingEmbeddings(earlier.embeddings if earlier else None, None, True, model)
+        source = plan.values.get("document_embeddings")
+        embeddings = training_embeddings(recorded, source, stream, plan.seed, kept, self._device())
+        if embeddings.are_given and embeddings.vectors is not None:
+            given = replace(given, embeddings=embeddings.vectors)
+            description = description | {"embeddings": fingerprint(embeddings.vectors)}
+
+        reading = plan.reading | stream.reading
+        manifest = new_manifest(engine.name, TOPICS, recorded, plan.seed, description, engine.library, reading)
+        manifest |= {"trained_on": list(engine.settings.trained_on()), "embedding_model": embeddings.model}
+        data = TrainingCounts(counted.counts, counted.vocabulary, embeddings.vectors)
+        return Training(engine, manifest, given, embeddings, data, name_of(stream.source.split(", ")))
+
+    def _train(self, plan: Plan, training: Training, inputs: list[Path]) -> Run:
+        files = [*training.given.files(), WEIGHTS, *([CORPUS_EMBEDDING] if training.embeddings.learned else [])]
+        execution = self._execution(plan, [*inputs, *self._parameter_files()])
+        execution = replace(execution, extra_files=files, write_given=training.given.write)
+        with self._placed(training.engine) as placed:
+            return replace(fit(placed, training.data, training.manifest, execution), engine=training.engine)
 
     def _device(self) -> str:
         return self.get_params().get("device", "cpu")
@@ -144,44 +177,33 @@ class TopicEstimator(TransformerMixin, Estimator):
         )
         return [Path(name) for name in given if isinstance(name, str | Path) and Path(name).is_file()]
 
-    def _read_results(
-        self, run: Run, stream: Stream, data: TrainingCounts, tokenizer: Any
-    ) -> tuple[dict[str, Any], TopicResults]:
-        results, chains = run.results(data, _agreement)
-        forest, own = results[run.best]
-        forest._tokenizer = tokenizer
-        if len(results) > 1:
-            forest.support, forest.edge_support = support(forest, [result.forest for result in results])
-        metrics = {"topics": len(forest)} | own | chains
-        metrics["warnings"] = [*reading.copies_warning(data.counts), *own.get("warnings", []), *chains["warnings"]]
-        scored = sample_rows(data.counts, reading.SCORED_DOCUMENTS)
-        metrics["train"] = forest_scores(forest, Corpus([""] * scored.shape[0], counts=scored))
-        return metrics, reading.gather_results(_weigher(run, forest, []), stream, data)
-
-    def _take(self, run: Run, outcome: TopicResults, metrics: dict[str, Any], named: bool = True) -> None:
-        self._adopt(run, outcome, metrics, forest_=outcome.forest)
-        self._results, self._weigh, self._named = outcome, _weigher(run, outcome.forest, outcome.parts), named
-        self.n_features_in_ = len(outcome.forest.vocabulary)
+    def _take(self, run: Run, results: TopicResults, metrics: dict[str, Any]) -> None:
+        self._adopt(run, results, with_scores(metrics, results), forest_=results.forest)
+        self._results, self._weigh = results, _weigher(run, results.forest, results.sources, results.parts)
+        self.n_features_in_ = len(results.forest.vocabulary)
         self.__dict__.pop("doc_topics_", None)
+
+    def draw(self) -> str:
+        """The forest as the commands print it: each topic's id, share, number of documents and words."""
+        self._check_unchanged()
+        return self.forest_.draw(count_documents(self.forest_, self._results.weights).tolist())
 
     @cached_property
     def doc_topics_(self) -> np.ndarray:
         """The training documents' topic weights. They stay on disk until they are asked for."""
         check_is_fitted(self)
-        return self._fitted.attributes.setdefault("doc_topics_", all_weights(self._results.documents).weights)
+        return self._fitted.attributes.setdefault("doc_topics_", all_weights(self._results.weights).weights)
 
-    def fit_transform(self, documents: Documents, y: object = None, **options: Any) -> np.ndarray:
+    def fit_transform(self, X: Documents, y: object = None, **options: Any) -> np.ndarray:
         """`fit`, and then `doc_topics_`. The documents are read once."""
-        return self.fit(documents, y, **options).doc_topics_.copy()
+        return self.fit(X, y, **options).doc_topics_.copy()
 
-    def transform(
-        self, documents: Documents, *, text_column: Column = None, document_embeddings: Any = None
-    ) -> np.ndarray:
+    def transform(self, X: Documents, *, document_embeddings: Any = None) -> np.ndarray:
         """Each document's topic weights, with a column for each of `forest_.ids`. Rows sum to 1.
 
         A model that was trained with an array of `document_embeddings` needs those of these documents.
         """
-        return all_weights(each for each, _ in self._infer(documents, text_column, document_embeddings)).weights
+        return all_weights(each for each, _ in self._infer(X, document_embeddings)).weights
 
     def score(self, documents: Documents, y: object = None) -> float:
         """The log probability a word of half of each document, given the other half. Higher is better.
@@ -190,8 +212,8 @@ class TopicEstimator(TransformerMixin, Estimator):
         """
         check_is_fitted(self)
         forest = self._results.forest
-        counts = count_words(self._new_stream(documents).whole(), forest.vocabulary, forest._tokenizer)
-        if (perplexity := complete_documents(forest._distributions().astype(float), counts)[0]) is None:
+        counts = count_words(self._new_stream(documents).whole(), forest.vocabulary)
+        if (perplexity := complete_documents(forest.distributions().astype(float), counts)[0]) is None:
             raise InputError("the documents have too few known words to score; give more")
         return -float(np.log(perplexity))
 
@@ -208,7 +230,7 @@ class TopicEstimator(TransformerMixin, Estimator):
         with ExitStack() as files:
             weights = files.enter_context(table_writer(Path(path)))
             paths = None if is_stream(Path(path)) else files.enter_context(table_writer(paths_table(Path(path))))
-            for block, notes in self._infer(documents, None, document_embeddings):
+            for block, notes in self._infer(documents, document_embeddings):
                 weights(weight_columns(self._results.forest, block))
                 if paths:
                     more = {name: pyarrow.array(cells.round(4), from_pandas=True) for name, cells in notes.items()}
@@ -223,9 +245,6 @@ class TopicEstimator(TransformerMixin, Estimator):
     def _load(cls, folder: Path, documents: bool = True, **parameters: Any) -> Self:
         model, run = cls._open(folder, **parameters)
         metrics, outcome = read_metrics(folder), TopicResults.load(folder, documents)
-        if not len(outcome.forest._sources.nodes):
-            with reading_run_file(folder / METRICS):
-                outcome.forest._sources = Sources.of(nodes_from_metrics(metrics), len(outcome.forest.vocabulary))
         with restoring(folder):
             model._take(run, outcome, metrics)
         return model
@@ -236,24 +255,28 @@ class TopicEstimator(TransformerMixin, Estimator):
             return None
         if self._results.embedding and given is not None:
             warn_of_unused({"document_embeddings": "a run that learned its own"})
-        return Embedder(self._results.embedding or (trained if given is None else given), self._device())
+        source = self._results.embedding or (trained if given is None else given)
+        return Embedder(source, self._device(), self._fitted.run.manifest.get("embedding_model"))
 
-    def _read(self, documents: Documents, text_column: Column, embeddings: Any) -> Iterator[reading.Read]:
+    def _read(self, documents: Documents, embeddings: Any) -> Iterator[NewBlock]:
         check_is_fitted(self)
-        forest, stream = self._results.forest, self._new_stream(documents, text_column)
-        yield from reading.read_blocks(
-            stream, WordCounter(forest.vocabulary, forest._tokenizer), self._embedder(embeddings)
-        )
+        stream, count = self._new_stream(documents), WordCounter(self._results.forest.vocabulary)
+        embed = self._embedder(embeddings)
+        for block in tracked(stream, "weighing", len(stream) or None):
+            yield NewBlock(block.ids, *count(block), embed(block) if embed else None)
+        if embed:
+            embed.check_length(len(stream))
         say_what_was_read(stream)
 
-    def _new_stream(self, documents: Documents, text_column: Column = None) -> Stream:
+    def _new_stream(self, documents: Documents) -> Stream:
         """Counts from Python must have the model's words: in its order, or under their names."""
-        stream = self._stream(documents, text_column)
+        stream = self._stream(documents)
         if len(getattr(documents, "shape", ())) != 2:
             return stream
         if (corpus := stream.whole()).counts is not None:
             words, known = corpus.counts.shape[1], self._results.forest.vocabulary
-            corpus.vocabulary = corpus.vocabulary if self._named else None
+            if known == numbered(len(known)):  # the training counts had no names
+                corpus.vocabulary = None
             if missing := sorted(set(known) - set(corpus.vocabulary or known)):
                 raise InputError(
                     f"the documents have no column {missing[0]!r}; give a column for each of the model's words"
@@ -265,20 +288,18 @@ class TopicEstimator(TransformerMixin, Estimator):
                 )
         return Stream.of(corpus)
 
-    def _infer(
-        self, documents: Documents, text_column: Column, embeddings: Any
-    ) -> Iterator[tuple[Weighed, dict[str, np.ndarray]]]:
+    def _infer(self, documents: Documents, embeddings: Any) -> Iterator[tuple[WeightBlock, dict[str, np.ndarray]]]:
         """Each block's weights, and its documents' shares of `unknown` words and `misfit`."""
-        weighed = bad = 0
-        for block, counts, unknown, embedded in self._read(documents, text_column, embeddings):
+        check_is_fitted(self)
+        model, weighed, bad = WordModel(self._results.forest), 0, 0
+        for ids, counts, unknown, embedded in self._read(documents, embeddings):
             empty, weights = self._weigh(counts, embedded)
-            misfit = misfits(self._weigh.fits(counts, weights, unknown), self._results.fits)
-            misfit[(lengths := counts.sum(1) + unknown) == 0] = np.nan
+            lengths = counts.sum(1) + unknown
+            misfit = misfits(model.fits(counts, weights, unknown), self._results.findings.fits)
+            misfit[lengths == 0] = np.nan
             weighed, bad = weighed + (~empty).sum(), bad + (misfit[~empty] > BAD_FIT).sum()
-            yield (
-                Weighed(block.ids, empty, weights),
-                {"unknown": unknown / lengths.clip(min=1).astype(float), "misfit": misfit},
-            )
+            notes = {"unknown": unknown / lengths.clip(min=1).astype(float), "misfit": misfit}
+            yield WeightBlock(ids, empty, weights), notes
         if not weighed:
             _log.warning("No document has a word that the model knows, so each gets the corpus's average weights.")
         elif bad >= max(_MANY_FIT_BADLY * weighed, _LEAST_TO_WARN):
@@ -297,24 +318,55 @@ def paths_table(weights: Path) -> Path:
     return weights.with_name(f"{weights.stem}.paths.csv")
 
 
-def _weigher(run: Run, forest: TopicForest, parts: Sequence[Any]) -> Weigher:
+def _corpus_settings(values: dict[str, Any]) -> CorpusSettings:
+    check_choice("no_texts", values["no_texts"], (True, False))
+    text, metadata = TextSettings(**chosen(TextSettings, values)), MetadataSettings(**chosen(MetadataSettings, values))
+    return CorpusSettings(text, metadata, bool(values["no_texts"]))
+
+
+def _describe(stream: Stream, counted: Counted) -> dict[str, Any]:
+    counts, vocabulary = counted.counts, counted.vocabulary
+    languages = () if stream.vocabulary else vocabulary.tokenizer.languages
+    return {
+        "fingerprint": fingerprint(vocabulary, counts.indptr, counts.indices, counts.data),
+        "documents": len(stream),
+        "empty_documents": int(is_empty(counts).sum()),
+        "words": len(vocabulary),
+        "stop_words": ",".join(languages) or "none",
+    }
+
+
+def _learned(run: Run, training: Training) -> tuple[TopicResults, dict[str, Any]]:
+    """The best chain's forest with the documents' weights, and the contents of metrics.json."""
+    data, given = training.data, training.given
+    if not explained_source(run.manifest["settings"]):
+        data = data._replace(embeddings=None)
+    found, chains = run.results(data, _agreement)
+    best = found[run.best]
+    forest, sources = best.forest, Sources.of(best.nodes, len(data.vocabulary))
+    if len(found) > 1:
+        forest.support, forest.edge_support = support(forest, [each.forest for each in found])
+    weights = weigh_documents(_weigher(run, forest, sources, []), given.documents, data.embeddings)
+    results = TopicResults(given, forest, sources, weights, best.adjacency, embedding=training.embeddings.learned)
+
+    metrics = {name: each for name, each in run.manifest["data"].items() if name not in ("fingerprint", "embeddings")}
+    metrics |= {"source": training.source, "dropped": given.dropped, "topics": len(forest)} | best.metrics | chains
+    warnings = [*preparing.copies_warning(data.counts), *best.metrics.get("warnings", []), *chains["warnings"]]
+    return derive(results), metrics | {"warnings": warnings}
+
+
+def weigh_documents(weigh: Weigher, documents: Any, embeddings: np.ndarray | None) -> Spool[WeightBlock]:
+    blocks = (
+        WeightBlock(block.ids, *weigh(block.counts, None if embeddings is None else embeddings[rows]))
+        for block, rows in with_rows(documents)
+    )
+    return Spool(tracked(blocks, "weighing"))
+
+
+def _weigher(run: Run, forest: TopicForest, sources: Sources, parts: Sequence[Any]) -> Weigher:
     engine: Any = run.engine
-    return Weigher(forest, [engine.inference(each) for each in (run.checkpoints[run.best], *parts)])
+    return Weigher(forest, sources, [engine.inference(each) for each in (run.checkpoints[run.best], *parts)])
 
 
 def _agreement(first: TopicResult, second: TopicResult) -> float:
     return match_topics(first.forest.topic_word, second.forest.topic_word).share
-
-
-def _accepting_documents(method: Callable[..., Any]) -> Any:
-    """scikit-learn wraps some methods for `set_output`, in a function that knows their argument only as X."""
-
-    @wraps(method)
-    def by_either_name(self: TopicEstimator, *arguments: Any, **named: Any) -> Any:
-        return method(self, *arguments, **{"X" if name == "documents" else name: named[name] for name in named})
-
-    return by_either_name
-
-
-TopicEstimator.transform = _accepting_documents(TopicEstimator.transform)  # type: ignore[method-assign]
-TopicEstimator.fit_transform = _accepting_documents(TopicEstimator.fit_transform)  # type: ignore[method-assign]

@@ -1,7 +1,7 @@
 """The report of a word-class run."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 
 from itree.classes.labels import label_rank, label_tag
 from itree.classes.tree_run import TreeRun
-from itree.data.files import PathLike, replace_atomically
+from itree.data.files import replace_atomically
 from itree.data.spelling import is_capitalised
 from itree.metrics.matching import cross_table
 from itree.report.figures import heat_map
@@ -173,14 +173,16 @@ class ClassReport(Report):
             figures[f"classes_by_{column}"] = heat_map(shares[:, order], *names, title)
         return figures | self._trace_figures()
 
-    def export(self, folder: PathLike, figure_format: str = "svg") -> None:
-        """Also `brown_paths.tsv`, as Brown clustering writes it: a bit string, a word and its count on each line."""
-        super().export(folder, figure_format)
+    def _other_exports(self) -> dict[str, Callable[[Path], None]]:
+        return {"brown_paths.tsv": self._write_brown_paths}
+
+    def _write_brown_paths(self, table: Path) -> None:
+        """As Brown clustering writes them: a bit string, a word and its count on each line."""
         bits, run = self._run.hierarchy.bit_strings(), self._run
         counts = Counter(
             zip(map(bits.__getitem__, run.trained(run.labels)), run.trained(run.treebank.words), strict=True)
         )
-        with replace_atomically(Path(folder) / "brown_paths.tsv") as file:
+        with replace_atomically(table) as file:
             file.writelines(f"{path}\t{word}\t{count}\n" for (path, word), count in sorted(counts.items()))
 
     def _tables(self) -> dict[str, Table]:

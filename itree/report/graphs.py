@@ -6,11 +6,9 @@ from itree.data.files import replace_atomically
 from itree.errors import printable
 from itree.topics.forest import TopicForest
 
-_LABEL_WORDS = 5
-
 
 def _label(forest: TopicForest, topic: int) -> str:
-    return printable(forest._label(topic, _LABEL_WORDS))
+    return printable(forest.label(topic))
 
 
 def _edges(forest: TopicForest) -> list[tuple[int, int]]:

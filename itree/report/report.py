@@ -1,17 +1,18 @@
 """`Report`: what the reports of all runs share."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from matplotlib.figure import Figure
 
-from itree.data.files import PathLike, replace_atomically, write_csv
+from itree.data.files import PathLike, protect_inputs, replace_atomically, write_csv
 from itree.errors import check_choice
 from itree.metrics.convergence import LABEL_FREE, Trace
 from itree.report.figures import as_data_url, save_figure, trace_figure
 from itree.report.pages import Page, render
-from itree.store.manifest import Manifest
+from itree.store.manifest import Manifest, shown_settings
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -38,15 +39,28 @@ class Report(Page):
 
         return {name: DataFrame(rows, columns=header) for name, (header, rows) in self._tables().items()}
 
-    def export(self, folder: PathLike, figure_format: str = "svg") -> None:
-        """Write each figure as SVG or PDF and each table as CSV; a forest also as GraphML and DOT."""
+    def export(self, folder: PathLike, figure_format: str = "svg", *, inputs: Iterable[Path] = ()) -> None:
+        """Write each figure as SVG or PDF and each table as CSV; a forest also as GraphML and DOT.
+
+        Nothing is written if that would replace one of the `inputs`.
+        """
         check_choice("the figure format", figure_format, ("svg", "pdf"))
+        figures = {Path(folder) / f"{name}.{figure_format}": figure for name, figure in self.figures().items()}
+        # A bare documents.csv is too likely to be the user's own.
+        tables = {Path(folder) / f"table_{name}.csv": table for name, table in self._tables().items()}
+        others = {Path(folder) / name: write for name, write in self._other_exports().items()}
+        protect_inputs([*figures, *tables, *others], inputs)
         Path(folder).mkdir(parents=True, exist_ok=True)
-        for name, figure in self.figures().items():
-            with replace_atomically(Path(folder) / f"{name}.{figure_format}", "wb") as file:
+        for path, figure in figures.items():
+            with replace_atomically(path, "wb") as file:
                 save_figure(figure, file, figure_format)
-        for name, table in self._tables().items():  # a bare documents.csv is too likely to be the user's own
-            write_csv(Path(folder) / f"table_{name}.csv", *table)
+        for path, table in tables.items():
+            write_csv(path, *table)
+        for path, write in others.items():
+            write(path)
+
+    def _other_exports(self) -> dict[str, Callable[[Path], None]]:
+        return {}
 
     def _tables(self) -> dict[str, Table]:
         rows = [[number, *row.values()] for number, trace in enumerate(self._traces, 1) for row in trace]
@@ -65,6 +79,5 @@ class Report(Page):
         images = {name: as_data_url(figure) for name, figure in figures.items()}
         last = self._traces[self._metrics.get("chains", {"best": 1})["best"] - 1][-1]
         values["traced"] = last.get("topics", last.get("classes"))
-        return render(
-            template, name=self._name, manifest=self._manifest, metrics=self._metrics, images=images, **values
-        )
+        manifest = self._manifest | {"settings": shown_settings(self._manifest["settings"])}
+        return render(template, name=self._name, manifest=manifest, metrics=self._metrics, images=images, **values)

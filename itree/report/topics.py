@@ -1,7 +1,8 @@
 """The report of a topic run."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,6 @@ import numpy as np
 import pyarrow
 from matplotlib.figure import Figure
 
-from itree.data.files import PathLike
 from itree.report.figures import BLUE, GREY, adjacency_figure, as_data_url, bar_figure, forest_figure
 from itree.report.glossary import term
 from itree.report.graphs import write_dot, write_graphml
@@ -17,9 +17,11 @@ from itree.report.pages import shown
 from itree.report.report import Report, Table
 from itree.report.trends import trend_figures
 from itree.topics.doc_topics import DECIMALS, main_topics, path_columns
-from itree.topics.evidence import LEAST_TYPICAL
+from itree.topics.findings import LEAST_TYPICAL
+from itree.topics.forest import spelled
 from itree.topics.results import TopicResults
 from itree.topics.scores import CLONE_WORDS
+from itree.topics.summaries import LABEL_WORDS
 
 WORDS, DISTINCTIVE_WORDS = 15, 10
 # A topic has collapsed if one word has this much of it, or if its top words are hardly above a uniform distribution.
@@ -42,7 +44,7 @@ class TopicReport(Report):
         def describe(topic: int, parent: int | None) -> dict[str, Any]:
             contrast = phi[topic] * np.log(phi[topic] / (corpus if parent is None else phi[parent]))
             peak = phi[topic, top[topic]]
-            twins = [
+            duplicates = [
                 forest.ids[other]
                 for other, ten in enumerate(tens)
                 if other != topic and len(ten & tens[topic]) >= CLONE_WORDS
@@ -50,6 +52,7 @@ class TopicReport(Report):
             return {
                 "id": forest.ids[topic],
                 "name": forest.names[topic],
+                "label": spelled([shown(word) for word in forest.summary(topic)[:LABEL_WORDS]]),
                 "parent": None if parent is None else forest.ids[parent],
                 "level": levels[topic],
                 "weight": float(forest.weights[topic]),
@@ -59,20 +62,20 @@ class TopicReport(Report):
                     shown(words[word]) for word in np.argsort(-contrast, kind="stable")[:DISTINCTIVE_WORDS]
                 ],
                 "collapsed": bool(peak[0] > PEAK_SHARE or peak.mean() * len(words) < LEAST_LIFT),
-                "duplicates": twins[:5],
-                **forest._support_of(topic),
-                **self._results.evidence[topic],
+                "duplicates": duplicates[:5],
+                **forest.support_of(topic),
+                **self._results.findings.topics[topic],
             }
 
         return [describe(*pair) for pair in enumerate(forest.parents)]
 
     def _score_figures(self) -> dict[str, Figure]:
         scores, forest = self._metrics.get("test") or self._metrics.get("train"), self._results.forest
-        if not scores:  # an edit has outdated them
+        if not scores:  # an edit has outdated them, and the run has no counts to score
             return {}
         by_level = {str(level): value for level, value in enumerate(scores["specialisation_by_level"], 1)}
         affinity = {"children": scores["affinity_child"], "others of their level": scores["affinity_non_child"]}
-        adjacency = forest._adjacency
+        adjacency = self._results.adjacency
         if adjacency is None:
             adjacency = np.eye(len(forest))[
                 [t if parent is None else parent for t, parent in enumerate(forest.parents)]
@@ -86,8 +89,8 @@ class TopicReport(Report):
     def _trend_figures(self) -> dict[str, Figure]:
         results = self._results
         return (
-            trend_figures(results.forest, results.metadata, results.prevalence)
-            if results.metadata and results.prevalence
+            trend_figures(results.forest, results.given.metadata, results.prevalence)
+            if results.given.metadata and results.prevalence
             else {}
         )
 
@@ -97,7 +100,7 @@ class TopicReport(Report):
 
     def _tables(self) -> dict[str, Table]:
         header = ["id", "parent", "level", "weight", "npmi", "collapsed"]
-        last = [*self._results.forest._support_of(0), *["name"] * any(self._results.forest.names)]
+        last = [*self._results.forest.support_of(0), *(["name"] if any(self._results.forest.names) else [])]
         rows = [
             [*map(topic.get, header), " ".join(word for word, _ in topic["words"])]
             + [" ".join(topic[words]) for words in ("distinctive", "summary")]
@@ -106,7 +109,7 @@ class TopicReport(Report):
         ]
         topics = [*header, "words", "distinctive", "summary", *last], rows
         paths = pyarrow.concat_tables(
-            (pyarrow.table(path_columns(self._results.forest, block)) for block in self._results.documents),
+            (pyarrow.table(path_columns(self._results.forest, block)) for block in self._results.weights),
             promote_options="default",
         )
         tables = {
@@ -117,27 +120,27 @@ class TopicReport(Report):
             tables[name] = list(frame), frame.to_numpy().tolist()
         return tables | super()._tables()
 
-    def export(self, folder: PathLike, figure_format: str = "svg") -> None:
-        super().export(folder, figure_format)
-        write_graphml(self._results.forest, Path(folder) / "forest.graphml")
-        write_dot(self._results.forest, Path(folder) / "forest.dot")
+    def _other_exports(self) -> dict[str, Callable[[Path], None]]:
+        forest = self._results.forest
+        return {"forest.graphml": partial(write_graphml, forest), "forest.dot": partial(write_dot, forest)}
 
     def _documents(self) -> list[list[Any]]:
         """Each one's id, the id of its main topic or −1, the percentage on its main path, and its opening words."""
-        forest, openings, rows, size = self._results.forest, iter(self._results.openings), [], 0
-        for block in self._results.documents:
+        forest, openings, rows, size = self._results.forest, iter(self._results.findings.openings), [], 0
+        for block in self._results.weights:
             topics, weights = main_topics(forest, block.weights.round(DECIMALS))
             topics = np.where(block.empty, -1, np.array(forest.ids)[topics])
             for key, topic, percent in zip(
                 block.ids, topics.tolist(), (100 * weights).round().astype(int).tolist(), strict=True
             ):
                 rows.append([key, topic, percent, next(openings, "")])
-                if (size := size + len(f"{key}{rows[-1][-1]}".encode()) + 15) > _DOCUMENT_BYTES:
+                size += len(f"{key}{rows[-1][-1]}".encode()) + 15
+                if size > _DOCUMENT_BYTES:
                     return rows
         return rows
 
     def _trends(self) -> dict[str, Any]:
-        metadata, prevalence = self._results.metadata, self._results.prevalence
+        metadata, prevalence = self._results.given.metadata, self._results.prevalence
         dated: Any = prevalence.shares[prevalence.shares["by"] == metadata.date] if metadata and prevalence else ()
         if not 1 < len(dated) // len(self._results.forest) <= _MOST_PERIODS:
             return {"periods": [], "shares": {}}

@@ -17,7 +17,7 @@ _GROUPS, _GROUP_ROWS = 12, 36  # the largest; in all
 
 
 def trend_figures(forest: TopicForest, metadata: Metadata, prevalence: Prevalence) -> dict[str, Figure]:
-    labels = {key: shown(forest._heading(topic, 3)) for topic, key in enumerate(forest.ids)}
+    labels = {key: shown(forest.label(topic)) for topic, key in enumerate(forest.ids)}
     shares, figures = prevalence.shares, {}
     if len(dated := shares[shares["by"] == metadata.date]):
         is_root = np.array([parent is None for parent in forest.parents])

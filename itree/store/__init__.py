@@ -1,1 +1,1 @@
-"""The run folder: its files, manifest, checkpoints, lock and migrations."""
+"""The run folder: its files, manifest, checkpoints, lock, replacement and migrations."""

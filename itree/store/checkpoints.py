@@ -38,7 +38,7 @@ def restoring(folder: Path | None) -> AbstractContextManager[object]:
 
 
 def read_checkpoints(folder: Path, manifest: Manifest) -> list[Checkpoint]:
-    return [read_checkpoint(home) for home in chain_folders(folder, manifest["settings"]["chains"])]
+    return [read_checkpoint(each) for each in chain_folders(folder, manifest["settings"]["chains"])]
 
 
 def read_checkpoint(folder: Path) -> Checkpoint:

@@ -1,6 +1,7 @@
 """The files of a run: their names, and reading and writing them without pickle."""
 
 import json
+import re
 import sys
 import zipfile
 import zlib
@@ -11,19 +12,27 @@ from typing import Any
 
 import numpy as np
 
-from itree.data.files import replace_atomically, write_json
+from itree.data.files import replace_atomically
 from itree.engines import CLASSES, TOPICS
 from itree.errors import InputError
 
 MANIFEST, LOCK, GRID_TABLE = "run.json", ".lock", "grid.csv"
-CHECKPOINT, TRACE = "checkpoint.npz", "trace.csv"
+PENDING = ".training"  # where a run trains while its folder still holds an earlier one
 METRICS, REPORT, USAGE = "metrics.json", "report.html", "usage.json"
+CHECKPOINT, TRACE = "checkpoint.npz", "trace.csv"
 TAGGED, SAMPLES, CLASS_TABLE = "tagged.conllu", "samples.npz", "classes.csv"
-FOREST, FOREST_ARRAYS = "forest.json", "forest.npz"
+# Of a topic run: what was given, what was learned, and what follows from those.
+VOCABULARY, DOCUMENTS, TEST_COUNTS, EMBEDDINGS = "vocabulary.json", "documents.parquet", "test.npz", "embeddings.npz"
+FOREST, FOREST_ARRAYS, WEIGHTS, CORPUS_EMBEDDING = (
+    "forest.json",
+    "forest.npz",
+    "weights.parquet",
+    "corpus_embedding.npz",
+)
 DOC_TOPICS, DOC_PATHS, EVIDENCE = "doc_topics.csv", "doc_paths.csv", "evidence.json"
 DOC_METADATA, PREVALENCE, DIFFERENCES = "doc_metadata.csv", "prevalence.csv", "differences.csv"
-EMBEDDINGS, CORPUS_EMBEDDING = "embeddings.npz", "corpus_embedding.npz"
 _RESULTS = {CLASSES: (TAGGED, SAMPLES, CLASS_TABLE), TOPICS: (FOREST, FOREST_ARRAYS, DOC_TOPICS, DOC_PATHS, EVIDENCE)}
+OWN_FILE = re.compile(r"((chains|parts)/\d+/)?\w+\.\w+")
 
 Arrays = dict[str, np.ndarray]
 
@@ -39,9 +48,9 @@ def part_folders(folder: Path, parts: int) -> list[Path]:
 
 
 def run_files(learns: str, chains: int, extra: Sequence[str] = ()) -> list[str]:
-    """All that such a run writes, relative to its folder. metrics.json, the sign of a finished run, is first."""
-    homes = dict.fromkeys([Path(), *chain_folders(Path(), chains)])
-    progress = [(home / name).as_posix() for home in homes for name in (CHECKPOINT, TRACE)]
+    """All that such a run writes, relative to its folder."""
+    folders = dict.fromkeys([Path(), *chain_folders(Path(), chains)])
+    progress = [(folder / name).as_posix() for folder in folders for name in (CHECKPOINT, TRACE)]
     return [METRICS, REPORT, USAGE, *_RESULTS[learns], *extra, *progress, MANIFEST]
 
 
@@ -77,13 +86,19 @@ def read_metrics(folder: Path) -> dict[str, Any]:
         return dict(json.loads(path.read_bytes()))
 
 
-def write_usage(folder: Path) -> None:
+def measure_usage() -> dict[str, int]:
     """The process's peak memory. It has a file of its own, as a seed does not fix it."""
-    if sys.platform != "win32":
-        import resource
+    if sys.platform == "win32":
+        return {}
+    import resource
 
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-        write_json(folder / USAGE, {"peak_megabytes": round(peak)})
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    return {"peak_megabytes": round(peak)}
+
+
+def read_usage(folder: Path) -> dict[str, int]:
+    with reading_run_file(folder / USAGE) as path:
+        return dict(json.loads(path.read_bytes())) if path.exists() else {}
 
 
 def json_array(content: object) -> np.ndarray:

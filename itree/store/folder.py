@@ -1,71 +1,44 @@
-"""Claiming a run's folder: its lock, and what may be replaced in it."""
+"""Writing a run's folder: its lock, what may be replaced in it, and replacing that only by a whole run."""
 
 import os
+import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from itree.data.files import protect_inputs, write_json
+from itree.data.files import protect_inputs
 from itree.errors import InputError
-from itree.store.checkpoints import Checkpoint, read_checkpoint
-from itree.store.files import CHECKPOINT, LOCK, MANIFEST, TRACE, chain_folders
-from itree.store.manifest import Manifest, read_manifest
+from itree.store.files import LOCK, MANIFEST, PENDING
+from itree.store.manifest import Manifest, read_manifest, write_manifest
+from itree.store.swap import WRITING, files_in, finish_swap, swap_in
 
 
 @contextmanager
-def locked(folder: Path) -> Iterator[None]:
+def locked(folder: Path, wait_seconds: float = 0) -> Iterator[None]:
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder}: a file, not a folder; choose another output")
+    is_new = not folder.exists()
+    folder.mkdir(parents=True, exist_ok=True)
     lock = FileLock(folder / LOCK)
     try:
-        lock.acquire(blocking=False)
+        lock.acquire(wait_seconds)
     except Timeout:
         raise InputError(f"{folder}: another process is writing this run; wait, or choose another folder") from None
     try:
+        finish_swap(folder)
         yield
     finally:
         lock.release()
+        if is_new and all(path.name == LOCK for path in folder.iterdir()):  # refused work leaves nothing behind
+            shutil.rmtree(folder, ignore_errors=True)
 
 
-@contextmanager
-def claim_run(
-    folder: Path | None,
-    manifest: Manifest,
-    *,
-    inputs: Iterable[Path] = (),
-    total: str | None = None,
-    resume: bool = False,
-    overwrite: bool = False,
-) -> Iterator[dict[int, Checkpoint]]:
-    """Lock `folder` for writing this run, and yield the checkpoints to go on from, by chain.
-
-    `total` names the setting that counts steps, which a resumed run may change. With no folder the run stays in memory.
-    """
-    if resume and overwrite:
-        raise InputError("--resume keeps a run and --overwrite replaces it; give one of them")
-    if folder is None:
-        if resume:
-            raise InputError("resume needs the run's folder; give it as run=")
-        yield {}
-        return
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder}: a file, not a folder; choose another output")
-    folder.mkdir(parents=True, exist_ok=True)
-    with locked(folder):
-        checkpoints = {}
-        if resume and (folder / MANIFEST).exists():
-            checkpoints = _checkpoints_to_resume(folder, manifest, total)
-        elif not overwrite and any(not path.name.startswith(".") for path in folder.iterdir()):
-            remedy = "go on with --resume, replace it" if (folder / MANIFEST).exists() else "write into it"
-            raise InputError(f"{folder}: not empty; {remedy} with --overwrite, or choose another folder")
-        homes = chain_folders(folder, manifest["settings"]["chains"])
-        kept = {folder / MANIFEST, *(homes[number] / name for number in checkpoints for name in (CHECKPOINT, TRACE))}
-        # Results go first: a folder never holds results that are older than its checkpoint.
-        for path in _replaceable(folder, manifest, inputs):
-            if path not in kept:
-                path.unlink(missing_ok=True)
-        write_json(folder / MANIFEST, manifest)
-        yield checkpoints
+def check_vacant(folder: Path) -> None:
+    if folder.is_dir() and any(not path.name.startswith(".") for path in folder.iterdir()):
+        remedy = "go on with --resume, replace it" if (folder / MANIFEST).exists() else "write into it"
+        raise InputError(f"{folder}: not empty; {remedy} with --overwrite, or choose another folder")
 
 
 def own_files(folder: Path) -> list[Path]:
@@ -73,39 +46,52 @@ def own_files(folder: Path) -> list[Path]:
     return [folder / name for name in read_manifest(folder)["files"]] if (folder / MANIFEST).exists() else []
 
 
-def _replaceable(folder: Path, manifest: Manifest, inputs: Iterable[Path]) -> list[Path]:
-    """The earlier run's files, unless the new run would replace an input or a file that is not among them."""
+def check_replaceable(folder: Path, names: Iterable[str], inputs: Iterable[Path]) -> list[str]:
+    """Refuse to write these files over an input, or over what is not the earlier run's. Returns that run's files."""
     try:
         owned = own_files(folder)
     except InputError:
         owned = []
-    planned = [folder / name for name in manifest["files"]]
+    planned = [folder / name for name in names]
     protect_inputs([*owned, *planned], inputs)
     for path in sorted(set(planned) - set(owned), key=lambda path: (path.name != MANIFEST, path)):
         if os.path.lexists(path):
             raise InputError(
                 f"{path}: no run that can be read records it as its own; move it, or choose another folder"
             )
-    return owned
+        if not path.parent.resolve().is_relative_to(folder.resolve()):
+            raise InputError(f"{path.parent}: a link out of the run; remove it, or choose another folder")
+    return [path.relative_to(folder).as_posix() for path in owned]
 
 
-def _checkpoints_to_resume(folder: Path, manifest: Manifest, total: str | None) -> dict[int, Checkpoint]:
-    stored = read_manifest(folder, manifest["engine"])
-    if stored.get("history"):
-        raise InputError(f"{folder}: an edited or updated run is not trained further; resume its source, or update it")
-    before, now = ({**each["settings"], "seed": each["seed"]} for each in (stored, manifest))
-    for name, value in now.items():
-        # A setting that an earlier format did not record still has the value that it had then.
-        if name != total and before.get(name, value) != value:
-            raise InputError(
-                f"{folder}: the run has {name} {before[name]}, not {value}; "
-                "resume it with its own settings, or choose another folder"
-            )
-    if stored["data"] != manifest["data"]:
-        raise InputError(f"{folder}: the run has other data; resume it with its own, or choose another folder")
-    homes = enumerate(chain_folders(folder, now["chains"]))
-    checkpoints = {number: read_checkpoint(home) for number, home in homes if (home / CHECKPOINT).exists()}
-    done = max((len(checkpoint.trace) for checkpoint in checkpoints.values()), default=0)
-    if now.get(total) != before.get(total) and (now.get(total) or done) < done:
-        raise InputError(f"{folder}: {done} {total} are done; --{total} is the total, so give more")
-    return checkpoints
+@contextmanager
+def replacing_run(
+    folder: Path,
+    manifest: Manifest,
+    inputs: Iterable[Path] = (),
+    *,
+    later: Iterable[str] = (),
+    keep_pending: bool = False,
+) -> Iterator[Path]:
+    """Yield an empty folder to write a run in. If that ends well, the run takes the place of any in `folder`.
+
+    The caller holds the lock. The run also claims the files that it may write `later`.
+    """
+    staging = folder / WRITING
+    shutil.rmtree(staging, ignore_errors=True)
+    staging.mkdir(parents=True)
+    try:
+        yield staging
+        written = {MANIFEST, *files_in(staging)}
+        claimed = sorted(written.union(later))
+        earlier = check_replaceable(folder, claimed, inputs)
+        write_manifest(staging / MANIFEST, manifest | {"files": claimed}, folder)
+        obsolete = sorted(set(earlier) - written)
+        swap_in(folder, obsolete if keep_pending else [*obsolete, PENDING])
+    except OSError as error:
+        name = str(error.filename or folder).replace(f"{os.sep}{WRITING}", "")
+        raise OSError(error.errno, error.strerror, name) from None
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)
+    for partial in [*folder.glob(".*.npz.*.partial"), *folder.glob(".trace.csv.*.partial")]:  # of a killed training
+        partial.unlink(missing_ok=True)

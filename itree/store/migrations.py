@@ -1,13 +1,11 @@
-"""Brings runs of earlier formats up to date as they are read. Their files change only if the run is resumed."""
+"""Brings runs of earlier formats up to date as they are read. Their files change only when the run is written again."""
 
 from typing import Any
-
-import numpy as np
 
 from itree.engines import CLASSES, TOPICS
 from itree.store.files import run_files
 
-FORMAT = 2
+FORMAT = 3
 # Parts of the models that format 1 did not record, and whose defaults are now others.
 _FIRST_SETTINGS: dict[str, dict[str, Any]] = {
     "nfntm": {"embedding_size": 100, "frozen": []},
@@ -16,20 +14,23 @@ _FIRST_SETTINGS: dict[str, dict[str, Any]] = {
 
 
 def upgrade_manifest(manifest: dict[str, Any]) -> dict[str, Any]:
+    """`format` still tells how the run's other files are laid out."""
     if manifest["format"] == 1:
-        learns = CLASSES if manifest["engine"] == "itree-sample" else TOPICS
-        manifest |= {"format": 2, "learns": learns, "files": run_files(learns, manifest["settings"]["chains"])}
-        if manifest["engine"] == "nfntm" and manifest["settings"]["preset"] == "default":
-            manifest["trained_on"] = [
-                "tu",
-                "child_more_specific",
-                *["npmi", "clnpmi"] * manifest["settings"]["npmi_terms"],
-            ]
-        text = {"tokenizer_rules": 1, "short_texts": False} if learns == TOPICS else {}
-        manifest["settings"] = text | _FIRST_SETTINGS.get(manifest["engine"], {}) | manifest["settings"]
+        _from_first_format(manifest)
+    if manifest["format"] <= 2:
+        manifest["reading"] = {}
+        if manifest["learns"] == TOPICS:
+            manifest["settings"]["no_texts"] = False
+        if manifest["settings"].get("posterior") == "refined":  # the default's only one
+            del manifest["settings"]["posterior"]
     return manifest
 
 
-def nodes_from_metrics(metrics: dict[str, Any]) -> np.ndarray:
-    """The engine's own number for each topic, which format 1 kept in metrics.json and not in forest.npz."""
-    return np.array(metrics.get("nodes") or metrics["sticks"])
+def _from_first_format(manifest: dict[str, Any]) -> None:
+    engine, settings = manifest["engine"], manifest["settings"]
+    learns = CLASSES if engine == "itree-sample" else TOPICS
+    manifest |= {"learns": learns, "files": run_files(learns, settings["chains"])}
+    if engine == "nfntm" and settings["preset"] == "default":
+        manifest["trained_on"] = ["tu", "child_more_specific", *(["npmi", "clnpmi"] if settings["npmi_terms"] else [])]
+    text = {"tokenizer_rules": 1, "short_texts": False} if learns == TOPICS else {}
+    manifest["settings"] = text | _FIRST_SETTINGS.get(engine, {}) | settings

@@ -1,4 +1,4 @@
-"""Documents' topic weights, a block at a time, and the two tables that hold them."""
+"""Documents' topic weights, a block at a time, and the two tables that show them."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -9,14 +9,13 @@ import numpy as np
 import pyarrow
 import pyarrow.csv
 
-from itree.data.files import as_cell, as_written, replace_atomically
-from itree.store.files import DOC_TOPICS, reading_run_file, result_file
+from itree.data.files import as_cell, replace_atomically
 from itree.topics.forest import TopicForest, walk
 
 DECIMALS = 7
 
 
-class Weighed(NamedTuple):
+class WeightBlock(NamedTuple):
     ids: list[str]
     empty: np.ndarray
     weights: np.ndarray  # (documents, topics)
@@ -47,7 +46,7 @@ def table_writer(path: Path) -> Iterator[Any]:
         yield append
 
 
-def weight_columns(forest: TopicForest, block: Weighed) -> dict[str, Any]:
+def weight_columns(forest: TopicForest, block: WeightBlock) -> dict[str, Any]:
     """Of doc_topics.csv."""
     by_topic = np.ascontiguousarray(block.weights.round(DECIMALS).T)
     return {
@@ -55,20 +54,6 @@ def weight_columns(forest: TopicForest, block: Weighed) -> dict[str, Any]:
         "empty": block.empty.astype(int),
         **dict(zip(map(str, forest.ids), by_topic, strict=True)),
     }
-
-
-def read_doc_topics(folder: Path, forest: TopicForest) -> Iterator[Weighed]:
-    types = {"doc": pyarrow.string(), "empty": pyarrow.int8()} | dict.fromkeys(map(str, forest.ids), pyarrow.float64())
-    with reading_run_file(result_file(folder, DOC_TOPICS)) as path:
-        options = {
-            "read_options": pyarrow.csv.ReadOptions(use_threads=False, block_size=2**23),
-            "parse_options": pyarrow.csv.ParseOptions(newlines_in_values=True),
-            "convert_options": pyarrow.csv.ConvertOptions(column_types=types, include_columns=list(types)),
-        }
-        with pyarrow.csv.open_csv(path, **options) as batches:
-            for batch in batches:
-                ids, empty, *weights = batch.columns
-                yield Weighed(list(map(as_written, ids.to_pylist())), empty.to_numpy() > 0, np.column_stack(weights))
 
 
 def main_topics(forest: TopicForest, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -88,11 +73,11 @@ def main_topics(forest: TopicForest, weights: np.ndarray) -> tuple[np.ndarray, n
     return topic, (weights * lineage[topic]).sum(1)
 
 
-def path_columns(forest: TopicForest, block: Weighed) -> dict[str, Any]:
+def path_columns(forest: TopicForest, block: WeightBlock) -> dict[str, Any]:
     """Of doc_paths.csv. An empty document has no path."""
     levels, (topics, weights) = forest.levels(), main_topics(forest, block.weights.round(DECIMALS))
     paths = [sorted(np.flatnonzero(row), key=levels.__getitem__) for row in forest.lineage()]
-    labels = [forest._label(topic, 3) for topic in range(len(forest))]
+    labels = [forest.label(topic) for topic in range(len(forest))]
 
     def along(names: Sequence[object]) -> list[str | None]:
         spelled = [*(" > ".join(str(names[int(topic)]) for topic in path) for path in paths), None]
@@ -108,6 +93,14 @@ def path_columns(forest: TopicForest, block: Weighed) -> dict[str, Any]:
     }
 
 
-def all_weights(blocks: Iterable[Weighed]) -> Weighed:
+def all_weights(blocks: Iterable[WeightBlock]) -> WeightBlock:
     ids, empty, weights = zip(*blocks, strict=True)
-    return Weighed([key for part in ids for key in part], np.concatenate(empty), np.concatenate(weights))
+    return WeightBlock([key for part in ids for key in part], np.concatenate(empty), np.concatenate(weights))
+
+
+def count_documents(forest: TopicForest, blocks: Iterable[WeightBlock]) -> np.ndarray:
+    """For each topic, the documents whose main path goes through it."""
+    ends = np.zeros(len(forest), int)
+    for block in blocks:
+        ends += np.bincount(main_topics(forest, block.weights.round(DECIMALS))[0][~block.empty], minlength=len(forest))
+    return ends @ forest.lineage()

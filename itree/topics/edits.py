@@ -2,6 +2,7 @@
 
 import tomllib
 from collections.abc import Mapping
+from copy import copy
 from dataclasses import dataclass, replace
 from numbers import Integral
 from pathlib import Path
@@ -12,10 +13,8 @@ import numpy as np
 from itree.data.files import read_lines
 from itree.data.spool import Spool
 from itree.errors import InputError, check_choice
-from itree.topics.evidence import EXAMPLES
 from itree.topics.forest import TopicForest, walk
-from itree.topics.results import TopicResults
-from itree.topics.summaries import summarise
+from itree.topics.results import TopicResults, derive
 from itree.topics.weighing import moved_weights
 
 ROOT = "root"
@@ -110,6 +109,10 @@ def _new_parents(forest: TopicForest, edits: Edits, heir: list[int]) -> dict[int
 def edited(results: TopicResults, edits: Edits) -> TopicResults:
     """A dropped topic's weight is shared out over each document's other topics."""
     old = results.forest
+    if not (edits.merge or edits.drop or edits.move):
+        renamed = copy(old)
+        renamed.names = [edits.name.get(topic, name) or None for topic, name in enumerate(old.names)]
+        return derive(replace(results, forest=renamed), results)
     heir = list(range(len(old)))
     for first, *others in edits.merge:
         for topic in others:
@@ -134,28 +137,15 @@ def edited(results: TopicResults, edits: Edits) -> TopicResults:
     )
     names = dict(enumerate(old.names)) | {heir[topic]: name or None for topic, name in edits.name.items()}
     forest.ids, forest.names = [old.ids[topic] for topic in kept], [names[topic] for topic in kept]
-    forest._next_id, forest._tokenizer = old._next_id, old._tokenizer
-    forest._sources = old._sources._replace(topics=np.append(target, -1)[old._sources.topics])
+    forest.next_id = old.next_id
+    sources = results.sources._replace(node_topics=np.append(target, -1)[results.sources.node_topics])
     if old.support is not None and old.edge_support is not None:
         # No chain proposed a merged topic or a moved edge.
         forest.support = np.where(joins.sum(1) > 1, 0, old.support[kept])
         forest.edge_support = np.minimum(old.edge_support[kept], forest.support) * [
             parents[t] == old.parents[t] for t in kept
         ]
-    if old._holders is not None:
-        forest._holders = (joins @ old._holders).astype(old._holders.dtype)
-        forest._summaries = summarise(forest, forest._holders)
-    documents = Spool(
-        block._replace(weights=moved_weights(block.weights.copy(), target, forest, block.empty))
-        for block in results.documents
+    weights = Spool(
+        block._replace(weights=moved_weights(block.weights, target, forest, block.empty)) for block in results.weights
     )
-    evidence = [_joined_evidence([results.evidence[topic] for topic in np.flatnonzero(members)]) for members in joins]
-    return replace(results, forest=forest, documents=documents, evidence=evidence)
-
-
-def _joined_evidence(parts: list[dict[str, Any]]) -> dict[str, Any]:
-    """A merged topic's coherence is unknown, as the documents are not at hand."""
-    if len(parts) == 1:
-        return parts[0]
-    examples = {each["text"]: each for part in parts for each in part["documents"]}
-    return {"npmi": None, "documents": sorted(examples.values(), key=lambda each: -each["weight"])[:EXAMPLES]}
+    return derive(replace(results, forest=forest, sources=sources, weights=weights, adjacency=None), results)

@@ -10,8 +10,6 @@ from itree.data.corpus_embedding import MOST_TEXTS, CorpusEmbedding
 from itree.data.embeddings import ARRAY, CORPUS, NONE, Embedder, source_name
 from itree.errors import InputError
 from itree.progress import tracked
-from itree.store.files import CORPUS_EMBEDDING, EMBEDDINGS, read_arrays, write_arrays
-from itree.store.manifest import fingerprint
 
 # Texts are short if they have no more known words on average. Fewer of them are too few to learn an embedding from.
 SHORT_LENGTH, LEAST_SHORT_TEXTS = 12, 500
@@ -21,17 +19,8 @@ _BLOCK = 256
 class TrainingEmbeddings(NamedTuple):
     vectors: np.ndarray | None = None
     learned: CorpusEmbedding | None = None  # if the model explains those of the corpus
-    kept_for: str | None = None  # the counts' fingerprint, if the run keeps the vectors for a resume
-
-    def files(self) -> list[str]:
-        return [EMBEDDINGS] * bool(self.kept_for) + [CORPUS_EMBEDDING] * bool(self.learned)
-
-    def description(self) -> dict[str, str]:
-        return {"embeddings": fingerprint(self.vectors)} if self.vectors is not None and self.kept_for else {}
-
-    def keep(self, folder: Path) -> None:
-        if self.vectors is not None and self.kept_for:
-            write_arrays(folder / EMBEDDINGS, {"embeddings": self.vectors, "fingerprint": np.array(self.kept_for)})
+    are_given: bool = False  # by an array or a model, so that the run keeps them for a resume
+    model: dict[str, Any] | None = None  # the identity of that model
 
 
 def explained_source(settings: dict[str, Any]) -> str | None:
@@ -40,9 +29,12 @@ def explained_source(settings: dict[str, Any]) -> str | None:
 
 
 def training_embeddings(
-    settings: dict[str, Any], given: Any, stream: Stream, digest: str, seed: int, resumed: Path | None, device: str
+    settings: dict[str, Any], given: Any, stream: Stream, seed: int, kept: TrainingEmbeddings, device: str
 ) -> TrainingEmbeddings:
-    """A model that explains none may still start from clusters of short texts, and gets the corpus's own for that."""
+    """A model that explains none may still start from clusters of short texts, and gets the corpus's own for that.
+
+    `kept` are those of the run that is resumed.
+    """
     source = explained_source(settings)
     if source == CORPUS or (source is None and settings.get("clustered_documents")):
         if next(iter(stream)).texts is None:
@@ -52,12 +44,14 @@ def training_embeddings(
         return TrainingEmbeddings(embed_all(stream, Embedder(learned)), learned if source else None)
     if source is None:
         return TrainingEmbeddings()
-    is_new_array = source_name(given) == ARRAY and not (isinstance(given, str) and given == ARRAY)
-    if resumed is not None and not is_new_array and (resumed / EMBEDDINGS).exists():
-        kept = read_arrays(resumed / EMBEDDINGS)
-        if kept.get("fingerprint") == digest:
-            return TrainingEmbeddings(kept["embeddings"], kept_for=digest)
-    return TrainingEmbeddings(embed_all(stream, Embedder(given, device)), kept_for=digest)
+    is_new = source_name(given) == ARRAY and not (isinstance(given, str) and given == ARRAY)
+    if kept.vectors is not None and not is_new and (source == ARRAY or kept.model):
+        if Path(source).is_dir():  # it may have moved, or have been changed
+            Embedder(source, device, kept.model)
+        return kept
+    embed = Embedder(given, device, kept.model)
+    vectors = embed_all(stream, embed) if kept.vectors is None or is_new else kept.vectors
+    return TrainingEmbeddings(vectors, None, True, embed.identity)
 
 
 def embed_all(stream: Stream, embed: Embedder) -> np.ndarray:

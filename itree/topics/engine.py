@@ -23,8 +23,10 @@ class TrainingCounts(NamedTuple):
 
 
 class TopicResult(NamedTuple):
-    forest: TopicForest  # with its `_sources`
+    forest: TopicForest
+    nodes: np.ndarray  # the engine's own number for each topic
     metrics: dict[str, Any]  # the engine's own entries of metrics.json
+    adjacency: np.ndarray | None = None  # how much each topic attends to each, if its parent was chosen so
 
 
 class TopicEngine(Engine[State, TopicResult], Protocol[State]):

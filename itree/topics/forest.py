@@ -3,20 +3,22 @@
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from itree.data.corpus import Corpus, as_words
+from itree.data.corpus import Corpus
 from itree.data.files import PathLike, write_json
 from itree.data.text import count_words
-from itree.data.tokenizer import Tokenizer
+from itree.data.tokenizer import Tokenizer, Vocabulary
 from itree.errors import InputError, printable
 from itree.store.files import (
     FOREST,
     FOREST_ARRAYS,
     MANIFEST,
+    Arrays,
     from_json_array,
     json_array,
     read_arrays,
@@ -25,26 +27,14 @@ from itree.store.files import (
     write_arrays,
 )
 from itree.store.manifest import read_manifest
+from itree.store.swap import finish_swap
+from itree.topics.summaries import LABEL_WORDS, summarise
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
 FORMAT = 1
-STORED_WORDS, SUMMARY_WORDS = 15, 10
-_SOURCE_ARRAYS = ("nodes", "node_topics", "node_parts", "part_words")
-
-
-class Sources(NamedTuple):
-    """Where a forest's weights come from: each of the engine's nodes that counts, and the model that it is in."""
-
-    nodes: np.ndarray
-    topics: np.ndarray  # the row that a node's weight goes to, or −1
-    parts: np.ndarray  # 0 for the model that was trained first, and then one for each update
-    words: np.ndarray  # how many of the vocabulary's first words each part knows
-
-    @classmethod
-    def of(cls, nodes: np.ndarray, words: int) -> Self:
-        return cls(nodes, np.arange(len(nodes)), np.zeros(len(nodes), int), np.array([words]))
+STORED_WORDS = 15
 
 
 class TopicForest:
@@ -68,7 +58,7 @@ class TopicForest:
         background: np.ndarray | None = None,
     ) -> None:
         self.topic_word = np.asarray(topic_word)
-        self.vocabulary = as_words(vocabulary)
+        self.vocabulary = Vocabulary(vocabulary)
         self.parents = [None if parent is None or np.isnan(parent) else int(parent) for parent in parents]
         if not self.parents or self.topic_word.shape != (len(self.parents), len(self.vocabulary)):
             raise InputError("topic_word needs a row for each entry of parents and a column for each word")
@@ -78,13 +68,8 @@ class TopicForest:
         self.background = None if background is None else np.asarray(background)
         self.support: np.ndarray | None = None
         self.edge_support: np.ndarray | None = None
-        self._summaries: list[list[str]] | None = None
-        self._adjacency: np.ndarray | None = None  # nFNTM's C
         self.ids, self.names = list(range(len(self))), list[str | None]([None] * len(self))
-        self._next_id = len(self)  # an id is never used again
-        self._sources = Sources.of(np.zeros(0, int), len(self.vocabulary))
-        self._holders: np.ndarray | None = None  # what the summaries are made from
-        self._tokenizer = Tokenizer()
+        self.next_id = len(self)  # an id is never used again
         if len(set(self.vocabulary)) < len(self.vocabulary) or self.weights.shape != (len(self),):
             raise InputError("give a vocabulary with no repeats, and a weight for each topic or none")
         if len(list(walk(self.parents))) != len(self):
@@ -97,34 +82,28 @@ class TopicForest:
         return f"<TopicForest of {len(self)} topics, {self.parents.count(None)} of them roots>"
 
     def __str__(self) -> str:
-        """The forest drawn with a line a topic. A parent's line has the share and the summary of its whole subtree."""
+        return self.draw()
+
+    def draw(self, documents: Sequence[int] | None = None) -> str:
+        """A line a topic, with its subtree's share, its summary, and any number of `documents` that is given for it."""
         last_child = {parent: topic for topic, parent in enumerate(self.parents)}
         indent: dict[int, str] = {}
-        lines, totals = [], self.subtree_weights()
+        lines, shares = [], self.subtree_weights()
         for topic in walk(self.parents):
             parent = self.parents[topic]
             branch, below = ("└─ ", "   ") if last_child[parent] == topic else ("├─ ", "│  ")
             start, indent[topic] = ("", "") if parent is None else (indent[parent] + branch, indent[parent] + below)
-            words = self.summary(topic)[:8] if topic in last_child else self.top_words(topic, 8)
+            count = "" if documents is None else f" ({documents[topic]:,})"
             name = f"{self.names[topic]}: " if self.names[topic] else ""
-            lines.append(printable(f"{start}[{self.ids[topic]}] {totals[topic]:.1%}  {name}{self._spelled(words)}"))
-            if found := self._support_of(topic):
+            words = spelled(self.summary(topic)[:8])
+            lines.append(printable(f"{start}[{self.ids[topic]}] {shares[topic]:.1%}{count}  {name}{words}"))
+            if found := self.support_of(topic):
                 lines[-1] += "  (support {support:.0%}, edge {edge_support:.0%})".format(**found)
         return "\n".join(lines)
 
-    @staticmethod
-    def _spelled(words: Sequence[str]) -> str:
-        return (", " if any(" " in word for word in words) else " ").join(words)
-
-    def _label(self, topic: int, words: int) -> str:
-        return self.names[topic] or self._spelled(self.top_words(topic, words))
-
-    def _heading(self, topic: int, words: int) -> str:
-        """A label for its whole subtree."""
-        return self.names[topic] or self._spelled(self.summary(topic)[:words])
-
-    def _part(self, part: int) -> tuple[np.ndarray, int]:
-        return self._sources.nodes[self._sources.parts == part], int(self._sources.words[part])
+    def label(self, topic: int) -> str:
+        """What every file and page calls the topic: its name, or else the first words of its summary."""
+        return self.names[topic] or spelled(self.summary(topic)[:LABEL_WORDS])
 
     def table(self) -> "DataFrame":
         """A row for each topic, indexed by its id. `parent` is an id too."""
@@ -137,8 +116,8 @@ class TopicForest:
             "level": self.levels(),
             "share": self.weights,
             "subtree_share": self.subtree_weights(),
-            "words": [self._spelled(self.top_words(topic)) for topic in rows],
-            "summary": [self._spelled(self.summary(topic)) for topic in rows],
+            "words": [spelled(self.top_words(topic)) for topic in rows],
+            "summary": [spelled(self.summary(topic)) for topic in rows],
             "support": unknown if self.support is None else self.support,
             "edge_support": unknown if self.edge_support is None else self.edge_support,
         }
@@ -150,14 +129,13 @@ class TopicForest:
         `score` is the geometric mean of the words' probabilities in the topic, or 1 for a name. There are no rows if
         the forest knows none of the words.
         """
-        words = count_words(Corpus([""], [query]), self.vocabulary, self._tokenizer).indices
+        words = count_words(Corpus([""], [query]), self.vocabulary).indices
         scores = np.exp(np.log(self.topic_word[:, words] + 1e-6).mean(1)) if len(words) else np.zeros(len(self))
-        scores[
-            [bool(name and query.strip() and query.strip().casefold() in name.casefold()) for name in self.names]
-        ] = 1
+        if wanted := query.strip().casefold():
+            scores[[wanted in (name or "").casefold() for name in self.names]] = 1
         return self.table().assign(score=scores)[scores > 0].nlargest(count, "score")
 
-    def _support_of(self, topic: int) -> dict[str, float]:
+    def support_of(self, topic: int) -> dict[str, float]:
         if self.support is None or self.edge_support is None:
             return {}
         return {"support": float(self.support[topic]), "edge_support": float(self.edge_support[topic])}
@@ -166,15 +144,17 @@ class TopicForest:
         return [self.vocabulary[word] for word in np.argsort(-self.topic_word[topic], kind="stable")[:count]]
 
     def summary(self, topic: int) -> list[str]:
-        """Words for the topic's whole subtree. A forest that came with no documents gives the subtree's top words."""
-        if self._summaries:
-            return list(self._summaries[topic])
-        words = self._subtree_words(topic)
-        return [self.vocabulary[word] for word in np.argsort(-words, kind="stable")[:SUMMARY_WORDS]]
+        """Words that speak for the topic's whole subtree, and set it apart from its parent and siblings."""
+        return list(self.summaries[topic])
 
-    def _subtree_words(self, topics: int | slice = slice(None)) -> np.ndarray:
-        """Each word's weight in the subtree of one topic, or a row for each topic."""
-        return (self.lineage().T[topics] * (self.weights + 1e-12)) @ self.topic_word
+    @cached_property
+    def summaries(self) -> list[list[str]]:
+        ranked = summarise(self.subtree_words(), self.parents, list(walk(self.parents)))
+        return [[self.vocabulary[word] for word in words] for words in ranked]
+
+    def subtree_words(self) -> np.ndarray:
+        """A row a topic: each word's share of the corpus in its subtree."""
+        return (self.lineage().T * (self.weights + 1e-12)) @ self.topic_word
 
     def subtree_weights(self) -> np.ndarray:
         """Each topic's share of the corpus, with those of the topics under it."""
@@ -188,7 +168,7 @@ class TopicForest:
                 levels[topic] = levels[parent] + 1
         return levels
 
-    def _distributions(self) -> np.ndarray:
+    def distributions(self) -> np.ndarray:
         """The topics, and then any background."""
         return self.topic_word if self.background is None else np.vstack([self.topic_word, self.background])
 
@@ -204,64 +184,73 @@ class TopicForest:
         """Write forest.json and forest.npz, into a folder that is no run."""
         if (Path(folder) / MANIFEST).exists():
             raise InputError(f"{folder}: a run, whose own forest this would replace; choose another folder")
-        self._write(folder)
-
-    def _write(self, folder: PathLike) -> None:
-        Path(folder).mkdir(parents=True, exist_ok=True)
-        arrays = {"topic_word": self.topic_word, "vocabulary": np.array(self.vocabulary), "background": self.background}
-        arrays |= {
-            "adjacency": self._adjacency,
-            "holders": self._holders,
-            "tokenizer": json_array(asdict(self._tokenizer)),
-        }
-        arrays |= dict(zip(_SOURCE_ARRAYS, self._sources, strict=True))
-        write_arrays(Path(folder) / FOREST_ARRAYS, {name: array for name, array in arrays.items() if array is not None})
-        topics = [
-            {
-                "id": self.ids[topic],
-                **({"name": self.names[topic]} if self.names[topic] else {}),
-                "parent": None if parent is None else self.ids[parent],
-                "weight": float(weight),
-                "words": self.top_words(topic, STORED_WORDS),
-                "summary": self.summary(topic),
-                **self._support_of(topic),
-            }
-            for topic, (parent, weight) in enumerate(zip(self.parents, self.weights, strict=True))
-        ]
-        write_json(Path(folder) / FOREST, {"format": FORMAT, "next_id": self._next_id, "topics": topics})
+        write_forest(Path(folder), self, {})
 
     @classmethod
     def load(cls, folder: PathLike) -> "TopicForest":
-        with reading_run_file(result_file(Path(folder), FOREST)) as path:
-            stored = json.loads(path.read_bytes())
-            if stored["format"] > FORMAT:
-                raise InputError(f"{path}: format {stored['format']} is newer than {FORMAT}; upgrade infinite-tree")
-            row = {None: None} | {topic["id"]: index for index, topic in enumerate(stored["topics"])}
-            parents = [row[topic["parent"]] for topic in stored["topics"]]
-            weights = np.array([topic["weight"] for topic in stored["topics"]])
-            summaries = [topic["summary"] for topic in stored["topics"] if "summary" in topic]
-            found = [(topic["support"], topic["edge_support"]) for topic in stored["topics"] if "support" in topic]
-        with reading_run_file(result_file(Path(folder), FOREST_ARRAYS)) as path:
-            arrays = read_arrays(path)
-            words = arrays["vocabulary"].tolist()
-            forest = cls(arrays["topic_word"], words, parents, weights=weights, background=arrays.get("background"))
-            forest._adjacency, forest._holders = arrays.get("adjacency"), arrays.get("holders")
-            if "tokenizer" in arrays:  # format 1 has neither
-                rules: dict[str, Any] = from_json_array(arrays["tokenizer"])
-                frozen: dict[str, Any] = {name: tuple(v) if isinstance(v, list) else v for name, v in rules.items()}
-                forest._tokenizer = Tokenizer(**frozen)
-                forest._sources = Sources(*(arrays[name] for name in _SOURCE_ARRAYS))
-            elif (Path(folder) / MANIFEST).exists():
-                forest._tokenizer = Tokenizer(tokenized=read_manifest(Path(folder))["settings"]["tokenized"])
-        forest.ids, forest.names = (
-            [topic["id"] for topic in stored["topics"]],
-            [topic.get("name") for topic in stored["topics"]],
-        )
-        forest._next_id = stored.get("next_id", len(forest))
-        forest._summaries = summaries if len(summaries) == len(forest) else None
-        if len(found) == len(forest):
-            forest.support, forest.edge_support = np.array(found, float).T
-        return forest
+        return read_forest(Path(folder))[0]
+
+
+def write_forest(folder: Path, forest: TopicForest, more_arrays: Arrays) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    arrays = {
+        "topic_word": forest.topic_word,
+        "vocabulary": np.array(forest.vocabulary),
+        "tokenizer": json_array(asdict(forest.vocabulary.tokenizer)),
+    }
+    if forest.background is not None:
+        arrays["background"] = forest.background
+    write_arrays(folder / FOREST_ARRAYS, arrays | more_arrays)
+    topics = [
+        {
+            "id": forest.ids[topic],
+            **({"name": forest.names[topic]} if forest.names[topic] else {}),
+            "parent": None if parent is None else forest.ids[parent],
+            "weight": float(forest.weights[topic]),
+            "words": forest.top_words(topic, STORED_WORDS),
+            "summary": forest.summary(topic),
+            **forest.support_of(topic),
+        }
+        for topic, parent in enumerate(forest.parents)
+    ]
+    write_json(folder / FOREST, {"format": FORMAT, "next_id": forest.next_id, "topics": topics})
+
+
+def read_forest(folder: Path) -> tuple[TopicForest, Arrays]:
+    """The forest, and all the arrays that were stored with it."""
+    finish_swap(folder)
+    with reading_run_file(result_file(folder, FOREST)) as path:
+        stored = json.loads(path.read_bytes())
+        if stored["format"] > FORMAT:
+            raise InputError(f"{path}: format {stored['format']} is newer than {FORMAT}; upgrade infinite-tree")
+        topics = stored["topics"]
+        row = {None: None} | {topic["id"]: index for index, topic in enumerate(topics)}
+        parents, weights = [row[topic["parent"]] for topic in topics], np.array([topic["weight"] for topic in topics])
+    with reading_run_file(result_file(folder, FOREST_ARRAYS)) as path:
+        arrays = read_arrays(path)
+        words = Vocabulary(arrays["vocabulary"].tolist(), _stored_tokenizer(folder, arrays))
+        forest = TopicForest(arrays["topic_word"], words, parents, weights=weights, background=arrays.get("background"))
+    forest.ids, forest.names = [topic["id"] for topic in topics], [topic.get("name") for topic in topics]
+    forest.next_id = stored.get("next_id", len(forest))
+    if all("summary" in topic for topic in topics):
+        forest.summaries = [topic["summary"] for topic in topics]
+    if all("support" in topic for topic in topics):
+        forest.support = np.array([topic["support"] for topic in topics], float)
+        forest.edge_support = np.array([topic["edge_support"] for topic in topics], float)
+    return forest, arrays
+
+
+def _stored_tokenizer(folder: Path, arrays: Arrays) -> Tokenizer:
+    """Format 1 stored none, and format 2 gave other tools' forests that of format 1."""
+    is_run = (folder / MANIFEST).exists()
+    if "tokenizer" in arrays:
+        tokenizer = Tokenizer.from_json(from_json_array(arrays["tokenizer"]))
+        return tokenizer if is_run or tokenizer != Tokenizer(rules=1) else Tokenizer()
+    return Tokenizer(1, read_manifest(folder)["settings"]["tokenized"]) if is_run else Tokenizer()
+
+
+def spelled(words: Sequence[str]) -> str:
+    return (", " if any(" " in word for word in words) else " ").join(words)
 
 
 def walk(parents: Sequence[int | None], order: Sequence[int] | None = None) -> Iterator[int]:

@@ -1,7 +1,7 @@
 """Documents' dates and groups. They are kept with a run, and never trained on."""
 
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
@@ -11,10 +11,9 @@ import pandas
 
 from itree.data.corpus import Corpus
 from itree.data.dates import check_period, fitting_period, period_of, read_dates
-from itree.data.files import as_written, write_csv
+from itree.data.files import write_csv
 from itree.data.tables import Column, find_column, fold
 from itree.errors import InputError, check_choice
-from itree.store.files import DOC_METADATA, reading_run_file, result_file
 
 MAX_GROUPS = 1000
 LABEL = "label"
@@ -166,16 +165,17 @@ class Metadata:
             "columns": list(self.table),
         }
 
-    def save(self, folder: Path, ids: Iterable[list[str]]) -> None:
-        rows = zip((key for block in ids for key in block), *(self.table[name] for name in self.table), strict=True)
-        write_csv(folder / DOC_METADATA, ["doc", *self.table], rows)
-
     @classmethod
-    def load(cls, folder: Path, roles: dict[str, Any]) -> Self:
-        with reading_run_file(result_file(folder, DOC_METADATA)) as path:
-            table = pandas.read_csv(path, dtype=str, keep_default_na=False, usecols=range(1, len(roles["columns"]) + 1))
-            table = table.set_axis(roles["columns"], axis=1).map(as_written).astype("category")
-        return cls(table, roles["date"], roles["groups"], roles["cluster"], roles["period"])
+    def from_columns(cls, blocks: Iterable[Mapping[str, list[str]]], roles: dict[str, Any]) -> Self:
+        """From columns that were cleaned before."""
+        parts = [
+            pandas.DataFrame({name: block[name] for name in roles["columns"]}, dtype="category") for block in blocks
+        ]
+        return cls(_stacked(parts), roles["date"], roles["groups"], roles["cluster"], roles["period"])
+
+    def write_table(self, path: Path, ids: Iterable[list[str]]) -> None:
+        rows = zip((key for block in ids for key in block), *(self.table[name] for name in self.table), strict=True)
+        write_csv(path, ["doc", *self.table], rows)
 
 
 def _stacked(parts: Sequence[pandas.DataFrame]) -> pandas.DataFrame:

@@ -15,7 +15,7 @@ from scipy.special import stdtrit
 
 from itree.data.files import write_csv
 from itree.store.files import DIFFERENCES, PREVALENCE
-from itree.topics.doc_topics import DECIMALS, Weighed
+from itree.topics.doc_topics import DECIMALS, WeightBlock
 from itree.topics.forest import TopicForest
 from itree.topics.metadata import Metadata
 
@@ -61,14 +61,15 @@ class _Moments(NamedTuple):
 
 
 def _moments(
-    forest: TopicForest, documents: Iterable[Weighed], values: np.ndarray, clusters: np.ndarray | None
+    forest: TopicForest, documents: Iterable[WeightBlock], values: np.ndarray, clusters: np.ndarray | None
 ) -> _Moments:
     """Empty documents, and those with a value of −1, are left out."""
     count, lineage, done = values.max() + 1, np.column_stack([forest.lineage(), np.ones(len(forest))]), 0
     cells, cell = np.unique(values if clusters is None else clusters * (count + 1) + values + 1, return_inverse=True)
     sums, squares = np.zeros((2, len(cells), len(forest) + 1))
     for block in documents:
-        own, below = slice(done, done := done + len(block.ids)), block.weights.round(DECIMALS) @ lineage
+        own, below = slice(done, done + len(block.ids)), block.weights.round(DECIMALS) @ lineage
+        done = own.stop
         below[:, -1] = 1
         adding = sparse.csr_array((1.0 * ~block.empty, (cell[own], np.arange(len(below)))), (len(cells), len(below)))
         sums += adding @ below
@@ -81,7 +82,7 @@ def _moments(
     return _Moments(*(by_value @ term for term in terms))
 
 
-def find_prevalence(forest: TopicForest, documents: Iterable[Weighed], metadata: Metadata) -> Prevalence:
+def find_prevalence(forest: TopicForest, documents: Iterable[WeightBlock], metadata: Metadata) -> Prevalence:
     shares, differences = [], []
     for by, (every, values) in metadata.divisions().items():
         own = _moments(forest, documents, values, metadata.clusters())

@@ -1,95 +1,151 @@
-"""A finished topic run as its readers see it, whichever engine made it."""
+"""A finished topic run, whichever engine made it: what it stores, and `derive`, which makes all the rest."""
 
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from itree.data.corpus import Corpus
 from itree.data.corpus_embedding import CorpusEmbedding
 from itree.data.files import write_json
 from itree.data.spool import Spool
 from itree.progress import tracked
-from itree.store.checkpoints import Checkpoint, read_checkpoint
+from itree.store.checkpoints import Checkpoint, read_checkpoint, write_checkpoint
 from itree.store.files import (
-    CHECKPOINT,
     CORPUS_EMBEDDING,
-    DIFFERENCES,
     DOC_METADATA,
     DOC_PATHS,
     DOC_TOPICS,
     EVIDENCE,
-    PREVALENCE,
-    json_array,
+    FOREST_ARRAYS,
     part_folders,
     read_arrays,
+    read_metrics,
     reading_run_file,
     result_file,
     write_arrays,
 )
-from itree.topics.doc_topics import Weighed, path_columns, read_doc_topics, table_writer, weight_columns
-from itree.topics.forest import TopicForest
-from itree.topics.metadata import Metadata
+from itree.store.manifest import read_manifest
+from itree.topics import findings, migrations
+from itree.topics.doc_topics import WeightBlock, path_columns, table_writer, weight_columns
+from itree.topics.documents import read_weights, write_weights
+from itree.topics.findings import Findings
+from itree.topics.forest import TopicForest, read_forest, write_forest
+from itree.topics.given import Given
 from itree.topics.prevalence import Prevalence, find_prevalence
+from itree.topics.scores import forest_scores
+from itree.topics.weighing import Sources
+
+SCORED_SPLITS = ("train", "test")
 
 
-@dataclass
+@dataclass(frozen=True)
 class TopicResults:
+    given: Given
+    # What was learned, with any edits and updates applied
     forest: TopicForest
-    documents: Iterable[Weighed]  # which can be read again
-    evidence: list[dict[str, Any]]  # for each topic
-    openings: list[str] = field(default_factory=list)  # of the first documents
-    fits: list[float] = field(default_factory=list)  # the percentiles of how well the training documents fit
-    metadata: Metadata | None = None
+    sources: Sources
+    weights: Iterable[WeightBlock]  # in the blocks of the documents; they can be read again
+    adjacency: np.ndarray | None = None
     parts: list[Checkpoint] = field(default_factory=list)  # of the models that updates added
     embedding: CorpusEmbedding | None = None
+    # What `derive` makes of those
+    findings: Findings = field(default_factory=lambda: Findings([], [], []))
+    scores: dict[str, Any] = field(default_factory=dict)  # the `train` and `test` of metrics.json
+
+    @cached_property
+    def prevalence(self) -> Prevalence | None:
+        return find_prevalence(self.forest, self.weights, self.given.metadata) if self.given.metadata else None
+
+    def save(self, folder: Path) -> None:
+        self.given.write(folder)
+        adjacency = {} if self.adjacency is None else {"adjacency": self.adjacency}
+        write_forest(folder, self.forest, self.sources._asdict() | adjacency)
+        write_weights(folder, self.weights)
+        for part_folder, part in zip(part_folders(folder, len(self.parts)), self.parts, strict=True):
+            write_checkpoint(part_folder, part)
+        if self.embedding:
+            write_arrays(folder / CORPUS_EMBEDDING, self.embedding._asdict())
+
+        write_json(folder / EVIDENCE, self.findings._asdict())
+        with table_writer(folder / DOC_TOPICS) as weights, table_writer(folder / DOC_PATHS) as paths:
+            for block in tracked(self.weights, "writing"):
+                weights(weight_columns(self.forest, block))
+                paths(path_columns(self.forest, block))
+        if self.given.metadata and self.prevalence:
+            self.given.metadata.write_table(folder / DOC_METADATA, (block.ids for block in self.weights))
+            self.prevalence.save(folder)
 
     @classmethod
     def load(cls, folder: Path, documents: bool = True) -> "TopicResults":
         """Without `documents`, it serves only to weigh new ones."""
+        manifest, (forest, arrays) = read_manifest(folder), read_forest(folder)
+        with reading_run_file(folder / FOREST_ARRAYS):
+            if "nodes" in arrays:
+                sources = Sources(*(arrays[name] for name in Sources._fields))
+            else:
+                sources = migrations.first_sources(folder, forest)
         with reading_run_file(result_file(folder, EVIDENCE)) as path:
             stored = json.loads(path.read_bytes())
-            results = cls(
-                TopicForest.load(folder), (), stored["topics"], stored.get("openings", []), stored.get("fits", [])
-            )
-            results.parts = [read_checkpoint(home) for home in part_folders(folder, stored.get("parts", 0))]
-            if stored.get("embedding"):
-                results.embedding = CorpusEmbedding(**read_arrays(result_file(folder, CORPUS_EMBEDDING)))
-            if documents:
-                results.documents = Spool(tracked(read_doc_topics(folder, results.forest), "reading"))
-                results.metadata = Metadata.load(folder, stored["metadata"]) if stored.get("metadata") else None
-        return results
+            found = Findings(stored["topics"], stored.get("openings", []), stored.get("fits", []))
+        parts = [read_checkpoint(each) for each in part_folders(folder, len(sources.part_words) - 1)]
+        embedding = None
+        if CORPUS_EMBEDDING in manifest["files"]:
+            with reading_run_file(result_file(folder, CORPUS_EMBEDDING)) as path:
+                embedding = CorpusEmbedding(**read_arrays(path))
 
-    @cached_property
-    def prevalence(self) -> Prevalence | None:
-        return find_prevalence(self.forest, self.documents, self.metadata) if self.metadata else None
+        scores = {name: each for name, each in read_metrics(folder).items() if name in SCORED_SPLITS}
 
-    def extra_files(self) -> list[str]:
-        """Those that not every topic run has."""
-        parts = [(home / CHECKPOINT).as_posix() for home in part_folders(Path(), len(self.parts))]
-        return parts + list(METADATA_FILES) * bool(self.metadata) + [CORPUS_EMBEDDING] * bool(self.embedding)
-
-    def save(self, folder: Path) -> None:
-        self.forest._write(folder)
-        with table_writer(folder / DOC_TOPICS) as weights, table_writer(folder / DOC_PATHS) as paths:
-            for block in tracked(self.documents, "writing"):
-                weights(weight_columns(self.forest, block))
-                paths(path_columns(self.forest, block))
-        for home, part in zip(part_folders(folder, len(self.parts)), self.parts, strict=True):
-            home.mkdir(parents=True, exist_ok=True)
-            write_arrays(home / CHECKPOINT, {**part.arrays, "trace": json_array(part.trace)})
-        if self.embedding:
-            write_arrays(folder / CORPUS_EMBEDDING, self.embedding._asdict())
-        self.save_metadata(folder)
-
-    def save_metadata(self, folder: Path) -> None:
-        if self.metadata and self.prevalence:
-            self.metadata.save(folder, (block.ids for block in self.documents))
-            self.prevalence.save(folder)
-        roles = self.metadata and self.metadata.roles()
-        content = {"topics": self.evidence, "openings": self.openings, "fits": self.fits, "parts": len(self.parts)}
-        write_json(folder / EVIDENCE, content | {"metadata": roles, "embedding": bool(self.embedding)})
+        weights: Iterable[WeightBlock] = ()
+        if not documents:
+            given = Given(forest.vocabulary, {}, ())
+        elif manifest["format"] < 3:
+            given, weights = migrations.read_tables(folder, manifest, forest, found, stored.get("metadata"))
+        else:
+            given = Given.read(folder, manifest)
+            weights = Spool(tracked(read_weights(folder, given.documents, len(forest)), "reading"))
+        return cls(given, forest, sources, weights, arrays.get("adjacency"), parts, embedding, found, scores)
 
 
-METADATA_FILES = (DOC_METADATA, PREVALENCE, DIFFERENCES)
+def derive(results: TopicResults, earlier: TopicResults | None = None) -> TopicResults:
+    """With its findings and scores made anew. Training, resuming, editing, updating and reporting all end here.
+
+    A run that lacks its documents' counts keeps what still holds of the `earlier` one's, and the rest is unknown.
+    """
+    forest, given = results.forest, results.given
+    sample, scores = findings.scored_sample(given.documents), {}
+    npmi: Iterable[float | None]
+    if sample is not None:
+        npmi, fits = (
+            findings.coherences(forest, sample),
+            findings.fit_percentiles(forest, given.documents, results.weights),
+        )
+        scores["train"] = forest_scores(forest, Corpus([""] * sample.shape[0], counts=sample))
+    else:
+        assert earlier
+        if results.weights is earlier.weights and forest.parents == earlier.forest.parents:
+            return replace(results, findings=earlier.findings, scores=earlier.scores)
+        npmi, fits = _kept_findings(forest, earlier)
+        fits = fits or findings.fit_percentiles(forest, given.documents, results.weights)
+    if given.test is not None:
+        scores["test"] = forest_scores(forest, given.test)
+    typical = findings.typical_documents(forest, given.documents, results.weights, quoted=not given.no_texts)
+    topics = [{"npmi": score, "documents": own} for score, own in zip(npmi, typical, strict=True)]
+    openings = [] if given.no_texts else findings.openings(given.documents, forest.vocabulary)
+    return replace(results, findings=Findings(topics, openings, fits), scores=scores)
+
+
+def _kept_findings(forest: TopicForest, earlier: TopicResults) -> tuple[list[float | None], list[float]]:
+    """A topic's coherence holds while its top words do, and the fits while no topic is merged or dropped."""
+    known = {tuple(earlier.forest.top_words(row, 15)): each["npmi"] for row, each in enumerate(earlier.findings.topics)}
+    npmi = [known.get(tuple(forest.top_words(row, 15))) for row in range(len(forest))]
+    return npmi, earlier.findings.fits if set(earlier.forest.ids) <= set(forest.ids) else []
+
+
+def with_scores(metrics: dict[str, Any], results: TopicResults) -> dict[str, Any]:
+    """The contents of metrics.json, with the scores of these results in place of any others."""
+    return {name: each for name, each in metrics.items() if name not in SCORED_SPLITS} | results.scores

@@ -1,30 +1,33 @@
-"""Words that speak for a whole subtree: probable in its topics, common under each child, and rare outside it."""
+"""Words that speak for a whole subtree, and set it apart from the topics around it."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
-from itree.topics.forest import SUMMARY_WORDS, TopicForest
-
-_LEAST_DOCUMENTS = 10  # a child with fewer tells too little about its words
+SUMMARY_WORDS, LABEL_WORDS = 10, 3
 
 
-def summarise(forest: TopicForest, table: np.ndarray) -> list[list[str]]:
-    """Each topic's summary, from the `table` that `Evidence.holders` is. A leaf's is its top words."""
-    lineage, holders, sizes = forest.lineage(), table[:, :-1].astype(float), table[:, -1].astype(float)
-    below, documents = lineage.T @ holders, lineage.T @ sizes
-    subtree_words, summaries = forest._subtree_words(), []
-    for topic in range(len(forest)):
-        children = [child for child, parent in enumerate(forest.parents) if parent == topic]
-        known = [child for child in children if documents[child] >= _LEAST_DOCUMENTS]
-        if not known:
-            summaries.append(forest.top_words(topic, SUMMARY_WORDS))
-            continue
-        inside = below[topic] / documents[topic]
-        outside = (holders.sum(0) - below[topic] + 1) / (sizes.sum() - documents[topic] + 2)
-        worst = (below[known] / documents[known, None]).min(0)
-        score = (worst - outside) / np.sqrt(inside + outside) * np.minimum(1, worst / (inside + 1e-9)) ** 2
-        # Documents alone favour words of style, and rare words that a small child happens to have.
-        score *= np.sqrt(subtree_words[topic])
-        # A word that some child lacks scores 0, as nearly all do in short texts. Probability breaks the tie.
-        ranked = np.lexsort((-subtree_words[topic], -score))
-        summaries.append([forest.vocabulary[word] for word in ranked[:SUMMARY_WORDS]])
+def summarise(subtree_words: np.ndarray, parents: Sequence[int | None], top_down: Sequence[int]) -> list[list[int]]:
+    """Each topic's words, best first. `subtree_words` has each word's share of the corpus in each subtree.
+
+    A word scores p log(p / q): its term in the divergence of the subtree's words p from q, which is half its parent's
+    and half the corpus's. In a parent, the first p is averaged over the children's square roots, so that no one child
+    speaks for all. The words that label a parent do not label its child.
+    """
+    mass = subtree_words.sum(1)
+    words = subtree_words / mass[:, None] + 1e-12
+    roots = [topic for topic in top_down if parents[topic] is None]
+    corpus = subtree_words[roots].sum(0) / mass[roots].sum() + 1e-12
+    summaries: list[list[int]] = [[] for _ in parents]
+    for topic in top_down:
+        parent, children = parents[topic], [child for child, above in enumerate(parents) if above == topic]
+        around = corpus if parent is None else (words[parent] + corpus) / 2
+        shared = words[topic]
+        if len(children) > 1:
+            shared = np.sqrt(shared) * np.average(np.sqrt(words[children]), axis=0, weights=np.sqrt(mass[children]))
+        contrast = np.log(words[topic] / around).round(6)
+        ranked = np.lexsort((-shared, -shared * contrast.clip(min=0)))[: SUMMARY_WORDS + LABEL_WORDS].tolist()
+        taken = [] if parent is None else summaries[parent][:LABEL_WORDS]
+        label = [word for word in ranked if word not in taken][:LABEL_WORDS]
+        summaries[topic] = [*label, *(word for word in ranked if word not in label)][:SUMMARY_WORDS]
     return summaries

@@ -10,15 +10,18 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from itree.topics.forest import Sources, TopicForest, arrange
+from itree.data.tokenizer import Vocabulary
+from itree.topics.engine import TopicResult
+from itree.topics.forest import TopicForest, arrange
+from itree.topics.misfit import BAD_FIT
+from itree.topics.weighing import Sources
 
-BAD_FIT = 0.95  # the misfit above which a document fits badly
-POOR_FIT = 0.75  # and that above which a new model is trained on it
+POOR_FIT = 0.75  # the misfit above which a new model is trained on a document
 _LEAST_DOCUMENTS = 5
 _LIKE_AN_OLD_TOPIC = 0.5  # a cosine
 
 
-def _padded(rows: np.ndarray, words: int) -> np.ndarray:
+def padded(rows: np.ndarray, words: int) -> np.ndarray:
     return np.pad(rows, [(0, 0)] * (rows.ndim - 1) + [(0, words - rows.shape[-1])])
 
 
@@ -29,10 +32,10 @@ def new_topics(old: TopicForest, found: TopicForest, weights: np.ndarray, misfit
     is like an old topic is not new, and a parent needs a new child.
     """
     lineage = found.lineage()
-    below, bad = weights @ lineage, ~(misfit < BAD_FIT)
+    below, bad = weights @ lineage, misfit >= BAD_FIT
     ours, theirs = (
         rows / np.linalg.norm(rows, axis=1)[:, None]
-        for rows in (found.topic_word, _padded(old.topic_word, len(found.vocabulary)))
+        for rows in (found.topic_word, padded(old.topic_word, len(found.vocabulary)))
     )
     in_tree = lineage[:, [parent is None for parent in found.parents]]
     is_new_tree = ((bad @ weights @ in_tree) >= _LEAST_DOCUMENTS) @ in_tree.T
@@ -40,34 +43,36 @@ def new_topics(old: TopicForest, found: TopicForest, weights: np.ndarray, misfit
     return np.flatnonzero(lineage[leaves & ((ours @ theirs.T).max(1) < _LIKE_AN_OLD_TOPIC)].any(0))
 
 
-def grafted(old: TopicForest, vocabulary: list[str], found: TopicForest | None, new: np.ndarray) -> TopicForest:
+def grafted(
+    old: TopicForest, sources: Sources, vocabulary: Vocabulary, found: TopicResult | None, new: np.ndarray
+) -> tuple[TopicForest, Sources]:
     """The old topics over this longer vocabulary, and then the `new` rows of `found`, which have no weight yet."""
-    words, sources = len(vocabulary), old._sources
-    topic_word, parents = _padded(old.topic_word, words), old.parents
+    words = len(vocabulary)
+    topic_word, parents = padded(old.topic_word, words), old.parents
     if found is not None and len(new):
-        new, above = arrange(found.parents, found.weights, new)
-        topic_word = np.vstack([topic_word, found.topic_word[new]])
+        new, above = arrange(found.forest.parents, found.forest.weights, new)
+        topic_word = np.vstack([topic_word, found.forest.topic_word[new]])
         parents = parents + [None if parent is None else len(old) + parent for parent in above]
         added = (
-            found._sources.nodes[new],
+            found.nodes[new],
             len(old) + np.arange(len(new)),
-            np.full(len(new), len(sources.words)),
+            np.full(len(new), len(sources.part_words)),
             [words],
         )
         sources = Sources(*map(np.append, sources, added))
     count = len(parents) - len(old)
-    background = None if old.background is None else _padded(old.background, words)
+    background = None if old.background is None else padded(old.background, words)
     forest = TopicForest(
-        topic_word, vocabulary, parents, weights=_padded(old.weights, len(parents)), background=background
+        topic_word, vocabulary, parents, weights=padded(old.weights, len(parents)), background=background
     )
-    forest.ids, forest.names = [*old.ids, *range(old._next_id, old._next_id + count)], old.names + [None] * count
-    forest._next_id, forest._sources, forest._tokenizer = old._next_id + count, sources, old._tokenizer
+    forest.ids, forest.names = [*old.ids, *range(old.next_id, old.next_id + count)], old.names + [None] * count
+    forest.next_id = old.next_id + count
     if old.support is not None and old.edge_support is not None:
         forest.support, forest.edge_support = (
-            _padded(old.support, len(parents)),
-            _padded(old.edge_support, len(parents)),
+            padded(old.support, len(parents)),
+            padded(old.edge_support, len(parents)),
         )
-    return forest
+    return forest, sources
 
 
 def admit_words(

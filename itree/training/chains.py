@@ -6,13 +6,14 @@ So a worker needs no disk, and one that dies loses only those seconds.
 import threading
 import time
 import uuid
-from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from itree.errors import InputError
+from itree.progress import Bars
 from itree.store.checkpoints import Checkpoint, TraceRow, restoring, write_checkpoint
 from itree.training import loop
 from itree.training.engine import Engine, total_steps
@@ -51,57 +52,58 @@ class Chains:
     """Runs a job's chains to their ends. One that fails does not stop the others."""
 
     job: Job
-    homes: list[Path] | list[None]
+    folders: list[Path] | list[None]
     checkpoints: dict[int, Checkpoint]
     first: Chain | None  # if it has been started already
-    progress: bool
     failures: dict[int, BaseException] = field(default_factory=dict)
 
     def _open(self, number: int) -> Chain:
         if checkpoint := self.checkpoints.get(number):
-            with restoring(self.homes[number]):
+            with restoring(self.folders[number]):
                 return self.job.open(number, checkpoint)
         return self.first if self.first and not number else self.job.open(number)
 
-    def _label(self, number: int) -> str:
-        return f"chain {number + 1}, " * (self.job.chains > 1) + self.job.engine.unit
+    def _show(self, bars: Bars, number: int, trace: list[TraceRow]) -> None:
+        label, last = self.job.engine.unit, trace[-1] if trace else {}
+        remarks = [f"{last[name]:,} {name}" for name in ("classes", "topics") if name in last]
+        if "phase" in last:
+            remarks.append(f"{last['phase']} phase")
+        bars.show(f"chain {number + 1}, {label}" if self.job.chains > 1 else label, len(trace), ", ".join(remarks))
 
     def run_here(self) -> None:
-        with loop.ProgressBars(total_steps(self.job.engine), self.progress) as bars:
+        with Bars(total_steps(self.job.engine)) as bars:
             for number in range(self.job.chains):
                 chain = self._open(number)
                 try:
-                    loop.run_chain(chain, self.homes[number], bars.add(self._label(number)))
+                    loop.run_chain(chain, self.folders[number], partial(self._show, bars, number))
                 except (InputError, MemoryError) as error:
                     self.failures[number] = error
                 else:
                     self.checkpoints[number] = chain.checkpoint()
 
     def run_on(self, pool: Workers) -> None:
-        shows: dict[int, Callable[[list[TraceRow]], None]] = {}
         sent: dict[int, float] = {}
         job = pool.share(self.job)
 
         def start(number: int) -> None:
             self.checkpoints[number] = self._open(number).checkpoint()
-            shows[number] = bars.add(self._label(number))
             send(number, loop.CHECKPOINT_SECONDS)
 
         def send(number: int, seconds: float) -> None:
-            shows[number](self.checkpoints[number].trace)
+            self._show(bars, number, self.checkpoints[number].trace)
             sent[number] = time.perf_counter() + seconds
             pool.submit(number, _advance, job, number, self.checkpoints[number], seconds)
 
-        with loop.ProgressBars(total_steps(self.job.engine), self.progress) as bars:
+        with Bars(total_steps(self.job.engine)) as bars:
             for number, future in pool.results(range(self.job.chains), start):
                 if error := future.exception():
                     self.failures[number] = error
                     continue
                 self.checkpoints[number], finished = future.result()
-                if home := self.homes[number]:
-                    write_checkpoint(home, self.checkpoints[number])
+                if folder := self.folders[number]:
+                    write_checkpoint(folder, self.checkpoints[number])
                 if finished:
-                    shows[number](self.checkpoints[number].trace)
+                    self._show(bars, number, self.checkpoints[number].trace)
                 else:  # slices grow until sending them costs little, but a stop never loses over a minute
                     send(number, min(max(loop.CHECKPOINT_SECONDS, 10 * (time.perf_counter() - sent[number])), 60))
 

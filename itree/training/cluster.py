@@ -39,7 +39,7 @@ class Cluster:
             self.check()
             raise
 
-    def homes(self, count: int) -> list[str]:
+    def assign_workers(self, count: int) -> list[str]:
         """A worker for each of so many pieces of work. Waits for the first."""
         self.check()
         while self._waiting:
@@ -48,9 +48,9 @@ class Cluster:
         workers = sorted(self._client.nthreads())
         return [workers[piece % len(workers)] for piece in range(count)]
 
-    def run(self, home: str | None, function: Callable[..., Any], *arguments: Any) -> Any:
+    def run(self, worker: str | None, function: Callable[..., Any], *arguments: Any) -> Any:
         """A Dask future, on this worker for as long as it lives."""
-        place = {"workers": [home], "allow_other_workers": True} if home else {}
+        place = {"workers": [worker], "allow_other_workers": True} if worker else {}
         try:
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "Sending large graph")
@@ -59,9 +59,9 @@ class Cluster:
             self.check()
             raise
 
-    def share(self, value: Any, home: str | None = None) -> Any:
+    def share(self, value: Any, worker: str | None = None) -> Any:
         """Stands for `value` in tasks. It is sent once, and the scheduler keeps it in case workers die."""
-        return self.run(home, partial(copy, value))
+        return self.run(worker, partial(copy, value))
 
     def gather(self, futures: Sequence[Any]) -> list[Any]:
         while True:

@@ -9,9 +9,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn, TimeRemainingColumn
-
 from itree.errors import InputError
 from itree.store.checkpoints import Checkpoint, TraceRow, write_checkpoint
 from itree.training.engine import Engine
@@ -46,28 +43,6 @@ class Chain:
 
     def checkpoint(self) -> Checkpoint:
         return Checkpoint(self.engine.arrays(self.state), self.trace)
-
-
-class ProgressBars(Progress):
-    """A bar for each chain."""
-
-    def __init__(self, total: int | None, shown: bool) -> None:
-        self._total = total
-        clock = (TimeRemainingColumn(), "left") if total else (TimeElapsedColumn(), "so far")
-        columns = "{task.fields[label]}", MofNCompleteColumn(), BarColumn(), "{task.description}", *clock
-        super().__init__(*columns, console=Console(stderr=True), disable=not shown)  # type: ignore[arg-type]
-
-    def add(self, label: str) -> Callable[[list[TraceRow]], None]:
-        """Returns the function that shows a trace on the new bar."""
-        task = self.add_task("starting", total=self._total, label=label)
-
-        def show(trace: list[TraceRow]) -> None:
-            for row in trace[-1:]:
-                sizes = [f"{row[name]:,} {name}" for name in ("classes", "topics") if name in row]
-                sizes += [f"{row['phase']} phase"] if "phase" in row else []
-                self.update(task, completed=len(trace), description=", ".join(sizes))
-
-        return show
 
 
 def run_chain(chain: Chain, folder: Path | None, show: Callable[[list[TraceRow]], None]) -> None:

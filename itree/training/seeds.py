@@ -5,15 +5,12 @@ import secrets
 import numpy as np
 
 from itree.errors import check_number
-from itree.store.manifest import Manifest
 
 
-def resolve_seed(random_state: int | None, resumed: Manifest | None = None) -> int:
-    """The given seed; else that of the run being `resumed`; else a fresh one."""
+def resolve_seed(random_state: int | None) -> int:
+    """The given seed, or else a fresh one."""
     check_number("the seed", random_state, 0, 2**62, whole=True)
-    if random_state is not None:
-        return int(random_state)
-    return int(resumed["seed"]) if resumed else secrets.randbits(32)
+    return secrets.randbits(32) if random_state is None else int(random_state)
 
 
 def chain_seed(seed: int, number: int) -> int:

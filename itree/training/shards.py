@@ -30,11 +30,11 @@ class RemoteShards:
     """Each piece is sent once, and stays on its worker. If that dies, Dask replays its steps since the last `get`."""
 
     def __init__(self, cluster: Cluster, step: Step, pieces: Sequence[Any]) -> None:
-        self._cluster, self._step, self._homes = cluster, step, cluster.homes(len(pieces))
-        self._pieces = [cluster.share(piece, home) for piece, home in zip(pieces, self._homes, strict=True)]
+        self._cluster, self._step, self._workers = cluster, step, cluster.assign_workers(len(pieces))
+        self._pieces = [cluster.share(piece, worker) for piece, worker in zip(pieces, self._workers, strict=True)]
 
     def put(self, states: Sequence[Any]) -> None:
-        self._states = [self._cluster.share(state, home) for state, home in zip(states, self._homes, strict=True)]
+        self._states = [self._cluster.share(state, worker) for state, worker in zip(states, self._workers, strict=True)]
         self._steps = 0
 
     def get(self) -> list[Any]:
@@ -45,10 +45,10 @@ class RemoteShards:
         if self._steps == _LONGEST_REPLAY:
             self.get()
         run, results = self._cluster.run, []
-        for at, home in enumerate(self._homes):
-            both = run(home, _apply, _Message(self._step, message), self._pieces[at], self._states[at])
-            self._states[at] = run(home, itemgetter(0), both)
-            results.append(run(home, itemgetter(1), both))
+        for at, worker in enumerate(self._workers):
+            both = run(worker, _apply, _Message(self._step, message), self._pieces[at], self._states[at])
+            self._states[at] = run(worker, itemgetter(0), both)
+            results.append(run(worker, itemgetter(1), both))
         self._steps += 1
         return self._cluster.gather(results)
 

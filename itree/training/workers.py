@@ -1,13 +1,18 @@
 """Where work runs: in local processes or on a Dask cluster."""
 
+import os
+import signal
+import threading
+import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from contextlib import ExitStack, closing
 from typing import Any, Self
 
+from joblib.externals.loky import ProcessPoolExecutor
+
 from itree.errors import InputError, check_number
 from itree.training.cluster import CHECK_SECONDS, Cluster
-from itree.training.process import WorkerProcess
 
 MAX_WORKERS = 1000
 
@@ -19,8 +24,8 @@ class Workers:
         check_number("workers", count, 1, MAX_WORKERS, whole=True)
         self._count, self._exits = count or (MAX_WORKERS if scheduler else 1), ExitStack()
         self._cluster = self._exits.enter_context(closing(Cluster(scheduler))) if scheduler else None
-        self._busy: dict[Any, Cluster | WorkerProcess] = {}  # by the name of its task
-        self._idle: list[Cluster | WorkerProcess] = []
+        self._busy: dict[Any, Cluster | ProcessPoolExecutor] = {}  # by the name of its task
+        self._idle: list[Cluster | ProcessPoolExecutor] = []
         self._running: dict[Future, Any] = {}
 
     def __enter__(self) -> Self:
@@ -29,8 +34,15 @@ class Workers:
     def __exit__(self, *_: object) -> None:
         self._exits.close()
 
-    def _free_worker(self) -> Cluster | WorkerProcess:
-        return self._idle.pop() if self._idle else self._cluster or self._exits.enter_context(closing(WorkerProcess()))
+    def _free_worker(self) -> Cluster | ProcessPoolExecutor:
+        if self._idle:
+            return self._idle.pop()
+        if self._cluster:
+            return self._cluster
+        # A pool for each process, as one that is killed breaks its whole pool.
+        pool = ProcessPoolExecutor(1, initializer=_follow_parent, initargs=(os.getpid(),))
+        self._exits.callback(pool.shutdown, kill_workers=True)
+        return pool
 
     def share(self, value: Any) -> Any:
         """Stands for `value` in tasks, so that a cluster is sent it once."""
@@ -62,6 +74,19 @@ class Workers:
                     worker = self._busy.pop(name)
                     if not isinstance(future.exception(), BrokenExecutor):
                         self._idle.append(worker)
+
+
+def _follow_parent(parent: int) -> None:
+    """Leave Ctrl-C to the parent, and end if it is killed."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(CHECK_SECONDS)
+        os._exit(0)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if os.name == "posix":  # on Windows a launcher may stand between the two
+        threading.Thread(target=watch, daemon=True).start()
 
 
 def describe_failure(error: BaseException) -> str:

@@ -26,7 +26,8 @@ from itree.commands.topics import (
     update_options,
     update_topics,
 )
-from nfntm.presets import POSTERIORS, STRUCTURES
+from nfntm.paper.settings import POSTERIORS
+from nfntm.presets import STRUCTURES
 
 document_embeddings_option = click.option(
     "--document-embeddings",
@@ -54,7 +55,7 @@ def main() -> None:
 @click.option("--max-topics", type=int, metavar="N", help="The truncation; the default adds parents.  [default: 200]")
 @click.option("--concentration", type=float, help="Higher gives more topics.  [default: 20]")
 @click.option("--npmi-terms/--no-npmi-terms", default=None, help="Reward NPMI in training.  [default: by preset]")
-@click.option("--posterior", type=click.Choice(POSTERIORS), help="gaussian is an ablation of the paper's sticks.")
+@click.option("--posterior", type=click.Choice(POSTERIORS), help="Of --preset paper; gaussian ablates its sticks.")
 @click.option(
     "--structure", type=click.Choice(STRUCTURES), help="flat gives no edges. subjects and random ablate attention."
 )

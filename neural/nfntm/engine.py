@@ -60,17 +60,17 @@ class NeuralEngine:
     @torch_defaults()
     def result(self, data: TrainingCounts, checkpoint: Checkpoint) -> TopicResult:
         inference, schedule = self._trained(checkpoint)
-        forest, limit, warnings = (
+        found, limit, warnings = (
             inference.forest(_observed(data), data.vocabulary),
             self.settings.max_topics,
             schedule.warnings(),
         )
-        if truncated := len(forest) - inference.network.attention.added_parents() >= FULL_SHARE * limit:
+        if truncated := len(found.forest) - inference.network.attention.added_parents() >= FULL_SHARE * limit:
             warnings.append(
-                f"{len(forest)} topics nearly fill the truncation of {limit}, so the data may hold more; "
+                f"{len(found.forest)} topics nearly fill the truncation of {limit}, so the data may hold more; "
                 "raise --max-topics."
             )
-        return TopicResult(forest, {"truncated": truncated, "warnings": warnings})
+        return found._replace(metrics={"truncated": truncated, "warnings": warnings})
 
     def inference(self, checkpoint: Checkpoint) -> Inference:
         return self._trained(checkpoint)[0]

@@ -65,6 +65,7 @@ class NFNTM(TopicModel):
         cluster_column: Column = None,
         period: str | None = None,
         day_first: bool | None = None,
+        no_texts: bool = False,
         device: str = "cpu",
         chains: int | None = None,
         workers: int | None = None,
@@ -122,7 +123,7 @@ class NFNTM(TopicModel):
         `transform` gives its centre. The topics are held fixed, and the true posterior is wider.
         """
         check_number("draws", draws, 1, whole=True)
-        reads, seed = list(self._read(documents, None, document_embeddings)), resolve_seed(random_state, None)
+        reads, seed = list(self._read(documents, document_embeddings)), resolve_seed(random_state)
         counts, (inference, *updates) = sparse.vstack([read.counts for read in reads], format="csr"), self._weigh.parts
         if updates:
             raise InputError(
@@ -130,7 +131,7 @@ class NFNTM(TopicModel):
             )
         embedded = [read.embeddings for read in reads if read.embeddings is not None]
         embeddings = np.vstack(embedded) if embedded else None
-        nodes, words = self._results.forest._part(0)
+        nodes, words = self._results.sources.part(0)
         drawn = inference.draws(counts[:, :words], nodes, embeddings, draws, seed)  # type: ignore[attr-defined]
         return np.array([self._weigh.on_topics(each, 0, np.zeros(len(each), bool)) for each in drawn])
 
@@ -147,7 +148,13 @@ class NFNTM(TopicModel):
     def _new_engine(self, values: Mapping[str, Any]) -> NeuralEngine:
         check_device(self.device)
         sources = {
-            "embeddings": os.fspath(values["embeddings"]),
+            "embeddings": _word_vectors_name(values["embeddings"]),
             "document_embeddings": source_name(values.get("document_embeddings")),
         }
         return NeuralEngine(resolve_settings(**{**values, **sources}), self.device)
+
+
+def _word_vectors_name(source: PathLike) -> str:
+    """A file or a folder is named so that it is found from any working directory."""
+    path = Path(source).expanduser()
+    return str(path.resolve()) if source not in ("corpus", "random") and path.exists() else os.fspath(source)

@@ -8,7 +8,8 @@ import torch
 from torch import Tensor
 
 from itree.errors import InputError
-from itree.topics.forest import Sources, TopicForest
+from itree.topics.engine import TopicResult
+from itree.topics.forest import TopicForest
 from nfntm.devices import seeded, torch_defaults
 from nfntm.parts.batch import Batch
 from nfntm.parts.controls import Controls
@@ -49,7 +50,7 @@ class Inference:
         """Over all nodes, a batch at a time."""
         return (self._centre(*each).cpu().numpy() for each in self._read(documents))
 
-    def forest(self, documents: Observed, vocabulary: list[str]) -> TopicForest:
+    def forest(self, documents: Observed, vocabulary: list[str]) -> TopicResult:
         """The forest of the nodes that these documents use."""
         sample = documents[documents.occupied(self.settings.epoch_documents)]
         mass = np.sum([batch.sum(0) for batch in self._weights(sample)], axis=0)
@@ -59,9 +60,8 @@ class Inference:
         background = rows[-1] if self.mixture.background else None
         weights = mass[nodes] / mass[nodes].sum()
         forest = TopicForest(rows[nodes], vocabulary, parents, weights=weights, background=background)
-        forest._adjacency = self.mixture.adjacency.cpu().numpy()[np.ix_(nodes, nodes)].astype(np.float32)
-        forest._sources = Sources.of(nodes, len(vocabulary))
-        return forest
+        adjacency = self.mixture.adjacency.cpu().numpy()[np.ix_(nodes, nodes)].astype(np.float32)
+        return TopicResult(forest, nodes, {}, adjacency)
 
     @torch_defaults()
     def __call__(self, counts: Any, nodes: np.ndarray, embeddings: Any = None) -> np.ndarray:

@@ -14,7 +14,6 @@ if TYPE_CHECKING:
     from nfntm.recipe import Recipe
 
 PRESETS: dict[str, type[Settings]] = {"default": DefaultSettings, "paper": PaperSettings}
-POSTERIORS = tuple(dict.fromkeys(name for kind in PRESETS.values() for name in kind.POSTERIORS))
 STRUCTURES = tuple(dict.fromkeys(name for kind in PRESETS.values() for name in kind.STRUCTURES))
 
 
@@ -22,13 +21,15 @@ def resolve_settings(**given: Any) -> Settings:
     """Settings from the options that the user gave; None means the preset's value."""
     preset = given.get("preset", "default")
     check_choice("preset", preset, PRESETS)
-    settings = PRESETS[preset](**(given := chosen(PRESETS[preset], given)))
+    if given.get("posterior") and preset != "paper":
+        raise InputError(f"posterior {given['posterior']} is part of another preset; give --preset paper")
+    given = chosen(PRESETS[preset], given)
+    settings = PRESETS[preset](**given)
     settings = replace(settings, **settings.for_corpus() | given)
-    for name, choices in (("posterior", POSTERIORS), ("structure", STRUCTURES)):
-        check_choice(name, value := getattr(settings, name), choices)
-        owners = [owner for owner, kind in PRESETS.items() if value in kind.POSTERIORS + kind.STRUCTURES]
-        if preset not in owners:
-            raise InputError(f"{name} {value} is part of another preset; give --preset {owners[0]}")
+    check_choice("structure", settings.structure, STRUCTURES)
+    if settings.structure not in settings.STRUCTURES:
+        other = next(name for name in PRESETS if name != preset)
+        raise InputError(f"structure {settings.structure} is part of another preset; give --preset {other}")
     if settings.document_embeddings not in (None, "none") and preset == "paper":
         raise InputError("the paper's model reads no embeddings; leave out --preset paper or --document-embeddings")
     return settings

@@ -12,7 +12,6 @@ MAX_TOPICS = 2000
 class Settings:
     """Each preset extends these with its own, and gives the defaults."""
 
-    POSTERIORS: ClassVar[tuple[str, ...]]
     STRUCTURES: ClassVar[tuple[str, ...]]
 
     preset: str
@@ -21,7 +20,6 @@ class Settings:
     learning_rate: float
     max_topics: int = 200
     concentration: float = 20.0
-    posterior: str
     structure: str
     embeddings: str = "corpus"
     document_embeddings: str | None = None

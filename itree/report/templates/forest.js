@@ -9,11 +9,10 @@ for (const topic of topics) {
 }
 const selected = () => topicOf.get(Number(view.get("topic") ?? NaN)) ?? roots[0];
 const topWords = (topic) => topic.words.map(([text]) => text);
-const heading = (topic) => (topic.children.length ? topic.summary : topWords(topic));
 const nameOf = (topic) => edits.name.get(topic.id) ?? topic.name;
-const label = (topic, most = 3) => nameOf(topic) || heading(topic).slice(0, most).join(" ");
+const label = (topic) => nameOf(topic) || topic.label;
 const link = (topic, text = label(topic)) => make("button", { className: "link", onclick: () => select({ topic: topic.id, page: "" }) }, word(text));
-const searched = (topic) => [...new Set([...heading(topic), ...topWords(topic), ...topic.distinctive])];
+const searched = (topic) => [...new Set([...topic.summary, ...topWords(topic), ...topic.distinctive])];
 
 // The topics that have the most of the terms: among their words, in their name or as their id.
 function search(wanted) {

@@ -16,7 +16,7 @@ function drawPicture() {
     const own = hue ?? (210 + 137.5 * boxes.filter((box) => box.className.includes("subject")).length) % 360;
     const box = make("button", {
       id: `box-${topic.id}`, className: `box${hue === undefined ? " subject" : ""}`, ariaPressed: String(topic === selected()),
-      title: `${label(topic, 6)} · ${percent(topic.total)}`, onclick: () => select({ topic: topic.id, page: "" }),
+      title: `${label(topic)} · ${percent(topic.total)}`, onclick: () => select({ topic: topic.id, page: "" }),
     }, word(label(topic)));
     for (const [name, pixels] of Object.entries({ left, top, width, height })) box.style[name] = `${pixels}px`;
     box.style.setProperty("--hue", own);

@@ -23,7 +23,7 @@ function drawTopic(topic) {
   showDetail(topic.id,
     view.has("topic") && String(topic.id) !== asked("topic") && make("p", { className: "warning" }, "This run has no topic ", word(asked("topic"))),
     quiet(above.length ? ["Under ", above.map((each, at) => [at ? "› " : "", link(each)])] : "A root"),
-    make("h3", {}, word(label(topic, 4))),
+    make("h3", {}, word(label(topic))),
     quiet(`Topic ${topic.id} · ${percent(topic.weight)} of the corpus`, topic.children.length ? `, ${percent(topic.total)} with its subtopics` : null,
       topic.npmi === null ? null : ` · coherence (NPMI) ${topic.npmi.toFixed(2)}`),
     "support" in topic && quiet(`Support: ${percent(topic.support)} of the chains found it, and ${percent(topic.edge_support)} ${above.length ? "under this parent" : "as a root"}.`),

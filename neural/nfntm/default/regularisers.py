@@ -88,7 +88,7 @@ class Regularisers:
         table, place = np.zeros((len(words) + 1,) * 2, np.float32), np.full(present.shape[1], len(words))
         place[words] = np.arange(len(words))
         for start in range(0, len(words), _BLOCK):
-            table[:-1, :-1][start : start + _BLOCK] = npmi(present, words[start : start + _BLOCK], words)
+            table[:-1, :-1][start : start + _BLOCK] = npmi(present, words[start : start + _BLOCK], words, apart=0.0)
         np.fill_diagonal(table, 0)
         return torch.from_numpy(table).to(self._device), torch.from_numpy(place).to(self._device)
 

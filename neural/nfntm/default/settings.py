@@ -10,13 +10,11 @@ DEPTH = 4  # at most: runs of format 1 reach it, and others have a level for eac
 
 @dataclass(frozen=True, kw_only=True)
 class DefaultSettings(Settings):
-    POSTERIORS = ("refined",)
     STRUCTURES = ("attention", "subjects", "flat")
 
     preset: str = "default"
     epochs: int | None = None
     learning_rate: float = 0.02
-    posterior: str = "refined"
     structure: str = "attention"
     npmi_terms: bool = True
     epoch_documents: int | None = 50_000

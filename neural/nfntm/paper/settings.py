@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass
 
-from itree.errors import InputError
+from itree.errors import InputError, check_choice
 from nfntm.settings import Settings
+
+POSTERIORS = ("sticks", "gaussian")
 
 
 @dataclass(frozen=True, kw_only=True)
 class PaperSettings(Settings):
-    POSTERIORS = ("sticks", "gaussian")
     STRUCTURES = ("attention", "random", "flat")
 
     preset: str = "paper"
@@ -33,6 +34,7 @@ class PaperSettings(Settings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        check_choice("posterior", self.posterior, POSTERIORS)
         if self.embeddings == "random":
             object.__setattr__(self, "frozen", ())
         if self.npmi_terms:

@@ -54,6 +54,7 @@ class _TopicSampler(TopicModel):
         cluster_column: Column = None,
         period: str | None = None,
         day_first: bool | None = None,
+        no_texts: bool = False,
         threads: int | None = None,
         shards: int | None = None,
         chains: int | None = None,

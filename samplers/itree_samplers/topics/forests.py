@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from itree.topics.forest import Sources, TopicForest, arrange
+from itree.topics.forest import TopicForest, arrange
 from itree_samplers.topics.settings import Settings
 from itree_samplers.topics.tokens import word_distributions
 
@@ -16,11 +16,10 @@ def large_nodes(mass: np.ndarray, settings: Settings, background: bool) -> np.nd
 
 def read_forest(
     word_node: np.ndarray, parent: np.ndarray, vocabulary: list[str], settings: Settings, background: bool
-) -> TopicForest:
-    """Node 0 is above all others. With `background` it is no topic."""
+) -> tuple[TopicForest, np.ndarray]:
+    """The forest, and each topic's node. Node 0 is above all others. With `background` it is no topic."""
     phi, mass = word_distributions(word_node, settings.eta).T.astype(np.float32), word_node.sum(0) + 1e-9
     nodes, parents = arrange([None, *parent[1:].tolist()], mass, large_nodes(mass, settings, background))
     outside = phi[0] if background and word_node[:, 0].any() else None
     forest = TopicForest(phi[nodes], vocabulary, parents, weights=mass[nodes] / mass[nodes].sum(), background=outside)
-    forest._sources = Sources.of(nodes, len(vocabulary))
-    return forest
+    return forest, nodes

@@ -75,7 +75,7 @@ class Settings:
 
     def trained_on(self) -> tuple[str, ...]:
         """The scores that its search aims at."""
-        return ("child_more_specific",) * (self.model == "nested-hdp")
+        return ("child_more_specific",) if self.model == "nested-hdp" else ()
 
     def unused(self) -> dict[str, str]:
         """The options that this model ignores, and why."""

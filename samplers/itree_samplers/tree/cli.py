@@ -5,7 +5,15 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from itree.commands.options import CONTEXT, PATH, Command, encoding_option, preset_option, training_options
+from itree.commands.options import (
+    CONTEXT,
+    PATH,
+    Command,
+    encoding_option,
+    preset_option,
+    training_options,
+    with_resumed_options,
+)
 from itree.commands.printing import print_chains, say
 from itree_samplers.tree.children import CHILDREN
 from itree_samplers.tree.settings import EMISSIONS
@@ -38,9 +46,7 @@ WORDS_PRINTED = 8
 @click.option("--skip-invalid", is_flag=True, help="Leave sentences that are no trees unlabelled.")
 @encoding_option
 @click.version_option(package_name="infinite-tree")
-def main(
-    treebanks: tuple[Path, ...], run: Path, encoding: str, resume: bool, overwrite: bool, quiet: bool, **options: Any
-) -> None:
+def main(treebanks: tuple[Path, ...], run: Path, resume: bool, overwrite: bool, quiet: bool, **options: Any) -> None:
     """Learn word classes from dependency trees.
 
     A TREEBANK is a CoNLL-U, CoNLL-X or Malt-TAB file, gzipped or not, or a folder of them. With --sequence it may
@@ -49,7 +55,8 @@ def main(
     from itree.data.treebank_reader import read_treebank, say_what_was_read
     from itree_samplers import InfiniteTree
 
-    treebank = read_treebank(treebanks, encoding=encoding)
+    options = with_resumed_options(options)
+    treebank = read_treebank(treebanks, encoding=options.pop("encoding"))
     say_what_was_read(treebank)
     model = InfiniteTree(**options).fit(treebank, run=run, resume=resume, overwrite=overwrite, progress=not quiet)
     if skipped := model.metrics_["skipped_sentences"]:

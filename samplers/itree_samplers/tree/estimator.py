@@ -83,18 +83,20 @@ class InfiniteTree(Estimator):
         overwrite: bool = False,
         progress: bool = False,
     ) -> Self:
-        """Sample classes for a treebank, or for files and folders that hold one.
+        """Sample classes for a treebank, for files and folders that hold one, or for lists of words.
 
         With `run`, checkpoints and results go to that folder, and `resume` goes on from it.
         """
-        values, seed = self._plan(run, resume)
-        engine, treebank = self._new_engine(values), as_treebank(treebank)
-        data = training_data(treebank, engine.settings)
-        manifest = new_manifest(engine.name, CLASSES, asdict(engine.settings), seed, data.description, engine.library)
-        execution = self._execution(run, treebank._files, resume, overwrite, progress)
-        with fit(engine, data, manifest, execution) as finished:
+        with self._planned(run, resume, overwrite, progress) as plan:
+            engine, treebank = self._new_engine(plan.values), as_treebank(treebank, **plan.reading)
+            data, reading = training_data(treebank, engine.settings), {"encoding": treebank.encoding}
+            settings = asdict(engine.settings)
+            manifest = new_manifest(
+                engine.name, CLASSES, settings, plan.seed, data.description, engine.library, reading
+            )
+            finished = fit(engine, data, manifest, self._execution(plan, treebank._files))
             self._read_classes(treebank, data, finished, name_of(sorted(treebank._files)))
-            self._finish(execution.folder)
+            self._finish(plan.folder)
         return self
 
     def _new_engine(self, values: Mapping[str, Any]) -> TreeEngine:
@@ -146,7 +148,7 @@ class InfiniteTree(Estimator):
     def sample(self, sentences: int = 10, *, random_state: int | None = None) -> Treebank:
         """Draw trees and their words from the fitted model. Each word's `Class` is in MISC."""
         check_number("sentences", sentences, 1, whole=True)
-        return draw_treebank(self._tagger, sentences, np.random.default_rng(resolve_seed(random_state, None)))
+        return draw_treebank(self._tagger, sentences, np.random.default_rng(resolve_seed(random_state)))
 
     def suspects(self, column: str | None = None) -> pandas.DataFrame:
         """The words whose tag is doubtful, as `itree check` lists them."""

@@ -2,16 +2,16 @@
 
 from bisect import bisect
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import accumulate
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from itree_samplers.hdp import draw_concentration
 from itree_samplers.tree.events import BOUNDARY, LEFT, RIGHT, Events, build_events
+from itree_samplers.tree.franchise import Franchise
 from itree_samplers.tree.settings import Settings
 from itree_samplers.tree.state import State
 
@@ -32,29 +32,6 @@ class _Word:
     children: list[list["_Word"]] = field(default_factory=list)  # by side, outward
     tables: list[int] = field(default_factory=list)  # by side
     position: int = 0
-
-
-class Franchise:
-    """Chinese restaurants by name. Tables are numbered across all of them."""
-
-    def __init__(self, concentration: float, rng: np.random.Generator) -> None:
-        self.concentration, self.rng = concentration, rng
-        self.customers: dict[Hashable, list[int]] = defaultdict(list)
-        self.dishes: list[Any] = []
-
-    def seat(self, restaurant: Hashable, new_dish: Callable[[], Any]) -> int:
-        """Seat a customer, and return the table."""
-        customers = self.customers[restaurant]
-        pick = self.rng.random() * (len(customers) + self.concentration)
-        if pick < len(customers):
-            customers.append(customers[int(pick)])
-        else:
-            self.dishes.append(new_dish())
-            customers.append(len(self.dishes) - 1)
-        return customers[-1]
-
-    def serve(self, restaurant: Hashable, new_dish: Callable[[], Any]) -> Any:
-        return self.dishes[self.seat(restaurant, new_dish)]
 
 
 class Grammar:

@@ -50,8 +50,8 @@ class HLDAEngine(Sampler):
 
     def result(self, data: TrainingCounts, checkpoint: Checkpoint) -> TopicResult:
         word_node, parent = checkpoint.arrays["word_node"], checkpoint.arrays["parent"]
-        forest = read_forest(word_node, parent, data.vocabulary, self.settings, background=False)
-        return TopicResult(forest, {"log_joint": checkpoint.trace[-1]["log_joint"]})
+        forest, nodes = read_forest(word_node, parent, data.vocabulary, self.settings, background=False)
+        return TopicResult(forest, nodes, {"log_joint": checkpoint.trace[-1]["log_joint"]})
 
     def inference(self, checkpoint: Checkpoint) -> "HLDAInference":
         arrays = checkpoint.arrays

@@ -9,12 +9,12 @@ import numpy as np
 from itree.classes.lists import ChainModel, ClassList, WholeListModel
 from itree_samplers.tree import moves
 from itree_samplers.tree.events import CLASS_MASK, EventKeys, Events, event_keys
+from itree_samplers.tree.franchise import ListSource
 from itree_samplers.tree.state import Counts, State
 
 if TYPE_CHECKING:
     from itree_samplers.tree.counts.pairs import Pairs
     from itree_samplers.tree.counts.slots import Slots
-    from itree_samplers.tree.simulate import Grammar
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ class Children:
     update: Callable[[Events, State, Any, np.random.Generator], State] = lambda events, state, settings, rng: state
     log_joint: Callable[[Events, State], float] = lambda events, state: 0.0
     # Simulation: the classes of a head's children on a side, and the tables that the list took.
-    draw_list: Callable[["Grammar", int, int], tuple[list[int], list[int]]] = lambda grammar, head, side: (
+    draw_list: Callable[[ListSource, int, int], tuple[list[int], list[int]]] = lambda grammar, head, side: (
         grammar.draw_in_turn(head, side),
         [],
     )

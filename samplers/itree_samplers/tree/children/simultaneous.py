@@ -1,7 +1,7 @@
 """Simultaneous children: a whole list is one draw from DP(ζ, L), where L generates independent children."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -9,10 +9,8 @@ from itree.classes.lists import WholeListModel
 from itree_samplers.tree import moves
 from itree_samplers.tree.children.kind import Children, Redraw
 from itree_samplers.tree.events import Events
+from itree_samplers.tree.franchise import ListSource
 from itree_samplers.tree.state import State
-
-if TYPE_CHECKING:
-    from itree_samplers.tree.simulate import Grammar
 
 
 def _seating(call: Redraw) -> dict[str, Any]:
@@ -47,7 +45,7 @@ def log_seating(events: Events, state: State) -> float:
     return opening - log_rising(state.zeta, _list_customers(events, state))
 
 
-def _draw_list(grammar: "Grammar", head: int, side: int) -> tuple[list[int], list[int]]:
+def _draw_list(grammar: ListSource, head: int, side: int) -> tuple[list[int], list[int]]:
     table = grammar.lists.seat((head, side), lambda: grammar.draw_in_turn(head, side))
     return grammar.lists.dishes[table], [table]
 

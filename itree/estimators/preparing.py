@@ -1,0 +1,108 @@
+"""From a user's documents to what a topic run is given. A resumed run keeps what it had."""
+
+import logging
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from itree.data.corpus import Corpus, Stream
+from itree.data.documents import distinct_documents, is_empty
+from itree.data.spool import Spool
+from itree.data.text import Counted, TextSettings, check_enough_to_learn, count_stream, count_words, training_counts
+from itree.data.tokenizer import Vocabulary
+from itree.errors import InputError
+from itree.store.files import METRICS, read_metrics
+from itree.store.resuming import Resumed
+from itree.topics.documents import DocumentBlock, document_blocks
+from itree.topics.embedding import LEAST_SHORT_TEXTS, SHORT_LENGTH
+from itree.topics.given import Given
+from itree.topics.metadata import Metadata, MetadataSettings
+from itree.topics.migrations import first_tokenizer
+from itree.topics.results import TopicResults
+
+_LEAST_DISTINCT_SHARE = 0.25
+_log = logging.getLogger(__name__)
+
+
+class CorpusSettings(NamedTuple):
+    text: TextSettings
+    metadata: MetadataSettings
+    no_texts: bool
+
+
+def earlier_given(resumed: Resumed | None) -> Given | None:
+    """Formats 1 and 2 stored none of it until they were finished."""
+    if resumed is None:
+        return None
+    if resumed.manifest["format"] >= 3:
+        return Given.read(resumed.folder, resumed.manifest)
+    return TopicResults.load(resumed.folder).given if (resumed.folder / METRICS).exists() else None
+
+
+def count_training(stream: Stream, text: TextSettings, resumed: Resumed | None, earlier: Given | None) -> Counted:
+    if earlier:
+        counted = count_stream(stream, earlier.vocabulary)._replace(dropped=earlier.dropped)
+    else:
+        tokenizer = first_tokenizer(resumed.manifest) if resumed and text.tokenizer_rules == 1 else None
+        counted = training_counts(stream, text, tokenizer)
+        reasons = {"stop_words": "as stop words", "max_df": "for --max-df"}
+        lists = [f"{reasons[why]}: {', '.join(words[:15])}" for why, words in counted.dropped.items() if why in reasons]
+        if lists:
+            _log.info(f"The commonest words dropped {'; '.join(lists)}. --keep-words keeps any.")
+    check_enough_to_learn(stream, counted.counts)
+    return counted
+
+
+def count_test(test: Corpus, vocabulary: Vocabulary) -> Corpus:
+    """Over the run's words, and any that the test corpus names itself."""
+    if not count_words(test, vocabulary).nnz:
+        raise InputError(f"{test.source}: no word of the training documents occurs; check --test")
+    words = Vocabulary(dict.fromkeys([*(test.vocabulary or []), *vocabulary]).keys(), vocabulary.tokenizer)
+    return Corpus(test.ids, None, count_words(test, words), words)
+
+
+def gather_given(
+    stream: Stream, counted: Counted, test: Corpus | None, settings: CorpusSettings, earlier: Given | None
+) -> Given:
+    blocks = document_blocks(stream, counted)
+    metadata = Metadata.gather(stream, settings.metadata)
+    test = None if test is None else count_test(test, counted.vocabulary)
+    if earlier:
+        blocks = blocks if "id_column" in stream.reading else _with_ids_of(earlier, blocks)
+        test = earlier.test if test is None else test
+        if earlier.metadata:
+            metadata = earlier.metadata.beside(metadata) if settings.metadata.wanted() else earlier.metadata
+            if settings.metadata.period:
+                metadata = metadata.with_period(settings.metadata.period)
+    return Given(counted.vocabulary, counted.dropped, Spool(blocks), metadata or None, test, None, settings.no_texts)
+
+
+def _with_ids_of(earlier: Given, blocks: Iterator[DocumentBlock]) -> Iterator[DocumentBlock]:
+    ids = (key for block in earlier.documents for key in block.ids)
+    return (block._replace(ids=list(islice(ids, len(block.ids)))) for block in blocks)
+
+
+def warn_of_lost_test(resumed: Resumed | None, given: Given) -> None:
+    if resumed and given.test is None and (resumed.run / METRICS).exists() and "test" in read_metrics(resumed.run):
+        _log.warning("The run did not store its test documents; to score them, resume it again with --test.")
+
+
+def corpus_traits(stream: Stream, counts: Any) -> dict[str, Any]:
+    """What an engine's defaults may follow."""
+    length = float(counts.data.sum(dtype=float) / (~is_empty(counts)).sum())
+    has_texts = next(iter(stream)).texts is not None
+    short = has_texts and length <= SHORT_LENGTH and len(stream) >= LEAST_SHORT_TEXTS
+    return {"short_texts": short, "vocabulary_size": counts.shape[1], "mean_length": length}
+
+
+def copies_warning(counts: Any) -> list[str]:
+    numbers = distinct_documents(counts)[~is_empty(counts)]
+    distinct = len(np.unique(numbers))
+    if distinct > _LEAST_DISTINCT_SHARE * len(numbers):
+        return []
+    return [
+        f"Only {distinct:,} of the {len(numbers):,} documents differ in their words, so a topic may be one text and "
+        "its copies. Remove the copies, or add documents."
+    ]

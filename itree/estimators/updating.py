@@ -1,0 +1,137 @@
+"""The steps of an update: find the new documents, words and subjects, and add them to a run."""
+
+import logging
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from itree.data.corpus import Corpus, Stream
+from itree.data.documents import is_empty
+from itree.data.embeddings import Embedder
+from itree.data.spool import Spool
+from itree.data.tables import fold
+from itree.data.text import TextSettings, WordCounter, count_stream, training_counts
+from itree.data.tokenizer import Vocabulary
+from itree.estimators.topics import weigh_documents
+from itree.settings import chosen
+from itree.store.checkpoints import Checkpoint
+from itree.topics import updates
+from itree.topics.documents import DocumentBlock, document_blocks, with_rows
+from itree.topics.embedding import embed_all
+from itree.topics.engine import TopicResult, TrainingCounts
+from itree.topics.metadata import Metadata, MetadataSettings
+from itree.topics.misfit import BAD_FIT, WordModel, misfits
+from itree.topics.newcomers import select_newcomers
+from itree.topics.results import TopicResults, derive
+from itree.topics.weighing import Sources, Weigher
+from itree.training.fit import Execution, Run, fit
+
+_LEAST_TO_LEARN_FROM = 10  # documents that fit badly
+_log = logging.getLogger(__name__)
+
+
+def updated(
+    old: TopicResults, run: Run, weigh: Weigher, given: Stream, embed: Embedder | None, day_first: bool | None
+) -> TopicResults:
+    stream, rows = select_newcomers(given, old.given.documents, old.forest.vocabulary)
+    if len(rows) < len(given):
+        _log.info(f"Left out {len(given) - len(rows):,} documents that the run has already.")
+    if not len(rows):
+        return old
+    old_size = sum(len(block.ids) for block in old.weights)
+    metadata = Metadata.gather(stream, _columns_like(old.given.metadata, next(iter(stream)), day_first))
+    counted = count_stream(stream, _extended_vocabulary(old, run, stream, old_size))
+    data = TrainingCounts(counted.counts, counted.vocabulary, embed_all(given, embed)[rows] if embed else None)
+    documents = Spool(document_blocks(stream, counted))
+    if not counted.counts.nnz:
+        _log.warning(f"{stream.source}: no document has a word that the run knows or can add; check the text column.")
+
+    found, checkpoint, new = _new_subjects(old, run, data, _misfits(old, weigh, stream, data))
+    forest, sources = updates.grafted(old.forest, old.sources, counted.vocabulary, found, new)
+    engine: Any = run.engine
+    parts, inferences = old.parts, list(weigh.parts)
+    if checkpoint and len(new):
+        parts, inferences = [*parts, checkpoint], [*inferences, engine.inference(checkpoint)]
+    weigh = Weigher(forest, sources, inferences)
+    first_weights = weigh_documents(weigh, documents, data.embeddings)
+    blocks = (
+        (block.counts[~own.empty], own.weights[~own.empty]) for block, own in zip(documents, first_weights, strict=True)
+    )
+    updates.admit_words(forest, old.forest, sum(int((~block.empty).sum()) for block in old.weights), blocks)
+    forest.summaries[: len(old.forest)] = old.forest.summaries  # users know the old topics by them
+
+    # Old documents keep their weights, and have none on new topics.
+    earlier = (block._replace(weights=updates.padded(block.weights, len(forest))) for block in old.weights)
+    weights = Spool(chain(earlier, weigh_documents(weigh, documents, data.embeddings)))
+    everything = replace(
+        old.given,
+        vocabulary=forest.vocabulary,
+        documents=Spool(chain(_widened(old.given.documents, len(forest.vocabulary)), documents)),
+        metadata=(old.given.metadata or Metadata.blank(old_size)).followed_by(metadata) or None,
+        test=None,  # its counts lack the new words
+    )
+    return derive(TopicResults(everything, forest, sources, weights, None, parts, old.embedding), old)
+
+
+def _widened(documents: Iterable[DocumentBlock], words: int) -> Iterator[DocumentBlock]:
+    for block in documents:
+        if block.counts is not None:
+            block.counts.resize(len(block.ids), words)
+        yield block
+
+
+def _columns_like(old: Metadata | None, block: Corpus, day_first: bool | None) -> MetadataSettings:
+    """The columns of the old documents, as far as the new ones have them."""
+    if old is None:
+        return MetadataSettings()
+    names = {*map(fold, block.columns), *(["label"] if block.labels else [])}
+    for name in old.table:
+        if fold(name) not in names:
+            _log.warning(f"{block.source} has no column {name!r}, so its documents have no such value.")
+    date, cluster = (name if name and fold(name) in names else None for name in (old.date, old.cluster))
+    return MetadataSettings(date, [name for name in old.groups if fold(name) in names], cluster, day_first=day_first)
+
+
+def _extended_vocabulary(old: TopicResults, run: Run, stream: Stream, old_size: int) -> Vocabulary:
+    """The old words, and then those that are frequent in the new documents."""
+    vocabulary, settings = old.forest.vocabulary, TextSettings(**chosen(TextSettings, run.manifest["settings"]))
+    candidates = stream.vocabulary or []
+    if next(iter(stream)).texts is not None:
+        # New documents may all be about one new thing, so only the whole corpus tells which words are too common.
+        most = min((settings.max_df or 0.5) * (1 + old_size / len(stream)), 1)
+        settings = replace(settings, max_df=most, min_df=settings.min_df or 3)
+        candidates = training_counts(stream, settings, vocabulary.tokenizer).vocabulary
+    excluded = {*vocabulary, *old.given.dropped.get("max_df", ())}
+    return Vocabulary([*vocabulary, *(word for word in candidates if word not in excluded)], vocabulary.tokenizer)
+
+
+def _misfits(old: TopicResults, weigh: Weigher, stream: Stream, data: TrainingCounts) -> np.ndarray:
+    count, model, fits = WordCounter(old.forest.vocabulary), WordModel(old.forest), []
+    for block, rows in with_rows(stream):
+        counts, unknown = count(block)
+        weights = weigh(counts, None if data.embeddings is None else data.embeddings[rows])[1]
+        fits.append(model.fits(counts, weights, unknown))
+    return misfits(np.concatenate(fits), old.findings.fits)
+
+
+def _new_subjects(
+    old: TopicResults, run: Run, data: TrainingCounts, misfit: np.ndarray
+) -> tuple[TopicResult | None, Checkpoint | None, np.ndarray]:
+    """A model of the documents that fit poorly, its checkpoint, and its topics that are new."""
+    filled, misfit = ~is_empty(data.counts), np.nan_to_num(misfit, nan=1)
+    if (filled & (misfit >= BAD_FIT)).sum() < _LEAST_TO_LEARN_FROM:
+        return None, None, np.zeros(0, int)
+    rows = np.flatnonzero(filled & (misfit >= updates.POOR_FIT))
+    poor = TrainingCounts(
+        data.counts[rows], data.vocabulary, None if data.embeddings is None else data.embeddings[rows]
+    )
+    engine: Any = run.engine
+    one_chain = run.manifest | {"settings": run.manifest["settings"] | {"chains": 1}}
+    (checkpoint,) = fit(engine, poor, one_chain, Execution()).checkpoints
+    found = engine.result(poor, checkpoint)
+    weigh = Weigher(found.forest, Sources.of(found.nodes, len(data.vocabulary)), [engine.inference(checkpoint)])
+    weights = weigh(poor.counts, poor.embeddings)[1]
+    return found, checkpoint, updates.new_topics(old.forest, found.forest, weights, misfit[rows])

@@ -1,0 +1,42 @@
+"""How well a forest explains a document's words, beside how well it explains those that it was trained on."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from itree.topics.forest import TopicForest
+
+BAD_FIT = 0.95  # the misfit above which a document fits badly
+_COMMON_SHARE = 0.2  # of a document's words, that are explained by their frequency alone
+_UNKNOWN_COST = 2.0  # nats
+_CELLS = 2_000_000
+
+
+class WordModel:
+    def __init__(self, forest: TopicForest) -> None:
+        self._word_topic = np.ascontiguousarray(forest.topic_word.T, np.float32)
+        self._common = forest.weights @ forest.topic_word + 1e-9
+        if forest.background is not None:
+            self._common = (self._common + forest.background) / 2
+
+    def probabilities(self, counts: Any, weights: np.ndarray) -> np.ndarray:
+        """Of each stored count's word, in its document."""
+        rows, weights = np.repeat(np.arange(counts.shape[0]), np.diff(counts.indptr)), weights.astype(np.float32)
+        pieces = np.array_split(np.arange(counts.nnz), 1 + counts.nnz * weights.shape[1] // _CELLS)
+        topical = [np.einsum("nk,nk->n", weights[rows[at]], self._word_topic[counts.indices[at]]) for at in pieces]
+        return (1 - _COMMON_SHARE) * np.concatenate(topical) + _COMMON_SHARE * self._common[counts.indices]
+
+    def fits(self, counts: Any, weights: np.ndarray, unknown: np.ndarray) -> np.ndarray:
+        """The nats a word by which a document's topics beat the corpus's frequencies. An unknown word loses some."""
+        gains = counts.data * np.log(self.probabilities(counts, weights) / self._common[counts.indices])
+        total = sparse.csr_array((gains, counts.indices, counts.indptr), counts.shape).sum(1)
+        return (total - _UNKNOWN_COST * unknown) / (counts.sum(1) + unknown).clip(min=1)
+
+
+def misfits(fits: np.ndarray, percentiles: Sequence[float]) -> np.ndarray:
+    """The share of the training documents that fit better. NaN if the run does not know them."""
+    if not percentiles:
+        return np.full(len(fits), np.nan)
+    return 1 - np.interp(fits, percentiles, np.linspace(0, 1, len(percentiles)))
