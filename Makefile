@@ -20,7 +20,7 @@ $(BIN)/pip:
 .venv/demo-installed: $(SOURCES) | $(BIN)/pip
 	@echo "Installing infinite-tree and the samplers' libraries into .venv ..."
 	@$(BIN)/python -c "import tomllib; needs = tomllib.load(open('pyproject.toml', 'rb'))['project']['dependencies']; \
-		print(*(need for need in needs if not need.startswith('torch')), sep='\n')" >.venv/demo-requirements.txt
+		print(*(need for need in needs if not need.startswith(('torch', 'wordllama', 'tokenizers'))), sep='\n')" >.venv/demo-requirements.txt
 	@$(PIP) -r .venv/demo-requirements.txt
 	@$(PIP) --no-deps -e .
 	@touch $@

@@ -36,6 +36,17 @@ def texts(name: str) -> Corpus:
     return read_corpus(data_path(f"corpora/{TEXTS.get(name, name)}"))
 
 
+def changed_nfntm(seed: int, **changes: Any) -> Any:
+    """A model with other values for any of its settings, also those that are no options."""
+    from nfntm import NFNTM
+
+    class Changed(NFNTM):
+        def _new_engine(self, values: Any) -> Any:
+            return super()._new_engine(values | changes)
+
+    return Changed(random_state=seed)
+
+
 def flaws(scores: dict[str, Any], corpus: str) -> list[str]:
     """The conditions of a sound forest that these scores break."""
     value = {name: float("nan") if score is None else score for name, score in scores.items()}

@@ -29,7 +29,7 @@ TOPICS = [
     NestedHDP(depth=1, sweeps=40),
     HLDA(sweeps=40),
     NFNTM(max_topics=30),
-    NFNTM(max_topics=30, structure="flat", epochs=20, chains=2),
+    NFNTM(max_topics=30, structure="flat", chains=2),
     *(
         NFNTM(preset="paper", max_topics=30, epochs=8, **ablation)
         for ablation in ({}, {"posterior": "gaussian"}, {"structure": "random"}, {"structure": "flat"})

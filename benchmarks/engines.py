@@ -51,7 +51,9 @@ def table() -> None:
             seeds, start = (3 if (name, corpus) == ("`itree-topics`", "reuters") else 1), time.process_time()
             forests = [engine(train, seed) for seed in range(seeds)]
             seconds = (time.process_time() - start) / seeds
-            print_row(name, *cells([forest_scores(forest, test) for forest in forests], corpus), f"{seconds:.0f}")
+            print_row(
+                name, *cells([forest_scores(forest, test, paper=True) for forest in forests], corpus), f"{seconds:.0f}"
+            )
 
 
 def late_seconds(model: Any) -> float:
@@ -74,7 +76,7 @@ def speed() -> None:
             ("tomotopy", peer.live_k, theirs, peers.as_forest(peer)),
             ("ours", model.trace_[-1]["topics"], ours, model.forest_),
         ):
-            perplexity = forest_scores(forest, test)["perplexity"]
+            perplexity = forest_scores(forest, test, paper=True)["perplexity"]
             print_row(
                 f"{name}, γ = {gamma:g}", nodes, f"{rate / 1e6:.1f}", f"{perplexity:.0f}", f"{rate / theirs:.1f}×"
             )

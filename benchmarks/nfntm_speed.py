@@ -15,10 +15,9 @@ import torch
 from benchmarks.common import command, data_path, peak_megabytes, print_header, print_row
 from itree import read_corpus
 from nfntm.devices import flushing_denormals
-from nfntm.parts.observed import Observed
+from nfntm.paper.start import start_network
+from nfntm.paper.training import Trainer
 from nfntm.presets import resolve_settings
-from nfntm.start import start_network
-from nfntm.training import Trainer
 from tests.plain_nfntm import plain_losses
 
 EPOCHS = 6
@@ -27,9 +26,9 @@ EPOCHS = 6
 def compare_epochs(reuters: Path) -> None:
     corpus = read_corpus(reuters / "train.feat.gz", vocabulary=reuters / "data.vocab")
     settings = resolve_settings(preset="paper", epochs=EPOCHS, batch_size=256, max_topics=200)
-    network, schedule = start_network(settings, documents := Observed(corpus.counts), corpus.vocabulary, 0)
+    network, schedule = start_network(settings, corpus.counts, corpus.vocabulary, 0)
     plain = copy.deepcopy(network)
-    trainer = Trainer(network, schedule, documents, settings, 0, torch.device("cpu"))
+    trainer = Trainer(network, schedule, corpus.counts, 0, torch.device("cpu"))
     optimizer = torch.optim.Adam(plain.parameters(), settings.learning_rate)
     dense = torch.from_numpy(corpus.counts.toarray())
 

@@ -16,7 +16,7 @@ from itree import forest_scores
 from itree.topics.engine import TrainingCounts
 from itree.training.loop import Chain
 from nfntm import NFNTM
-from nfntm.engine import NeuralEngine
+from nfntm.paper.engine import PaperEngine
 from nfntm.presets import resolve_settings
 
 REUTERS, NEWS = "reuters", "20news-srivastava"
@@ -53,7 +53,7 @@ def tables() -> None:
 
 def protocol() -> None:
     """How much the authors' protocol adds. These rows see the test documents, so they are no result of ours."""
-    (train, test), engine, seen = splits(REUTERS), NeuralEngine(resolve_settings(preset="paper"), "cpu"), []
+    (train, test), engine, seen = splits(REUTERS), PaperEngine(resolve_settings(preset="paper"), "cpu"), []
     data = TrainingCounts(sparse.vstack([train.counts, test.counts], format="csr"), train.vocabulary)
     chain = Chain(engine, engine.init(data, 0, 0), [])
     while not chain.finished:

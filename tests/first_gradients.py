@@ -1,4 +1,4 @@
-"""Saves the gradients of nFNTM's first step under each preset. It runs alone, or under torchrun."""
+"""Saves the gradients of the first and last step of the paper's model. It runs alone, or under torchrun."""
 
 import atexit
 import sys
@@ -23,15 +23,15 @@ def first_gradients():
     def note(optimizer, *_):
         steps.append(torch.cat([grad(weight).flatten() for weight in optimizer.param_groups[0]["params"]]).numpy())
 
-    hook, found, equal_draws = register_optimizer_step_pre_hook(note), {}, lambda self: self.mean
-    with hook, patch.multiple(torch.distributions.Gamma, rsample=equal_draws, sample=equal_draws):
-        for preset in ("default", "paper"):
-            # Batches of 17 or 18 documents, so that the two processes' shares differ. The last epoch has every term.
-            model = NFNTM(preset=preset, epochs=4, batch_size=18, max_topics=8, learning_rate=1e-9, random_state=0)
-            model.fit(DEMO_DOCUMENTS)
-            found[preset] = np.concatenate([steps[0], steps[-1]])
-            steps.clear()
-    return found
+    with (
+        register_optimizer_step_pre_hook(note),
+        patch.object(torch.distributions.Gamma, "rsample", lambda self: self.mean),
+    ):
+        # Batches of 17 or 18 documents, so that the two processes' shares differ. The last epoch has every term.
+        NFNTM(preset="paper", epochs=4, batch_size=18, max_topics=8, learning_rate=1e-9, random_state=0).fit(
+            DEMO_DOCUMENTS
+        )
+    return np.concatenate([steps[0], steps[-1]])
 
 
 def print_threads():
@@ -42,4 +42,4 @@ if __name__ == "__main__":
     atexit.register(print_threads)  # registered first, so it runs last
     gradients = first_gradients()
     if not distributed.is_follower():
-        np.savez(sys.argv[1], **gradients)
+        np.save(sys.argv[1], gradients)

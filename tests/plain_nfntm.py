@@ -6,11 +6,11 @@ Batches are dense, the KL comes from `torch.distributions`, and autograd differe
 import torch
 from torch.distributions import Beta, Gamma, kl_divergence
 
+from nfntm.batch import PROBABILITY_FLOOR
+from nfntm.paper.controls import Controls
+from nfntm.paper.network import Network
+from nfntm.paper.posteriors import LOG_SHAPE_RANGE
 from nfntm.paper.settings import PaperSettings
-from nfntm.parts.batch import PROBABILITY_FLOOR
-from nfntm.parts.controls import Controls
-from nfntm.parts.network import Network
-from nfntm.parts.posteriors import LOG_SHAPE_RANGE
 
 
 def plain_losses(network: Network, counts: torch.Tensor, controls: Controls) -> dict[str, torch.Tensor]:

@@ -6,6 +6,8 @@ from scipy import sparse
 from itree import Corpus, TopicForest
 from itree.data.corpus import as_counts, numbered
 
+SKEWED_SHARES = np.array([0.4, 0.2, 0.15, 0.1, 0.07, 0.04, 0.025, 0.01, 0.005])
+
 
 def plant(
     parents: list[int | None], documents: int, words: int, length: int, seed: int, paths: int = 2
@@ -26,6 +28,21 @@ def plant_with_weights(
     theta /= theta.sum(1, keepdims=True)
     counts = as_counts(sparse.csr_array(rng.multinomial(length, theta @ truth.topic_word)), "planted")
     return Corpus(numbered(documents), None, counts, truth.vocabulary), truth, theta
+
+
+def plant_shares(documents: int, length: int, seed: int, words: int = 1000) -> tuple[Corpus, np.ndarray]:
+    """Each document has one subject, by `SKEWED_SHARES`, and 30% common words. Also returns those subjects."""
+    rng = np.random.default_rng(seed)
+    subjects = np.repeat(np.arange(len(SKEWED_SHARES)), (SKEWED_SHARES * documents).round().astype(int))
+    topics, common = rng.dirichlet(np.full(words, 30 / words), len(SKEWED_SHARES)), rng.dirichlet(np.ones(words))
+    counts = as_counts(rng.multinomial(length, 0.7 * topics[subjects] + 0.3 * common), "planted")
+    return Corpus(numbered(len(subjects)), None, counts, numbered(words)), subjects
+
+
+def found_shares(weights: np.ndarray, subjects: np.ndarray) -> np.ndarray:
+    """A topic counts for the subject whose documents give it most weight."""
+    owners = (np.eye(len(SKEWED_SHARES))[subjects].T @ weights).argmax(0)
+    return np.bincount(owners, weights.mean(0), len(SKEWED_SHARES))
 
 
 def trees(roots: int, *branching: int) -> list[int | None]:

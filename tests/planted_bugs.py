@@ -98,37 +98,40 @@ BUGS = {
         "test_topic_samplers.py hlda",
     ),
     "encoder-gets-no-gradient": Bug(
-        f"{NEURAL}/parts/encoder.py",
-        "embedded).tanh()",
-        "embedded).tanh().detach()",
-        "test_nfntm_runs.py learns and default",
+        f"{NEURAL}/paper/encoder.py",
+        "self.bias).tanh()",
+        "self.bias).tanh().detach()",
+        "test_nfntm_runs.py learns",
     ),
     "words-get-no-gradient": Bug(
-        f"{NEURAL}/parts/decoder.py", "self.words @", "self.words.detach() @", "test_nfntm_runs.py learns"
+        f"{NEURAL}/paper/decoder.py", "self.words @", "self.words.detach() @", "test_nfntm_runs.py learns"
     ),
     "attention-gets-no-gradient": Bug(
-        f"{NEURAL}/parts/attention.py", "self.key(topics).T", "self.key(topics).T.detach()", "test_nfntm_runs.py learns"
+        f"{NEURAL}/paper/attention.py", "self.key(topics).T", "self.key(topics).T.detach()", "test_nfntm_runs.py learns"
     ),
-    "tiers-get-no-gradient": Bug(
-        f"{NEURAL}/parts/attention.py",
-        "unit @ self.query @",
-        "unit @ self.query.detach() @",
-        "test_nfntm_default.py mends",
+    "encoder-ignores-embeddings": Bug(
+        f"{NEURAL}/default/network.py",
+        "documents.embeddings @ self.by_embedding",
+        "0 * documents.embeddings @ self.by_embedding",
+        "test_nfntm_default.py english",
     ),
-    "embeddings-are-not-explained": Bug(
-        f"{NEURAL}/parts/embedded.py",
-        "self.concentration * normalize",
-        "0 * normalize",
-        "test_embeddings.py array",
+    "weights-use-their-mean": Bug(
+        f"{NEURAL}/default/network.py",
+        "weights = expected_log_weights(shapes).exp()",
+        "weights = shares(shapes)",
+        "test_nfntm_default.py fixed_point",
     ),
-    "stick-kl-drops-the-priors-normaliser": Bug(
-        f"{NEURAL}/parts/divergences.py", " - prior.sum().lgamma()", "", "test_nfntm_default.py kl"
+    "sticks-forget-those-before": Bug(
+        f"{NEURAL}/default/training.py", "left.cumsum(0)", "left", "test_nfntm_default.py corpus_sticks"
     ),
-    "bound-takes-every-topic-for-used": Bug(
-        f"{NEURAL}/default/held_out.py", "(used * ((prior", "(1 * ((prior", "test_nfntm_default.py bound or move"
+    "a-division-is-free": Bug(
+        f"{NEURAL}/default/evidence.py",
+        "return gain + float(",
+        "return gain + 0 * float(",
+        "test_nfntm_default.py random",
     ),
     "kl-swaps-the-priors-shapes": Bug(
-        f"{NEURAL}/parts/posteriors.py",
+        f"{NEURAL}/paper/posteriors.py",
         "1.0, self.concentration)",
         "self.concentration, 1.0)",
         "test_nfntm_equations.py plain",

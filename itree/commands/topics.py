@@ -22,6 +22,12 @@ INFER_HELP = (
     "Write the topic weights of new documents under the finished RUN, and beside them each one's main path and fit."
 )
 UPDATE_HELP = "Write a new run that has RUN's topics, the new documents, and topics for their new subjects."
+_EMBEDDINGS = {
+    "english": "the installed English vectors",
+    "corpus": "an embedding learned from these texts",
+    "none": "these documents alone",
+    "array": "your embeddings",
+}
 
 corpus_argument = click.argument("corpora", type=PATH, nargs=-1, required=True, metavar="CORPUS...")
 test_option = click.option("--test", type=PATH, metavar="CORPUS", help="Scored at the end, never trained on.")
@@ -70,6 +76,8 @@ def train_topics(
         f"({metrics['empty_documents']:,} empty) and {metrics['words']:,} words "
         f"(stop words: {metrics['stop_words']}), written to {run}; open {run / 'report.html'}"
     )
+    if embeddings := metrics.get("embeddings"):
+        say(f"Knowledge of words: {_EMBEDDINGS.get(embeddings, embeddings)}")
     print_chains(metrics)
     for split in ("train", "test"):
         if scores := metrics.get(split):

@@ -62,7 +62,12 @@ class ForestJudge:
         rows /= rows.sum(1, keepdims=True)
         background = None if forest.background is None else rows[-1]
         return TopicForest(
-            rows[: len(forest)], self._words, forest.parents, weights=forest.weights, background=background
+            rows[: len(forest)],
+            self._words,
+            forest.parents,
+            weights=forest.weights,
+            background=background,
+            inherited=forest.inherited,
         )
 
     def scores(self, name: str) -> dict[str, Any]:

@@ -1,7 +1,8 @@
-"""Documents' embeddings: from a sentence-transformers model, or from an array that the user computed."""
+"""Documents' embeddings: our own, a sentence-transformers model's, or an array that the user computed."""
 
 import json
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -9,11 +10,12 @@ import numpy as np
 
 from itree.data.corpus import Corpus
 from itree.data.corpus_embedding import CorpusEmbedding
+from itree.data.english_vectors import embed_english
 from itree.data.files import as_paths
 from itree.errors import InputError, import_extra
 
 ARRAY = "array"  # how a run records a source that it cannot use again
-CORPUS, NONE = "corpus", "none"
+CORPUS, ENGLISH, NONE = "corpus", "english", "none"
 _BATCH = 64
 _PROBE = "A model is known by what it makes of this sentence, and of 42 zebras."
 _PROBED_DIMENSIONS, _PROBE_TOLERANCE = 16, 1e-3
@@ -23,7 +25,7 @@ def source_name(source: Any) -> str | None:
     """As a run records it."""
     if not isinstance(source, str | os.PathLike):
         return None if source is None else ARRAY
-    if source in (CORPUS, NONE):
+    if source in (CORPUS, ENGLISH, NONE):
         return str(source)
     path = Path(source)
     return (
@@ -74,8 +76,11 @@ class Embedder:
         self._source, self._done = "the embeddings" if isinstance(source, np.ndarray) else source, 0
         self._array: np.ndarray | None = None
         self._model: Any = None
+        self._own: Callable[[list[str]], np.ndarray] | None = None  # an embedding that needs no model
         if isinstance(source, CorpusEmbedding):
-            self._model = source
+            self._own = source.__call__
+        elif isinstance(source, str) and source == ENGLISH:
+            self._own = embed_english
         elif source_name(source) != ARRAY:
             self._load(os.fspath(source), device)
         elif isinstance(source, str) and source == ARRAY:
@@ -113,12 +118,12 @@ class Embedder:
 
     def __call__(self, block: Corpus) -> np.ndarray:
         start, self._done = self._done, self._done + len(block)
+        if self._own:
+            return self._own([""] * len(block) if block.texts is None else block.texts)
         if self._array is None:
-            if block.texts is None and isinstance(self._model, CorpusEmbedding):
-                return np.zeros((len(block), self._model.projection.shape[1]), np.float32)
             if block.texts is None:
                 raise InputError(f"{block.source}: counts have no text to embed; give --document-embeddings an array")
-            return self._model(block.texts) if isinstance(self._model, CorpusEmbedding) else self._encoded(block.texts)
+            return self._encoded(block.texts)
         self.check_length(max(self._done, len(self._array)))
         if not np.isfinite(rows := np.array(self._array[start : self._done], np.float32)).all():
             row = start + np.argmin(np.isfinite(rows).all(1)) + 1

@@ -32,11 +32,12 @@ class Spool(Generic[Item]):
             raise OSError(error.errno, f"{error.strerror} (TMPDIR moves this folder)", tempfile.gettempdir()) from None
 
     def __iter__(self) -> Iterator[Item]:
-        for start in self._starts:
-            with self._lock:
-                self._file.seek(start)
-                item = pickle.load(self._file)
-            yield item
+        return map(self.__getitem__, range(len(self._starts)))
+
+    def __getitem__(self, at: int) -> Item:
+        with self._lock:
+            self._file.seek(self._starts[at])
+            return pickle.load(self._file)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Spool, (list(self),)

@@ -89,12 +89,14 @@ def warn_of_lost_test(resumed: Resumed | None, given: Given) -> None:
         _log.warning("The run did not store its test documents; to score them, resume it again with --test.")
 
 
-def corpus_traits(stream: Stream, counts: Any) -> dict[str, Any]:
+def corpus_traits(stream: Stream, counted: Counted) -> dict[str, Any]:
     """What an engine's defaults may follow."""
+    counts = counted.counts
     length = float(counts.data.sum(dtype=float) / (~is_empty(counts)).sum())
     has_texts = next(iter(stream)).texts is not None
     short = has_texts and length <= SHORT_LENGTH and len(stream) >= LEAST_SHORT_TEXTS
-    return {"short_texts": short, "vocabulary_size": counts.shape[1], "mean_length": length}
+    english = has_texts and counted.vocabulary.tokenizer.languages == ("en",)
+    return {"short_texts": short, "english_texts": english, "vocabulary_size": counts.shape[1], "mean_length": length}
 
 
 def copies_warning(counts: Any) -> list[str]:

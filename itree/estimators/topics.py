@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from itree.data.corpus import Stream, as_words, numbered, say_what_was_read
 from itree.data.documents import Documents, as_stream, is_empty
-from itree.data.embeddings import Embedder
+from itree.data.embeddings import CORPUS, ENGLISH, Embedder
 from itree.data.files import PathLike, is_stream
 from itree.data.spool import Spool
 from itree.data.tables import Column
@@ -144,7 +144,7 @@ class TopicEstimator(TransformerMixin, Estimator):
         given = preparing.gather_given(stream, counted, test, settings, earlier)
         preparing.warn_of_lost_test(resumed, given)
 
-        engine = self._new_engine(preparing.corpus_traits(stream, counted.counts) | plan.values)
+        engine = self._new_engine(preparing.corpus_traits(stream, counted) | plan.values)
         recorded = asdict(engine.settings) | asdict(settings.text)
         recorded |= {"chains": plan.values.get("chains", 1), "no_texts": settings.no_texts}
         model = resumed.manifest.get("embedding_model") if resumed else None
@@ -253,8 +253,9 @@ class TopicEstimator(TransformerMixin, Estimator):
         if (trained := explained_source(self._fitted.run.manifest["settings"])) is None:
             warn_of_unused({} if given is None else {"document_embeddings": "a run that was trained without them"})
             return None
-        if self._results.embedding and given is not None:
-            warn_of_unused({"document_embeddings": "a run that learned its own"})
+        if trained in (CORPUS, ENGLISH) and given is not None:
+            warn_of_unused({"document_embeddings": "a run that makes its own"})
+            given = None
         source = self._results.embedding or (trained if given is None else given)
         return Embedder(source, self._device(), self._fitted.run.manifest.get("embedding_model"))
 
@@ -350,6 +351,7 @@ def _learned(run: Run, training: Training) -> tuple[TopicResults, dict[str, Any]
     results = TopicResults(given, forest, sources, weights, best.adjacency, embedding=training.embeddings.learned)
 
     metrics = {name: each for name, each in run.manifest["data"].items() if name not in ("fingerprint", "embeddings")}
+    metrics["empty_documents"] = sum(int(block.empty.sum()) for block in weights)
     metrics |= {"source": training.source, "dropped": given.dropped, "topics": len(forest)} | best.metrics | chains
     warnings = [*preparing.copies_warning(data.counts), *best.metrics.get("warnings", []), *chains["warnings"]]
     return derive(results), metrics | {"warnings": warnings}
@@ -360,7 +362,7 @@ def weigh_documents(weigh: Weigher, documents: Any, embeddings: np.ndarray | Non
         WeightBlock(block.ids, *weigh(block.counts, None if embeddings is None else embeddings[rows]))
         for block, rows in with_rows(documents)
     )
-    return Spool(tracked(blocks, "weighing"))
+    return Spool(tracked(blocks, "weighing", sum(len(block.ids) for block in documents)))
 
 
 def _weigher(run: Run, forest: TopicForest, sources: Sources, parts: Sequence[Any]) -> Weigher:

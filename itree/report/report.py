@@ -67,8 +67,8 @@ class Report(Page):
         return {"traces": (["chain", *self._traces[0][0]], rows)}
 
     def _burn_in(self) -> int:
-        """The steps of search. An engine that does not sample has phases instead."""
-        return self._metrics.get("burn_in", sum(row.get("phase") in ("fit", "size", "link") for row in self._traces[0]))
+        """A sampler's steps of search."""
+        return self._metrics.get("burn_in", 0)
 
     def _trace_figures(self) -> dict[str, Figure]:
         names = [name for name in (*LABEL_FREE, "reconstruction", "kl", "h") if name in self._traces[0][0]]

@@ -11,6 +11,12 @@ _FIRST_SETTINGS: dict[str, dict[str, Any]] = {
     "nfntm": {"embedding_size": 100, "frozen": []},
     "itree-sample": {"second_classes": False, "class_cost": 0.18, "infers_tags": False},
 }
+_EARLIER_CONSTANTS = ("background", "passed_shares", "embedding_concentration", "inference_refinements")
+_LASTING_SETTINGS = {
+    *("preset", "epochs", "batch_size", "max_topics", "concentration", "embeddings", "chains", "no_texts"),
+    *("language", "tokenized", "min_df", "max_df", "max_words", "stop_words", "keep_words", "phrases", "lemmas"),
+    "tokenizer_rules",
+}
 
 
 def upgrade_manifest(manifest: dict[str, Any]) -> dict[str, Any]:
@@ -21,8 +27,8 @@ def upgrade_manifest(manifest: dict[str, Any]) -> dict[str, Any]:
         manifest["reading"] = {}
         if manifest["learns"] == TOPICS:
             manifest["settings"]["no_texts"] = False
-        if manifest["settings"].get("posterior") == "refined":  # the default's only one
-            del manifest["settings"]["posterior"]
+        if manifest["engine"] == "nfntm" and manifest["settings"]["preset"] == "default":
+            manifest["settings"] = _from_earlier_neural_default(manifest["settings"])
     return manifest
 
 
@@ -34,3 +40,14 @@ def _from_first_format(manifest: dict[str, Any]) -> None:
         manifest["trained_on"] = ["tu", "child_more_specific", *(["npmi", "clnpmi"] if settings["npmi_terms"] else [])]
     text = {"tokenizer_rules": 1, "short_texts": False} if learns == TOPICS else {}
     manifest["settings"] = text | _FIRST_SETTINGS.get(engine, {}) | settings
+
+
+def _from_earlier_neural_default(settings: dict[str, Any]) -> dict[str, Any]:
+    """That model's constants are set aside for its inference, and the options that still mean the same stay."""
+    constants = {name: settings.get(name) for name in _EARLIER_CONSTANTS}
+    kept = {name: value for name, value in settings.items() if name in _LASTING_SETTINGS}
+    return kept | {
+        "structure": "flat" if settings["structure"] == "flat" else "subjects",
+        "document_embeddings": settings.get("document_embeddings") or "none",
+        "earlier_model": constants,
+    }

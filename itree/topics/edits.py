@@ -134,6 +134,7 @@ def edited(results: TopicResults, edits: Edits) -> TopicResults:
         [row.get(parents[topic]) for topic in kept],
         weights=mass / mass.sum(),
         background=old.background,
+        inherited=old.inherited,
     )
     names = dict(enumerate(old.names)) | {heir[topic]: name or None for topic, name in edits.name.items()}
     forest.ids, forest.names = [old.ids[topic] for topic in kept], [names[topic] for topic in kept]

@@ -7,7 +7,9 @@ import numpy as np
 
 from itree.data.corpus import Stream
 from itree.data.corpus_embedding import MOST_TEXTS, CorpusEmbedding
-from itree.data.embeddings import ARRAY, CORPUS, NONE, Embedder, source_name
+from itree.data.embeddings import ARRAY, CORPUS, ENGLISH, NONE, Embedder, source_name
+from itree.data.english_vectors import embed_english
+from itree.data.spool import Spool
 from itree.errors import InputError
 from itree.progress import tracked
 
@@ -16,8 +18,27 @@ SHORT_LENGTH, LEAST_SHORT_TEXTS = 12, 500
 _BLOCK = 256
 
 
+class EnglishRows:
+    """Stands for the array of a corpus's English embeddings, and makes only the rows that are asked for."""
+
+    def __init__(self, stream: Stream) -> None:
+        self._texts, self._starts = Spool[list[str]](), [0]
+        for block in stream:
+            self._texts.append(block.texts or [""] * len(block))
+            self._starts.append(self._starts[-1] + len(block))
+
+    def __getitem__(self, rows: slice | np.ndarray) -> np.ndarray:
+        """The rows must rise."""
+        wanted = np.arange(*rows.indices(self._starts[-1])) if isinstance(rows, slice) else rows
+        blocks, parts = np.searchsorted(self._starts, wanted, "right") - 1, []
+        for block in np.unique(blocks):
+            texts = self._texts[block]
+            parts.append(embed_english([texts[row] for row in wanted[blocks == block] - self._starts[block]]))
+        return np.concatenate(parts)
+
+
 class TrainingEmbeddings(NamedTuple):
-    vectors: np.ndarray | None = None
+    vectors: Any = None  # an array, or `EnglishRows`
     learned: CorpusEmbedding | None = None  # if the model explains those of the corpus
     are_given: bool = False  # by an array or a model, so that the run keeps them for a resume
     model: dict[str, Any] | None = None  # the identity of that model
@@ -44,6 +65,8 @@ def training_embeddings(
         return TrainingEmbeddings(embed_all(stream, Embedder(learned)), learned if source else None)
     if source is None:
         return TrainingEmbeddings()
+    if source == ENGLISH:
+        return TrainingEmbeddings(EnglishRows(stream))
     is_new = source_name(given) == ARRAY and not (isinstance(given, str) and given == ARRAY)
     if kept.vectors is not None and not is_new and (source == ARRAY or kept.model):
         if Path(source).is_dir():  # it may have moved, or have been changed

@@ -19,7 +19,7 @@ class TrainingCounts(NamedTuple):
 
     counts: Any  # a CSR array, documents by words; some may be empty
     vocabulary: list[str]
-    embeddings: np.ndarray | None = None  # a row a document
+    embeddings: Any = None  # a row a document; indexing it by rising rows gives an array
 
 
 class TopicResult(NamedTuple):

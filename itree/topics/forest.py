@@ -44,8 +44,9 @@ class TopicForest:
 
     `topic_word` has a word distribution a row, over `vocabulary`. `parents` has a row or None for each topic.
     `weights` are the topics' shares of the corpus, equal if not given. `background` is one more word distribution,
-    outside the forest. After several chains, `support` and `edge_support` have the share of them that found each
-    topic, and its edge to its parent; otherwise they are None.
+    outside the forest. `inherited` is the share of a child's words that come from its parent, where the weights do not
+    count those as the parent's. After several chains, `support` and `edge_support` have the share of them that found
+    each topic, and its edge to its parent; otherwise they are None.
     """
 
     def __init__(
@@ -56,6 +57,7 @@ class TopicForest:
         *,
         weights: np.ndarray | None = None,
         background: np.ndarray | None = None,
+        inherited: float = 0.0,
     ) -> None:
         self.topic_word = np.asarray(topic_word)
         self.vocabulary = Vocabulary(vocabulary)
@@ -66,6 +68,7 @@ class TopicForest:
             raise InputError("the rows of topic_word are not distributions; divide each by its sum")
         self.weights = np.full(len(self), 1 / len(self)) if weights is None else np.asarray(weights)
         self.background = None if background is None else np.asarray(background)
+        self.inherited = inherited
         self.support: np.ndarray | None = None
         self.edge_support: np.ndarray | None = None
         self.ids, self.names = list(range(len(self))), list[str | None]([None] * len(self))
@@ -154,7 +157,14 @@ class TopicForest:
 
     def subtree_words(self) -> np.ndarray:
         """A row a topic: each word's share of the corpus in its subtree."""
-        return (self.lineage().T * (self.weights + 1e-12)) @ self.topic_word
+        return (self.lineage().T * (self.weights + 1e-12)) @ self.with_inherited_words()
+
+    def with_inherited_words(self) -> np.ndarray:
+        """A row a topic: the words that its weight stands for."""
+        if not self.inherited:
+            return self.topic_word
+        above = [topic if parent is None else parent for topic, parent in enumerate(self.parents)]
+        return (1 - self.inherited) * self.topic_word + self.inherited * self.topic_word[above]
 
     def subtree_weights(self) -> np.ndarray:
         """Each topic's share of the corpus, with those of the topics under it."""
@@ -213,7 +223,9 @@ def write_forest(folder: Path, forest: TopicForest, more_arrays: Arrays) -> None
         }
         for topic, parent in enumerate(forest.parents)
     ]
-    write_json(folder / FOREST, {"format": FORMAT, "next_id": forest.next_id, "topics": topics})
+    write_json(
+        folder / FOREST, {"format": FORMAT, "next_id": forest.next_id, "inherited": forest.inherited, "topics": topics}
+    )
 
 
 def read_forest(folder: Path) -> tuple[TopicForest, Arrays]:
@@ -231,7 +243,7 @@ def read_forest(folder: Path) -> tuple[TopicForest, Arrays]:
         words = Vocabulary(arrays["vocabulary"].tolist(), _stored_tokenizer(folder, arrays))
         forest = TopicForest(arrays["topic_word"], words, parents, weights=weights, background=arrays.get("background"))
     forest.ids, forest.names = [topic["id"] for topic in topics], [topic.get("name") for topic in topics]
-    forest.next_id = stored.get("next_id", len(forest))
+    forest.next_id, forest.inherited = stored.get("next_id", len(forest)), stored.get("inherited", 0.0)
     if all("summary" in topic for topic in topics):
         forest.summaries = [topic["summary"] for topic in topics]
     if all("support" in topic for topic in topics):

@@ -16,8 +16,8 @@ _CELLS = 2_000_000
 
 class WordModel:
     def __init__(self, forest: TopicForest) -> None:
-        self._word_topic = np.ascontiguousarray(forest.topic_word.T, np.float32)
-        self._common = forest.weights @ forest.topic_word + 1e-9
+        rows = forest.with_inherited_words()
+        self._word_topic, self._common = np.ascontiguousarray(rows.T, np.float32), forest.weights @ rows + 1e-9
         if forest.background is not None:
             self._common = (self._common + forest.background) / 2
 

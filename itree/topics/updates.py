@@ -63,7 +63,12 @@ def grafted(
     count = len(parents) - len(old)
     background = None if old.background is None else padded(old.background, words)
     forest = TopicForest(
-        topic_word, vocabulary, parents, weights=padded(old.weights, len(parents)), background=background
+        topic_word,
+        vocabulary,
+        parents,
+        weights=padded(old.weights, len(parents)),
+        background=background,
+        inherited=old.inherited,
     )
     forest.ids, forest.names = [*old.ids, *range(old.next_id, old.next_id + count)], old.names + [None] * count
     forest.next_id = old.next_id + count

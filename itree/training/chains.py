@@ -66,8 +66,6 @@ class Chains:
     def _show(self, bars: Bars, number: int, trace: list[TraceRow]) -> None:
         label, last = self.job.engine.unit, trace[-1] if trace else {}
         remarks = [f"{last[name]:,} {name}" for name in ("classes", "topics") if name in last]
-        if "phase" in last:
-            remarks.append(f"{last['phase']} phase")
         bars.show(f"chain {number + 1}, {label}" if self.job.chains > 1 else label, len(trace), ", ".join(remarks))
 
     def run_here(self) -> None:

@@ -21,7 +21,7 @@ from itree.training.seeds import resolve_seed
 MAX_RUNS = 10_000
 _KEYS = {"model": str, "inputs": list, "output": str, "test": str, "options": dict, "grid": dict}
 # The models check their numbers and choices themselves.
-_FLAGS = ("day_first", "lemmas", "phrases", "header", "no_texts", "npmi_terms", "sequence", "skip_invalid", "tokenized")
+_FLAGS = ("day_first", "lemmas", "phrases", "header", "no_texts", "sequence", "skip_invalid", "tokenized")
 _TEXTS = (
     "document_embeddings",
     "separator",

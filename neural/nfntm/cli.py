@@ -32,8 +32,8 @@ from nfntm.presets import STRUCTURES
 document_embeddings_option = click.option(
     "--document-embeddings",
     metavar="SOURCE",
-    help="A sentence-transformers model's name or folder; a .npy file with a row a document; corpus, to learn them "
-    "from the texts, which is the default for short ones; or none.",
+    help="A sentence-transformers model's name or folder; a .npy file with a row a document; english, the installed "
+    "vectors; corpus, to learn them from the texts; or none.  [default: english for English, else corpus if short]",
 )
 device_option = click.option("--device", default="cpu", help="cpu, cuda or cuda:N.")
 
@@ -49,15 +49,14 @@ def main() -> None:
 @training_options
 @preset_option
 @test_option
-@click.option("--epochs", type=int, metavar="N", help="Epochs in all.  [default: until converged; paper: 100]")
+@click.option("--epochs", type=int, metavar="N", help="Epochs in all.  [default: 10; paper: 100]")
 @click.option("--batch-size", type=int, metavar="N", help="Documents a step, at most.  [default: 256]")
 @click.option("--learning-rate", type=float, help="Adam's step size.  [default: by preset]")
 @click.option("--max-topics", type=int, metavar="N", help="The truncation; the default adds parents.  [default: 200]")
 @click.option("--concentration", type=float, help="Higher gives more topics.  [default: 20]")
-@click.option("--npmi-terms/--no-npmi-terms", default=None, help="Reward NPMI in training.  [default: by preset]")
 @click.option("--posterior", type=click.Choice(POSTERIORS), help="Of --preset paper; gaussian ablates its sticks.")
 @click.option(
-    "--structure", type=click.Choice(STRUCTURES), help="flat gives no edges. subjects and random ablate attention."
+    "--structure", type=click.Choice(STRUCTURES), help="flat gives no edges. attention and random are the paper's."
 )
 @click.option(
     "--embeddings",

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -9,17 +10,19 @@ import numpy as np
 from scipy import sparse
 
 from itree.data.documents import Documents
-from itree.data.embeddings import source_name
+from itree.data.embeddings import CORPUS, ENGLISH, NONE, source_name
 from itree.data.files import PathLike
 from itree.data.tables import Column
 from itree.errors import InputError, check_number
 from itree.estimators.study import TopicModel
 from itree.training.seeds import resolve_seed
 from nfntm import distributed
+from nfntm.default.engine import DefaultEngine
 from nfntm.devices import check_device
 from nfntm.engine import NeuralEngine
+from nfntm.paper.engine import PaperEngine
+from nfntm.paper.training import follow
 from nfntm.presets import resolve_settings
-from nfntm.training import follow
 
 
 class NFNTM(TopicModel):
@@ -44,7 +47,6 @@ class NFNTM(TopicModel):
         learning_rate: float | None = None,
         max_topics: int | None = None,
         concentration: float | None = None,
-        npmi_terms: bool | None = None,
         posterior: str | None = None,
         structure: str | None = None,
         embeddings: PathLike = "corpus",
@@ -151,10 +153,22 @@ class NFNTM(TopicModel):
             "embeddings": _word_vectors_name(values["embeddings"]),
             "document_embeddings": source_name(values.get("document_embeddings")),
         }
-        return NeuralEngine(resolve_settings(**{**values, **sources}), self.device)
+        settings: Any = resolve_settings(**{**values, **sources})
+        if settings.preset == "paper":
+            return PaperEngine(settings, self.device)
+        if settings.document_embeddings is None:
+            settings = replace(settings, document_embeddings=_fitting_embeddings(values))
+        return DefaultEngine(settings, self.device)
 
 
 def _word_vectors_name(source: PathLike) -> str:
     """A file or a folder is named so that it is found from any working directory."""
     path = Path(source).expanduser()
     return str(path.resolve()) if source not in ("corpus", "random") and path.exists() else os.fspath(source)
+
+
+def _fitting_embeddings(corpus: Mapping[str, Any]) -> str:
+    """Word vectors that the user gives take the place of ours."""
+    if corpus.get("english_texts") and corpus["embeddings"] == "corpus":
+        return ENGLISH
+    return CORPUS if corpus.get("short_texts") else NONE

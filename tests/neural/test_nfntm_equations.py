@@ -12,17 +12,15 @@ from torch.distributions import Beta, Normal, kl_divergence
 
 from itree import TopicForest
 from itree.sticks import break_sticks
+from nfntm.paper.controls import Controls
+from nfntm.paper.divergences import beta_kl
 from nfntm.paper.losses import cyclicity, paper_terms
-from nfntm.paper.recipe import build
+from nfntm.paper.network import Network, Share
+from nfntm.paper.posteriors import GaussianPosterior, StickPosterior
 from nfntm.paper.schedule import Annealing, active_topics
 from nfntm.paper.settings import PaperSettings
-from nfntm.parts.controls import Controls
-from nfntm.parts.divergences import beta_kl
-from nfntm.parts.observed import Observed
-from nfntm.parts.posteriors import GaussianPosterior, StickPosterior
+from nfntm.paper.structure import read_forest
 from nfntm.presets import resolve_settings
-from nfntm.recipe import EpochEnd
-from nfntm.structure import read_forest
 from plain_nfntm import plain_losses
 
 PAPER = PaperSettings()
@@ -38,8 +36,8 @@ def seed():
 def test_losses_and_gradients_equal_plain_torch_on_equal_draws(dtype, tolerance, documents):
     counts = np.random.default_rng(0).poisson(0.4, (documents, 30)) * (np.arange(30) != 4)  # one word never occurs
     settings = resolve_settings(preset="paper", concentration=3.0)
-    network, controls = build(settings, torch.randn(30, 8), 12).to(dtype), Controls(0.03, 0.7, 4.0, 0.5)
-    (share,) = network.view.shares(Observed(sparse.csr_array(counts)), np.random.default_rng(0))
+    network, controls = Network(settings, torch.randn(30, 8), 12).to(dtype), Controls(0.03, 0.7, 4.0, 0.5)
+    share = Share(sparse.csr_array(counts), len(counts))
     torch.manual_seed(1)
     forward = network(share, controls)
     torch.manual_seed(1)
@@ -70,13 +68,13 @@ def test_gaussian_kl():
     posterior, hidden = GaussianPosterior(3, 5), torch.randn(4, 3)
     mean, log_scale = posterior.head(hidden).chunk(2, 1)
     expected = kl_divergence(Normal(mean, log_scale.exp()), Normal(0, 1)).sum()
-    torch.testing.assert_close(posterior.sample(hidden, None, None)[1], expected)
+    torch.testing.assert_close(posterior.sample(hidden)[1], expected)
 
 
 def test_reparameterised_draws_are_unbiased_in_value_and_gradient():
     posterior, hidden, scores = StickPosterior(3, 4, 2.0), torch.randn(1, 3), torch.arange(4.0)
-    drawn = posterior.sample(hidden.expand(100_000, 3), None, None)[0].mean(0)
-    exact = posterior.centre(hidden, None, None)[0]
+    drawn = posterior.sample(hidden.expand(100_000, 3))[0].mean(0)
+    exact = posterior.centre(hidden)[0]
     torch.testing.assert_close(drawn, exact, atol=0.004, rtol=0)
     gradients = [torch.autograd.grad(pi @ scores, posterior.head.bias)[0] for pi in (drawn, exact)]
     torch.testing.assert_close(*gradients, atol=0.01, rtol=0)
@@ -104,8 +102,8 @@ def test_schedule():
     assert [schedule.controls(done).rho for done in (21, 22, 23)] == [2, 4, 8]
     ratios = [b.temperature / a.temperature for a, b in pairwise(map(schedule.controls, range(20, 100)))]
     assert ratios == pytest.approx([ratios[0]] * 79)
-    network = build(PAPER, torch.randn(5, 3), 4)
-    h = [schedule.finish_epoch(EpochEnd(done, {}, np.ones(4), network, None, None, None))["h"] for done in (3, 21, 22)]
+    network = Network(PAPER, torch.randn(5, 3), 4)
+    h = [schedule.finish_epoch(done, network, np.ones(4))["h"] for done in (3, 21, 22)]
     assert schedule.epsilon == pytest.approx(2 * h[1] + 4 * h[2]) != 0
 
 

@@ -65,15 +65,14 @@ def test_planted_topics_are_recovered(settings):
     assert settings.get("structure") != "flat" or set(forest.parents) == {None}
 
 
-@pytest.mark.parametrize("preset", ["default", "paper"])
-def test_every_part_learns(preset):
-    model = NFNTM(preset=preset, epochs=30, **SMALL).fit(plant(trees(2, 3), 400, 300, 60, seed=0)[0])
+def test_every_part_of_the_papers_model_learns():
+    model = NFNTM(preset="paper", epochs=5, **SMALL).fit(plant(trees(2, 3), 400, 300, 60, seed=0)[0])
     arrays = model._fitted.run.checkpoints[0].arrays
     parameters = [name for name, _ in model._weigh.parts[0].network.named_parameters()]
     assert {name.partition(".")[0] for name in parameters} >= {"encoder", "posterior", "attention", "decoder"}
     # Adam's second moment is zero for just the parameters that never had a gradient.
     idle = [name for at, name in enumerate(parameters) if not np.any(arrays.get(f"adam.{at}.exp_avg_sq"))]
-    assert idle == (["decoder.words"] if preset == "paper" else [])
+    assert idle == ["decoder.words"]
 
 
 def test_the_run_folder(run):
@@ -123,11 +122,11 @@ def test_a_loss_that_is_not_finite_keeps_the_checkpoint_and_resuming_is_exact(
     assert outcome(tmp_path) == outcome(unbroken)
 
 
-def test_a_larger_total_adds_epochs_after_the_schedule(run, corpus, tmp_path):
+def test_a_larger_total_adds_epochs(run, corpus, tmp_path):
     longer = shutil.copytree(run, tmp_path / "longer")
     succeed(nfntm, "train", corpus, "-o", longer, "--epochs=8", "--resume", *OPTIONS)
     assert rows(longer / "trace.csv")[:7] == rows(run / "trace.csv")
-    assert [row["phase"] for row in NFNTM.load(longer).trace_[6:]] == ["settle"] * 2
+    assert len(NFNTM.load(longer).trace_) == 8
 
 
 def test_in_a_pipeline():

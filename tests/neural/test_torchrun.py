@@ -17,11 +17,10 @@ def torchrun(*arguments):
 
 
 def test_gradients_equal_those_of_one_process_on_the_joined_batch(tmp_path):
-    threads_at_exit = torchrun(ROOT / "tests/first_gradients.py", tmp_path / "two.npz")
+    threads_at_exit = torchrun(ROOT / "tests/first_gradients.py", tmp_path / "two.npy")
     assert "gloo" not in threads_at_exit  # one left running aborts the process now and then
-    with np.load(tmp_path / "two.npz") as two:
-        for preset, one in first_gradients().items():
-            assert np.linalg.norm(two[preset] - one) < 1e-4 * np.linalg.norm(one)
+    one = first_gradients()
+    assert np.linalg.norm(np.load(tmp_path / "two.npy") - one) < 1e-4 * np.linalg.norm(one)
 
 
 def test_only_one_process_writes(tmp_path):

@@ -7,6 +7,7 @@ import shutil
 import numpy as np
 import pandas
 import pytest
+from sklearn.metrics import adjusted_mutual_info_score
 
 import itree
 import itree_samplers
@@ -62,6 +63,9 @@ def test_stored_runs_open_whole_and_resume(stored, rewritten, tmp_path):
     total, before = "epochs" if isinstance(model, nfntm.NFNTM) else "sweeps", len(model.trace_)
     assert len(model.set_params(**{total: before + 1}).fit(data, run=run, resume=True).trace_) == before + 1
     assert json.loads((run / "run.json").read_text())["format"] == 3
+    if "nfntm" in stored.name:  # the earlier default hands its topics to today's model
+        before, after = (pandas.read_csv(each / "doc_paths.csv")["topic"] for each in (stored, run))
+        assert adjusted_mutual_info_score(before, after) > (0.9 if "paper" not in stored.name else 0.3)
     if (stored / "doc_metadata.csv").exists():
         assert (run / "doc_metadata.csv").read_text() == (stored / "doc_metadata.csv").read_text()
 
@@ -83,3 +87,9 @@ def test_an_earlier_formats_table_that_lost_rows_is_named(name, tmp_path):
     run = shutil.copytree(ROOT / "tests/stored_runs/format-2/nested-updated", tmp_path / "run")
     (run / name).write_text("".join((run / name).read_text().splitlines(True)[:60]))
     assert f"{name}: damaged" in refusal(COMMANDS["itree"], "report", run)
+
+
+def test_an_earlier_neural_run_resumes_with_no_total(tmp_path):
+    run = shutil.copytree(ROOT / "tests/stored_runs/format-2/nfntm-embedded", tmp_path / "run")
+    succeed(COMMANDS["nfntm"], "train", DEMO_DOCUMENTS, "-o", run, "--resume")
+    assert len(nfntm.NFNTM.load(run).forest_) == 4

@@ -69,7 +69,7 @@ def test_an_array_places_texts_whose_words_do_not(tmp_path):
         with pytest.raises(InputError, match=message):
             model.transform(texts, document_embeddings=wrong)
     assert (
-        model.update([f"{text} too" for text in texts[:60]], document_embeddings=vectors[:60]).metrics_["new_topics"]
+        model.update([f"{text} {text}" for text in texts[:60]], document_embeddings=vectors[:60]).metrics_["new_topics"]
         == []
     )
     array.unlink()

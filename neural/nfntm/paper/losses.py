@@ -1,21 +1,31 @@
 """The paper's loss terms: each a mean over the batch's documents or a function of C alone."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor
 
+from nfntm.batch import log_likelihood
+from nfntm.paper.controls import Controls
+from nfntm.paper.network import Forward
 from nfntm.paper.settings import PaperSettings
-from nfntm.parts.bound import divergence, reconstruction
-from nfntm.parts.controls import Controls
-from nfntm.parts.network import Forward
-from nfntm.recipe import Term
+
+Term = Callable[[Forward, Controls], Tensor]
+
+
+def reconstruction(forward: Forward, controls: Controls) -> Tensor:
+    return -log_likelihood(forward.batch, forward.theta, forward.mixture.word_topic) / forward.mean_documents
+
+
+def divergence(forward: Forward, controls: Controls) -> Tensor:
+    return forward.kl / forward.mean_documents
 
 
 def parent_term(weight: float, forward: Forward, controls: Controls) -> Tensor:
     distance = reconstruction_gap(forward.pi - forward.parent_pi, forward.mixture.word_topic)
-    return weight * distance / forward.batch.mean_documents
+    return weight * distance / forward.mean_documents
 
 
 def lagrangian(forward: Forward, controls: Controls) -> Tensor:

@@ -17,8 +17,8 @@ class PaperSettings(Settings):
     learning_rate: float = 0.005
     posterior: str = "sticks"
     structure: str = "attention"
-    npmi_terms: bool = False
 
+    # The rest are parts of the model, not options.
     hidden_size: int = 256
     embedding_size: int = 140
     frozen: tuple[str, ...] = ("decoder.words",)  # pretrained; training them lets topics drift towards common words
@@ -37,8 +37,8 @@ class PaperSettings(Settings):
         check_choice("posterior", self.posterior, POSTERIORS)
         if self.embeddings == "random":
             object.__setattr__(self, "frozen", ())
-        if self.npmi_terms:
-            raise InputError("the NPMI terms are part of another preset; give --preset default")
+        if self.document_embeddings not in (None, "none"):
+            raise InputError("the paper's model reads no embeddings; leave out --preset paper or --document-embeddings")
 
     def unused(self) -> dict[str, str]:
         return {"concentration": "--posterior gaussian"} if self.posterior == "gaussian" else {}

@@ -1,0 +1,169 @@
+"""Variational EM for the default model, and the encoder that learns its posterior."""
+
+import math
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import torch
+from threadpoolctl import threadpool_limits
+from torch import Tensor
+from torch.distributions import Beta, Dirichlet, kl_divergence
+from torch.nn.functional import normalize, one_hot, pad
+
+from itree.data.corpus import sample_of
+from itree.data.documents import is_empty
+from itree.data.embeddings import CORPUS
+from itree.data.vectors import word_vectors
+from itree.errors import InputError
+from itree.store.checkpoints import TraceRow
+from itree.store.files import Arrays
+from itree.topics.engine import TrainingCounts
+from nfntm.batch import shares
+from nfntm.default.directions import centred, first_directions, inverse_document_frequency, smoothed, tf_idf
+from nfntm.default.network import Network, expected_log_weights, word_ratios
+from nfntm.default.search import find_leaves, find_parents
+from nfntm.default.settings import DefaultSettings
+from nfntm.optimizers import optimizer_arrays, restore_optimizer
+
+_LEAST_BATCHES = 8  # an epoch; a small corpus has smaller batches
+_BLOCK = 2000
+
+
+class Sample(NamedTuple):
+    """The documents that are learned from."""
+
+    counts: Any
+    embeddings: np.ndarray | None
+
+    @classmethod
+    def of(cls, settings: DefaultSettings, data: TrainingCounts) -> Self:
+        """It is the same for every seed. A document with no word is left out."""
+        rows = np.flatnonzero(~is_empty(data.counts))
+        rows = rows[sample_of(len(rows), settings.most_documents)]
+        return cls(data.counts[rows], None if data.embeddings is None else data.embeddings[rows])
+
+    def rows(self, rows: slice | np.ndarray) -> "Sample":
+        return Sample(self.counts[rows], None if self.embeddings is None else self.embeddings[rows])
+
+
+def find_directions(settings: DefaultSettings, sample: Sample, vocabulary: list[str], seed: int) -> np.ndarray:
+    rng, words = np.random.default_rng([seed, 0]), tf_idf(sample.counts, inverse_document_frequency(sample.counts))
+    embeddings = [] if sample.embeddings is None else [sample.embeddings]
+    with threadpool_limits(1):  # so that a resumed run finds the same
+        if settings.embeddings != "corpus":
+            size = settings.word_dimensions
+            embeddings.append(words @ word_vectors(settings.embeddings, vocabulary, sample.counts, size, rng))
+        return smoothed(settings, first_directions(settings, words, embeddings, rng))
+
+
+def search(
+    settings: DefaultSettings, sample: Sample, directions: np.ndarray, seed: int
+) -> tuple[np.ndarray, list[int | None]]:
+    """Each document's leaf, and each node's parent."""
+    # An embedding that was learned from these documents would vouch for its own clusters.
+    witness = (
+        None if sample.embeddings is None or settings.document_embeddings == CORPUS else centred(sample.embeddings)
+    )
+    with threadpool_limits(1):
+        leaf = find_leaves(settings, directions, sample.counts, witness, np.random.default_rng([seed, 1]))
+        return leaf, find_parents(settings, directions, leaf)
+
+
+class Trainer:
+    def __init__(self, network: Network, sample: Sample, directions: np.ndarray, seed: int) -> None:
+        self.network, self.settings, self.sample, self.seed = network, network.settings, sample, seed
+        self.directions = torch.as_tensor(directions, device=network.bias.device)
+        self.centres = self.directions.new_zeros(network.leaves, directions.shape[1])  # μ
+        self.optimizer = torch.optim.Adam(network.parameters(), self.settings.learning_rate, fused=True)
+
+    @torch.no_grad()
+    def start_from(self, leaf: np.ndarray) -> None:
+        """Set every part as if each document were all about this leaf. The encoder starts as the nearest centre."""
+        network, counts, embeddings = self.network, *self.sample
+        network.idf[:] = torch.from_numpy(inverse_document_frequency(counts))
+        frequencies, emphasis = (
+            torch.from_numpy(counts.sum(0) + 1).to(network.idf),
+            network.idf**self.settings.idf_power,
+        )
+        network.word_weights[:] = self.settings.word_scale * emphasis * frequencies.sum() / (emphasis @ frequencies)
+        if embeddings is not None:
+            network.mean_embedding[:] = normalize(torch.from_numpy(embeddings), dim=1).mean(0)
+        documents = network.read(*self.sample)
+        main = one_hot(torch.from_numpy(leaf), network.leaves).to(self.directions)
+        self._fit_paths(main)
+        own_words = documents.counts.transposed_times(documents.counts.counts, main)
+        network.topics[:] = shares(network.word_sources().sign() @ own_words.T + self.settings.eta).T
+        scale = self.settings.encoder_scale
+        network.by_word[:] = scale * normalize(documents.counts.transposed_times(documents.tf_idf, main), dim=0)
+        network.by_embedding[:] = scale * normalize(documents.embeddings.T @ main, dim=0)
+
+    def step(self, done: int) -> TraceRow:
+        with torch.no_grad():
+            main, paths = self._main_leaves()
+            self._fit_paths(main)
+            reconstruction, weights_kl = self._fit_words(main)
+        terms = {"reconstruction": reconstruction, "kl": weights_kl + paths["kl"], "direction": paths["direction"]}
+        gap = self._train_encoder(main, np.random.default_rng([self.seed, 2, done]))
+        return {"loss": sum(terms.values()), **terms, "amortisation": gap, "topics": len(self.network.parents)}
+
+    def _main_leaves(self) -> tuple[Tensor, dict[str, float]]:
+        """q(z = k) ∝ exp(E log β_k + κ μ_k·y), and its terms of the loss, a document."""
+        sticks, fits = self.network.sticks, self.settings.kappa * self.directions @ self.centres.T
+        taken, left = expected_log_weights(sticks.T).T
+        log_prior = pad(taken, (0, 1)) + pad(left.cumsum(0), (1, 0))
+        log_main = (fits + log_prior).log_softmax(1)
+        main, prior = log_main.exp(), Beta(*sticks.new_tensor([1, self.settings.concentration]))
+        kl = (main * (log_main - log_prior)).sum() + kl_divergence(
+            Beta(sticks[0], sticks[1], validate_args=False), prior
+        ).sum()
+        return main, {"kl": kl.item() / len(main), "direction": -(main * fits).sum().item() / len(main)}
+
+    def _fit_paths(self, main: Tensor) -> None:
+        """μ_k ∝ Σ_d q_dk y_d, and v_k ~ Beta(1 + N_k, γ + Σ_{j>k} N_j) for N_k = Σ_d q_dk."""
+        sizes = main.sum(0)
+        later = sizes.flip(0).cumsum(0).flip(0)[1:]
+        self.network.sticks[:] = torch.stack([1 + sizes[:-1], self.settings.concentration + later])
+        self.centres = normalize(main.T @ self.directions, dim=1)
+
+    def _fit_words(self, main: Tensor) -> tuple[float, float]:
+        """φ_jw ∝ η + the expected count of word w from node j. Returns −E log p(words) and θ's KL, a document."""
+        network, emitted = self.network, self.network.emitted()
+        slopes, reconstruction, kl = torch.zeros_like(emitted), 0.0, 0.0
+        for start in range(0, len(main), _BLOCK):
+            rows = slice(start, start + _BLOCK)
+            counts, prior = network.read(*self.sample.rows(rows)).counts, network.prior(main[rows])
+            shapes = network.posterior(counts, prior, emitted)
+            weights = expected_log_weights(shapes).exp()
+            ratios = word_ratios(counts, weights, emitted)
+            slopes += counts.transposed_times(ratios, weights)
+            reconstruction += (counts.counts @ (ratios / counts.counts).log()).item()
+            kl += (
+                kl_divergence(*(Dirichlet(each.double(), validate_args=False) for each in (shapes, prior))).sum().item()
+            )
+        if not math.isfinite(reconstruction + kl):
+            raise InputError("the loss is not finite; check for huge counts")
+        expected = network.topics * (slopes @ network.word_sources().T)
+        network.topics[:] = shares(expected.T + self.settings.eta).T
+        return reconstruction / len(main), kl / len(main)
+
+    def _train_encoder(self, main: Tensor, rng: np.random.Generator) -> float:
+        """A pass of Adam on KL(q(z) ‖ encoder), so that a new document needs no neighbours. Returns its mean."""
+        batches = min(max(math.ceil(len(main) / self.settings.batch_size), _LEAST_BATCHES), len(main))
+        total = 0.0
+        for rows in np.array_split(rng.permutation(len(main)), batches):
+            guess = self.network(self.network.read(*self.sample.rows(rows)))
+            loss = torch.nn.functional.kl_div(guess, main[rows], reduction="batchmean")
+            self.optimizer.zero_grad()
+            loss.backward()
+            self.optimizer.step()
+            total += loss.item() * len(rows)
+        return total / len(main)
+
+    def arrays(self) -> Arrays:
+        tensors = {f"model.{name}": tensor for name, tensor in self.network.state_dict().items()}
+        arrays = {name: tensor.cpu().numpy() for name, tensor in (tensors | {"centres": self.centres}).items()}
+        return arrays | optimizer_arrays(self.optimizer)
+
+    def restore(self, arrays: Arrays) -> None:
+        self.centres[:] = torch.from_numpy(arrays["centres"].reshape(self.centres.shape))
+        restore_optimizer(self.optimizer, arrays)

@@ -1,1 +1,0 @@
-"""The parts that each preset builds its network from."""
