@@ -5,6 +5,7 @@ from scipy.special import betaln, xlogy
 
 _CONCENTRATIONS = (0.3, 1, 3, 10, 30, 100, 300)
 _MIXTURE_STEPS, _MOST_OF_A_BLEND, _LEAST_COSINE = 20, 0.8, 0.3
+_MOST_UNEXPLAINED = 0.13  # of what a mixture gains over the corpus's frequencies
 
 
 def split_evidence(present: np.ndarray, sides: list[np.ndarray], embeddings: np.ndarray | None) -> float:
@@ -36,7 +37,7 @@ def word_evidence(present: np.ndarray) -> float:
 
 
 def is_blend(own: np.ndarray, others: np.ndarray, cosines: np.ndarray, documents: int) -> bool:
-    """Whether a mixture of several other groups' words explains these documents' word counts as well as their own do.
+    """Whether a mixture of other groups explains these word counts nearly as well as their own frequencies do.
 
     Few words would let any mixture pass, so the group must also lie near those others, by its `cosines` with them.
     The search chose the documents, which is worth about a bit for each.
@@ -49,7 +50,9 @@ def is_blend(own: np.ndarray, others: np.ndarray, cosines: np.ndarray, documents
     if not 0 < weights.max() <= _MOST_OF_A_BLEND or weights @ cosines < _LEAST_COSINE:
         return False
     effective_size = 1 / (weights**2 / sizes).sum()
-    return word_evidence(np.array([own, effective_size * weights @ rows])) <= documents * np.log(2)
+    unexplained = word_evidence(np.array([own, effective_size * weights @ rows])) - documents * np.log(2)
+    explained = own[used] @ np.log((weights @ columns + 1e-12) / (sizes @ columns / sizes.sum() + 1e-12))
+    return unexplained <= _MOST_UNEXPLAINED * explained
 
 
 def _embedding_evidence(first: np.ndarray, second: np.ndarray) -> float:

@@ -32,19 +32,19 @@ class DefaultSettings(Settings):
     # The search
     first_clusters: int = 500
     leaf_cost: float = 0.025  # up to which clusters merge, at a concentration of 20
-    least_likeness: float = 0.1  # a cosine; less alike leaves are never grouped
+    least_likeness: float = 0.18  # a cosine; less alike leaves are never grouped
     resolution_growth: float = 0.4  # the modularity's resolution, over the root of the number of leaves
     most_resolution: float = 2.3
 
     # The model
     idf_power: float = 2.0  # of each word's weight
-    word_scale: float = 0.2  # the mean of those weights; words come in bursts, so each tells less than a draw would
+    word_scale: float = 0.15  # the mean of those weights; words come in bursts, so each tells less than a draw would
     kappa: float = 40.0  # of the directions around their leaf's
-    main_words: float = 2.5  # the pseudo-count of a document's main topic
+    main_words: float = 2.0  # the pseudo-count of a document's main topic
     other_words: float = 0.1  # and that of all topics together
     inherited: float = 0.5  # the share of a leaf's words that are its parent's
     background: float = 0.4  # the share of all words that come from no topic
-    eta: float = 0.01  # the pseudo-count of each word in a topic
+    eta: float = 0.002  # the pseudo-count of each word in a topic
     weighing_steps: int = 10
     encoder_scale: float = 20.0  # of its first weights
 
