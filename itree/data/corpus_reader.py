@@ -1,5 +1,6 @@
 """Reads files and folders of any supported kind as one corpus."""
 
+import os
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
@@ -49,7 +50,7 @@ def take_corpus_options(given: dict[str, Any]) -> dict[str, Any]:
 
 def open_corpus(paths: PathLike | Iterable[PathLike], **given: Any) -> Stream:
     """`read_corpus`, a block at a time."""
-    options, inputs, notes = READING_OPTIONS | given, as_paths(paths), list[str]()
+    options, inputs, notes = READING_OPTIONS | given, list(dict.fromkeys(as_paths(paths))), list[str]()
     encoding, source = options["encoding"], ", ".join(map(str, inputs))
     lists = {name: as_paths(options[name])[0] for name in ("vocabulary", "label_names") if options[name] is not None}
     words = read_vocabulary(lists["vocabulary"], encoding) if "vocabulary" in lists else None
@@ -129,7 +130,7 @@ def _refuse_counts(path: Path, lines: list[str]) -> None:
 
 
 def _joined(paths: list[Path], parts: list[Iterator[Corpus]], source: str) -> Iterator[Corpus]:
-    """If ids would clash, each gets its file's name before it."""
+    """If ids would clash, each gets its file's name before it, with as many folders as tell the files apart."""
     spool, hashes, widths = Spool[tuple[Path, Corpus]](), [np.zeros(0, int)], set[int]()
     for path, blocks in zip(paths, parts, strict=True):
         for block in blocks:
@@ -139,9 +140,11 @@ def _joined(paths: list[Path], parts: list[Iterator[Corpus]], source: str) -> It
     if 0 in widths and len(widths) > 1:
         raise InputError(f"{source}: some hold texts and some counts; give one kind")
     clash = len(np.unique(np.concatenate(hashes))) < sum(map(len, hashes))
+    common = os.path.commonpath([path.absolute().parent for path in paths])
     for path, block in spool:
         if clash:
-            block.ids = [f"{path}:{key}" for key in block.ids]
+            name = path.absolute().relative_to(common).as_posix()
+            block.ids = [f"{name}:{key}" for key in block.ids]
         if block.counts is not None:
             block.counts.resize(len(block), max(widths))
         yield block

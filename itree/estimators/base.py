@@ -21,7 +21,7 @@ from itree.report.report import Report
 from itree.store.checkpoints import read_checkpoints, restoring
 from itree.store.files import MANIFEST, measure_usage, reading_run_file
 from itree.store.folder import check_vacant, locked
-from itree.store.manifest import read_manifest
+from itree.store.manifest import PATH_SETTINGS, read_manifest
 from itree.store.resuming import TOTALS, Resumed, find_resumed
 from itree.training.chains import MAX_CHAINS
 from itree.training.fit import Execution, Run
@@ -129,7 +129,9 @@ class Estimator(BaseEstimator):
         model = cls(**parameters)
         model._name = folder.resolve().name
         manifest = read_manifest(folder, model._new_engine(model.get_params()).name)
+        moved = {name: parameters[name] for name in PATH_SETTINGS if name in parameters}
         with reading_run_file(folder / MANIFEST):
+            manifest["settings"] |= {name: str(Path(path).resolve()) for name, path in moved.items()}
             stored = {
                 name: value
                 for name, value in manifest["settings"].items()

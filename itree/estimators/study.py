@@ -130,8 +130,7 @@ class TopicModel(TopicEstimator):
             "new_words": len(results.forest.vocabulary) - len(old.forest.vocabulary),
         }
         model = self._changed(results, {"update": change})
-        empty = sum(int(block.empty.sum()) for block in results.weights)
-        model.metrics_ |= {"new_topics": change["new_topics"], "documents": total, "empty_documents": empty}
+        model.metrics_ |= {"new_topics": change["new_topics"], "documents": total}
         model._inputs = [*stream._files]
         return model
 
@@ -141,5 +140,6 @@ class TopicModel(TopicEstimator):
             run = replace(run, manifest=run.manifest | {"history": [*run.manifest.get("history", []), change]})
             results = replace(results, given=replace(results.given, embeddings=None))  # it is never resumed
         sizes = {"topics": len(results.forest), "words": len(results.forest.vocabulary)}
+        sizes["empty_documents"] = sum(int(block.empty.sum()) for block in results.weights)
         model._take(run, results, self.metrics_ | sizes)
         return model

@@ -63,6 +63,8 @@ def updated(
     updates.admit_words(forest, old.forest, sum(int((~block.empty).sum()) for block in old.weights), blocks)
     forest.summaries[: len(old.forest)] = old.forest.summaries  # users know the old topics by them
 
+    if "test" in old.scores:
+        _log.info("The test scores were those of the old forest, and are left out; itree eval scores the new one.")
     # Old documents keep their weights, and have none on new topics.
     earlier = (block._replace(weights=updates.padded(block.weights, len(forest))) for block in old.weights)
     weights = Spool(chain(earlier, weigh_documents(weigh, documents, data.embeddings)))

@@ -3,6 +3,8 @@
 import json
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from hashlib import blake2b
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,6 +21,8 @@ from itree.topics.doc_topics import DECIMALS, WeightBlock
 from itree.topics.metadata import LABEL, Metadata
 
 OPENING_LENGTH = 80
+_LONG_TEXT = 40  # characters; a shorter text, such as "no comment", may well be written twice
+SHORT_CHECKSUMS = 2**24  # those of shorter texts, and of counts, lie below it
 _COLUMN = "column:"  # before the name of each of the user's columns
 _FIELDS = {
     "doc": pyarrow.string(),
@@ -26,6 +30,7 @@ _FIELDS = {
     "word_ids": pyarrow.large_list(pyarrow.int32()),
     "word_counts": pyarrow.large_list(pyarrow.float32()),
     "unknown_words": pyarrow.float32(),
+    "checksum": pyarrow.uint64(),
 }
 
 
@@ -37,6 +42,7 @@ class DocumentBlock(NamedTuple):
     texts: list[str] | None = None
     counts: Any = None
     unknown: np.ndarray | None = None  # with the counts
+    checksums: np.ndarray | None = None  # by which an update knows a document again
 
     def opening(self, at: int, vocabulary: list[str], length: int = OPENING_LENGTH) -> str:
         """The start of a document, or with no text its commonest words."""
@@ -56,7 +62,25 @@ def document_blocks(stream: Stream, counted: Counted) -> Iterator[DocumentBlock]
         columns = {name.strip(): cells for name, cells in block.columns.items() if not _is_text(cells, block.texts)}
         if block.labels and not block.columns:
             columns[LABEL] = block.labels
-        yield DocumentBlock(block.ids, columns, block.texts, counted.counts[rows], counted.unknown[rows])
+        counts = counted.counts[rows]
+        yield DocumentBlock(
+            block.ids, columns, block.texts, counts, counted.unknown[rows], checksums(block.texts, counts)
+        )
+
+
+def checksums(texts: list[str] | None, counts: Any) -> np.ndarray:
+    """Of each text, or else of its counts. A short text gets few bits, which many other texts share."""
+    if texts is None:
+        rows = (slice(*span) for span in pairwise(counts.indptr))
+        contents = ((counts.indices[own] + counts.data[own] * 1j).astype("<c16").tobytes() for own in rows)
+        digests = (blake2b(content, digest_size=3).digest() for content in contents)
+    else:
+        plain = (" ".join(text.split()) for text in texts)
+        digests = (
+            blake2b(text.encode(errors="replace"), digest_size=8 if len(text) >= _LONG_TEXT else 3).digest()
+            for text in plain
+        )
+    return np.fromiter(map(int.from_bytes, digests), np.uint64)
 
 
 def _is_text(cells: list[str], texts: list[str] | None) -> bool:
@@ -101,6 +125,8 @@ def write_documents(folder: Path, blocks: Iterable[DocumentBlock], metadata: Met
     with _parquet_writer(folder / DOCUMENTS, schema) as append:
         for block, rows in with_rows(blocks):
             columns: dict[str, Any] = dict.fromkeys(_FIELDS, [None] * len(block.ids)) | {"doc": _strings(block.ids)}
+            if block.checksums is not None:
+                columns["checksum"] = block.checksums
             if block.texts is not None and not no_texts:
                 columns["text"] = _strings(block.texts)
             if block.counts is not None and not no_texts:
@@ -127,6 +153,8 @@ def read_documents(folder: Path, words: int) -> Iterator[DocumentBlock]:
             names = [name for name in table.column_names if name.startswith(_COLUMN)]
             columns = {name.removeprefix(_COLUMN): table[name].to_pylist() for name in names}
             block = DocumentBlock(table["doc"].to_pylist(), columns)
+            if not table["checksum"].null_count:
+                block = block._replace(checksums=np.array(table["checksum"]))
             if not table["text"].null_count:
                 block = block._replace(texts=table["text"].to_pylist())
             if not table["word_ids"].null_count:

@@ -13,6 +13,7 @@ import numpy as np
 from itree.data.files import read_lines
 from itree.data.spool import Spool
 from itree.errors import InputError, check_choice
+from itree.topics.doc_topics import WeightBlock
 from itree.topics.forest import TopicForest, walk
 from itree.topics.results import TopicResults, derive
 from itree.topics.weighing import moved_weights
@@ -107,7 +108,7 @@ def _new_parents(forest: TopicForest, edits: Edits, heir: list[int]) -> dict[int
 
 
 def edited(results: TopicResults, edits: Edits) -> TopicResults:
-    """A dropped topic's weight is shared out over each document's other topics."""
+    """A dropped topic's weight is shared out over each document's other topics, or goes to a weightless parent."""
     old = results.forest
     if not (edits.merge or edits.drop or edits.move):
         renamed = copy(old)
@@ -128,6 +129,11 @@ def edited(results: TopicResults, edits: Edits) -> TopicResults:
     joins = (target == np.arange(len(kept))[:, None]).astype(int)
     mass = joins @ (old.weights + 1e-12)
     topic_word = (joins * (old.weights + 1e-12) @ old.topic_word / mass[:, None]).astype(old.topic_word.dtype)
+    if old.inherited:  # a parent has no weight until it gets a dropped child's
+        for topic in walk(old.parents):
+            if topic in edits.drop and (parent := old.parents[topic]) is not None:
+                target[topic] = target[parent]
+        mass = (target == np.arange(len(kept))[:, None]) @ (old.weights + 1e-12)
     forest = TopicForest(
         topic_word,
         old.vocabulary,
@@ -147,6 +153,6 @@ def edited(results: TopicResults, edits: Edits) -> TopicResults:
             parents[t] == old.parents[t] for t in kept
         ]
     weights = Spool(
-        block._replace(weights=moved_weights(block.weights, target, forest, block.empty)) for block in results.weights
+        WeightBlock(block.ids, *moved_weights(block.weights, target, forest, block.empty)) for block in results.weights
     )
     return derive(replace(results, forest=forest, sources=sources, weights=weights, adjacency=None), results)

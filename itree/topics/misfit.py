@@ -10,6 +10,7 @@ from itree.topics.forest import TopicForest
 
 BAD_FIT = 0.95  # the misfit above which a document fits badly
 _COMMON_SHARE = 0.2  # of a document's words, that are explained by their frequency alone
+_RAREST = 0.01  # a word's least frequency, as a share of the average one's
 _UNKNOWN_COST = 2.0  # nats
 _CELLS = 2_000_000
 
@@ -20,6 +21,8 @@ class WordModel:
         self._word_topic, self._common = np.ascontiguousarray(rows.T, np.float32), forest.weights @ rows + 1e-9
         if forest.background is not None:
             self._common = (self._common + forest.background) / 2
+        # A word of the vocabulary that no training document had would otherwise seem as well explained as any.
+        self._common = self._common.clip(min=_RAREST / len(self._common))
 
     def probabilities(self, counts: Any, weights: np.ndarray) -> np.ndarray:
         """Of each stored count's word, in its document."""

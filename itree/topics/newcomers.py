@@ -1,7 +1,7 @@
 """Which of an update's documents are new to a run, and ids for them that no other document has."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -10,9 +10,7 @@ from itree.data.corpus import Corpus, Stream
 from itree.data.spool import Spool
 from itree.data.text import WordCounter
 from itree.data.tokenizer import Vocabulary
-from itree.topics.documents import DocumentBlock, with_rows
-
-_LEAST_UNMISTAKABLE = 40  # characters; a shorter text, such as "no comment", may well be written twice
+from itree.topics.documents import SHORT_CHECKSUMS, DocumentBlock, checksums, with_rows
 
 
 def select_newcomers(stream: Stream, old: Iterable[DocumentBlock], vocabulary: Vocabulary) -> tuple[Stream, np.ndarray]:
@@ -21,64 +19,60 @@ def select_newcomers(stream: Stream, old: Iterable[DocumentBlock], vocabulary: V
     A document is known if the run has its id with the same text. Ids that are row numbers say little, so with those it
     is also known by a long text alone. A new document whose id is taken gets its file's name before it.
     """
-    count, source = WordCounter(vocabulary), Path(stream.source.split(", ")[0]).name
-    is_numbered = all(block.ids == _row_numbers(rows, block.ids) for block, rows in with_rows(stream))
-    wanted = {key for block in stream for key in block.ids}
-    known, taken, contents = dict[str, set[int | None]](), set[str](), set[int | None]()
-    for block in old:
-        for key, content in zip(block.ids, _stored_contents(block), strict=True):
-            contents.add(content)
-            if key in wanted or key.startswith(f"{source}:"):
-                as_given = key if key in wanted else re.sub(r"#\d+$", "", key.removeprefix(f"{source}:"))
-                known.setdefault(as_given, set()).add(content)
-                taken.add(key)
+    count, prefix = WordCounter(vocabulary), "new" if ", " in stream.source else Path(stream.source).name
+    is_numbered = all(_has_row_numbers(block, rows) for block, rows in with_rows(stream))
+    known, taken = _alike_ids(old, {_bare(key) for block in stream for key in block.ids})
+    stored_sums = [block.checksums for block in old if block.checksums is not None]
+    every_sum = np.concatenate([np.zeros(0, np.uint64), *stored_sums])
+    renames_all = is_numbered and bool(taken)
 
     blocks, kept = Spool[Corpus](), list[int]()
     for block, rows in with_rows(stream):
         whole = DocumentBlock(block.ids, {}, block.texts, count(block)[0])
+        sums = checksums(whole.texts, whole.counts)
+        is_copy = np.isin(sums, every_sum) & (sums >= SHORT_CHECKSUMS) & is_numbered
         fresh, ids = [], []
-        for at, (key, content) in enumerate(zip(block.ids, _stored_contents(whole), strict=True)):
-            stored = known.get(key, set())
-            forms = {content, hash((whole.opening(at, vocabulary),))}
-            is_long = block.texts is not None and len(block.texts[at]) >= _LEAST_UNMISTAKABLE
-            if is_numbered:
-                is_known = bool(forms & stored) or (is_long and content in contents)
-            else:
-                is_known = bool(forms & stored) or None in stored
-            if is_known:
+        for at, key in enumerate(block.ids):
+            # Of an earlier format, only a document's opening may be known, or not even that.
+            signs = {int(sums[at]), whole.opening(at, vocabulary), *([] if is_numbered else [""])}
+            if is_copy[at] or any((_bare(key), sign) in known for sign in signs):
                 continue
             fresh.append(at)
-            ids.append(_free_id(key, source, taken) if key in taken or (is_numbered and taken) else key)
+            ids.append(_free_id(key, prefix, taken) if key in taken or renames_all else key)
+            taken.add(ids[-1])
         if fresh:
             blocks.append(_some(block, fresh, ids))
             kept += [rows.start + at for at in fresh]
     return Stream(blocks, stream.source, stream.vocabulary, stream._files, [], len(kept)), np.array(kept, int)
 
 
-def _row_numbers(rows: slice, ids: list[str]) -> list[str]:
-    """A file counts from 1, and a data frame from 0."""
-    first = rows.start if ids[0] == str(rows.start) else rows.start + 1
-    return list(map(str, range(first, first + len(ids))))
+def _bare(key: str) -> str:
+    """An id without what was added to keep it distinct."""
+    return re.sub(r"#\d+$", "", key.rpartition(":")[2])
 
 
-def _stored_contents(block: DocumentBlock) -> Iterator[int | None]:
-    """A hash of each document, or None if the run has nothing of it. A run with no counts has only openings."""
-    for at in range(len(block.ids)):
-        if block.counts is None:
-            opening = block.opening(at, [])
-            yield hash((opening,)) if opening else None
-        elif block.texts is not None:
-            yield hash(" ".join(block.texts[at].split()))
-        else:
-            own = slice(*block.counts.indptr[at : at + 2])
-            yield hash((*block.counts.indices[own].tolist(), *block.counts.data[own].tolist()))
+def _has_row_numbers(block: Corpus, rows: slice) -> bool:
+    """A file counts from 1, and a data frame from 0. A column of ids may do so too."""
+    first = rows.start if block.ids[0] == str(rows.start) else rows.start + 1
+    return block.ids == list(map(str, range(first, first + len(block)))) and block.ids not in block.columns.values()
 
 
-def _free_id(key: str, source: str, taken: set[str]) -> str:
-    free, copy = f"{source}:{key}", 1
+def _alike_ids(old: Iterable[DocumentBlock], wanted: set[str]) -> tuple[set[tuple[str, int | str]], set[str]]:
+    """Of the old documents with these bare ids: each such id with its checksum or opening, and the whole ids."""
+    known, taken = set[tuple[str, int | str]](), set[str]()
+    for block in old:
+        for at, key in enumerate(block.ids):
+            if _bare(key) in wanted:
+                taken.add(key)
+                known.add((_bare(key), block.opening(at, []) if block.checksums is None else int(block.checksums[at])))
+    return known, taken
+
+
+def _free_id(key: str, prefix: str, taken: set[str]) -> str:
+    free, copy = f"{prefix}:{key}", 1
     while free in taken:
         copy += 1
-        free = f"{source}:{key}#{copy}"
+        free = f"{prefix}:{key}#{copy}"
     return free
 
 

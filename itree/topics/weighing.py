@@ -11,6 +11,7 @@ from itree.topics.forest import TopicForest
 from itree.topics.misfit import WordModel
 
 _ROUNDS = 15
+_LEAST_LEFT = 0.1  # of a document's weight; less says nothing of what it is about
 
 
 class Sources(NamedTuple):
@@ -39,17 +40,18 @@ class Weigher:
     def __call__(self, counts: Any, embeddings: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
         """Which documents are empty, and the weights of all. With no embedding, an empty one gets the corpus's."""
         empty = is_empty(counts) if embeddings is None else is_empty(counts) & ~embeddings.any(1)
-        by_part = []
+        by_part, unplaced = [], np.ones_like(empty)
         for part, infer in enumerate(self.parts):
             nodes, words = self.sources.part(part)
-            by_part.append(self.on_topics(infer(counts[:, :words], nodes, embeddings), part, empty))
-        if len(by_part) == 1:
-            return empty, by_part[0]
-        weights = np.einsum("pd,pdk->dk", self._part_shares(counts, by_part), by_part)
-        weights[empty] = self.forest.weights
-        return empty, weights
+            lost, weights = self.on_topics(infer(counts[:, :words], nodes, embeddings), part, empty)
+            by_part.append(weights)
+            unplaced &= lost
+        if len(by_part) > 1:
+            weights = np.einsum("pd,pdk->dk", self._part_shares(counts, by_part), by_part)
+            weights[unplaced] = self.forest.weights
+        return unplaced, weights
 
-    def on_topics(self, by_node: np.ndarray, part: int, empty: np.ndarray) -> np.ndarray:
+    def on_topics(self, by_node: np.ndarray, part: int, empty: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return moved_weights(by_node, self.sources.node_topics[self.sources.node_parts == part], self.forest, empty)
 
     def _part_shares(self, counts: Any, by_part: list[np.ndarray]) -> np.ndarray:
@@ -63,9 +65,15 @@ class Weigher:
         return shares / shares.sum(0)
 
 
-def moved_weights(weights: np.ndarray, target: np.ndarray, forest: TopicForest, empty: np.ndarray) -> np.ndarray:
-    """Each column added to its `target` topic, or dropped for −1, and each row scaled to sum to 1."""
+def moved_weights(
+    weights: np.ndarray, target: np.ndarray, forest: TopicForest, empty: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each column added to its `target` topic, or dropped for −1, and each row scaled to sum to 1.
+
+    It first returns which documents are empty, now also those that had next to nothing but dropped topics.
+    """
     if not np.array_equal(target, np.arange(len(forest))):
+        empty = empty | (weights[:, target >= 0].sum(1) < _LEAST_LEFT * weights.sum(1))
         weights = weights @ (target[:, None] == np.arange(len(forest)))
     weights[empty | ~weights.any(1)] = forest.weights
-    return weights / weights.sum(1, keepdims=True)
+    return empty, weights / weights.sum(1, keepdims=True)

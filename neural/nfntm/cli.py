@@ -7,6 +7,7 @@ import click
 import nfntm
 from itree.commands.options import (
     CONTEXT,
+    PATH,
     Group,
     corpus_options,
     metadata_options,
@@ -89,8 +90,11 @@ def infer(**given: Any) -> None:
 
 @main.command(help=UPDATE_HELP)
 @update_options
+@click.option("--embeddings", type=PATH, help="The word vectors that RUN was trained with, if they have moved.")
 @document_embeddings_option
 @device_option
 @corpus_options
 def update(**given: Any) -> None:
+    if given["embeddings"] is None:
+        del given["embeddings"]
     update_topics("nfntm", **given)

@@ -135,7 +135,7 @@ class NFNTM(TopicModel):
         embeddings = np.vstack(embedded) if embedded else None
         nodes, words = self._results.sources.part(0)
         drawn = inference.draws(counts[:, :words], nodes, embeddings, draws, seed)  # type: ignore[attr-defined]
-        return np.array([self._weigh.on_topics(each, 0, np.zeros(len(each), bool)) for each in drawn])
+        return np.array([self._weigh.on_topics(each, 0, np.zeros(len(each), bool))[1] for each in drawn])
 
     @classmethod
     def load(cls, run: PathLike, *, device: str = "cpu") -> Self:

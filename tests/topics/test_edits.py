@@ -54,7 +54,9 @@ def test_an_edited_run_is_whole(trained, files, tmp_path):
     assert set(after.index) == set(table.index) - {gone, dropped}
     assert (after["name"][named], after["parent"][moved], after["level"][kept]) == (NAME, kept, 1)
     old = model.document_weights()
-    np.testing.assert_allclose(new.document_weights()[kept], (old[kept] + old[gone]) / (1 - old[dropped]), atol=1e-3)
+    placed = old[dropped] < 0.9
+    expected = (old[kept] + old[gone]) / (1 - old[dropped])
+    np.testing.assert_allclose(new.document_weights()[kept][placed], expected[placed], atol=1e-3)
     same = model.edit(merge=[[kept, gone]], drop=[dropped], name={named: NAME}, move={moved: kept})
     np.testing.assert_allclose(same.doc_topics_, new.doc_topics_, atol=1e-3)
     assert json.loads((edited / "run.json").read_text())["history"][0]["edit"]["drop"] == [dropped]

@@ -10,9 +10,11 @@ import pytest
 from helpers import CASES, COMMANDS, DEMO_DOCUMENTS, DEMO_TREEBANK, ROOT, outcome, refusal, save, succeed
 from itree_samplers import HLDA, NestedHDP
 from nfntm import NFNTM
+from planted import plant, trees
 
 TOPICS, ITREE = COMMANDS["itree-topics"], COMMANDS["itree"]
 DEMO = pandas.read_csv(DEMO_DOCUMENTS, dtype=str)
+NEW_DOCUMENTS = ROOT / "docs/demo/new-documents.csv"
 RUNS = CASES / "runs"
 
 
@@ -94,7 +96,7 @@ def test_no_texts_stores_and_quotes_none(tmp_path):
     succeed(TOPICS, "update", tmp_path / "edited", more, "-o", tmp_path / "updated")
     for folder in (run, tmp_path / "edited", tmp_path / "updated"):
         table = pandas.read_parquet(folder / "documents.parquet")
-        assert list(table.dropna(axis=1, how="all")) == ["doc", "column:year", "column:label"]
+        assert list(table.dropna(axis=1, how="all")) == ["doc", "checksum", "column:year", "column:label"]
         assert not [path for path in folder.iterdir() if b"secret" in path.read_bytes() or path.name == "test.npz"]
         assert stored_json(folder, "evidence")["topics"][0]["documents"][0]["doc"] in set(table["doc"])
 
@@ -131,6 +133,9 @@ def test_an_update_has_each_document_once(no_texts, tmp_path):
     assert list(model.update(overlapping).document_weights().index) == [*DEMO["id"], "301", "302", "303", "304"]
     assert model.update(RUNS / "four-new.csv").metrics_["documents"] == 124
     assert model.update(RUNS / "overlap.csv").metrics_["documents"] == 120
+    grown = pandas.concat([DEMO, pandas.read_csv(NEW_DOCUMENTS, dtype=str)])
+    assert list(model.update(grown).document_weights().index) == list(grown["id"])
+    assert model.update(DEMO.assign(text=DEMO["text"] + " moon")).metrics_["documents"] == 240
 
 
 def test_lines_are_known_by_their_text_and_get_distinct_ids(tmp_path):
@@ -145,6 +150,40 @@ def test_lines_are_known_by_their_text_and_get_distinct_ids(tmp_path):
 def test_an_id_that_is_taken_by_another_text_is_not_lost(trained, tmp_path):
     other = save(tmp_path, "other.csv", "id,year,label,text\n7,2024,sky,comet orbit moon\n")
     assert NestedHDP.load(trained).update(other).document_weights().index[-1] == "other.csv:7"
+
+
+def test_several_files_are_told_apart_without_their_paths(tmp_path):
+    old, new = (save(tmp_path, f"{month}/in.txt", "\n".join(DEMO["text"][at::2])) for at, month in enumerate("ab"))
+    succeed(TOPICS, "train", old, "-o", tmp_path / "run", "--sweeps=2", "--model=hlda", "--no-texts")
+    succeed(TOPICS, "update", tmp_path / "run", old, new, new, "-o", tmp_path / "more")
+    ids = list(pandas.read_csv(tmp_path / "more/doc_paths.csv")["doc"])
+    assert (len(ids), ids[60]) == (120, "b/in.txt:1")
+
+
+def test_words_that_training_never_had_fit_badly():
+    counts = pandas.concat([DEMO, pandas.read_csv(NEW_DOCUMENTS)])["text"].str.get_dummies(" ")
+    assert len(NFNTM(random_state=0).fit(counts[:120]).update(counts[120:]).metrics_["new_topics"]) == 1
+
+
+def test_a_dropped_leafs_documents_go_to_its_parent_or_nowhere():
+    model = NFNTM(random_state=0).fit(plant(trees(3, 2), 600, 400, 60, seed=0, paths=1)[0])
+    before = model.report().tables()["documents"]["topic"]
+    assert model.forest_.parents[:4] == [None, 0, 0, None]
+    after = model.edit(drop=[1]).report().tables()["documents"]["topic"]
+    assert after.equals(before.replace(1, 0))
+    assert model.edit(drop=[0, 1, 2]).report().tables()["documents"]["topic"].isna().equals(before < 3)
+
+
+def test_an_update_is_told_where_word_vectors_have_moved(tmp_path):
+    vectors = save(tmp_path, "vectors.txt", "comet 1 0\nmoon 1 0.1\noven 0 1\nviolin -1 0\ncello -1 0.1\n")
+    succeed(COMMANDS["nfntm"], "train", DEMO_DOCUMENTS, "-o", tmp_path / "run", "--embeddings", vectors, "--epochs=1")
+    update, moved = (
+        [COMMANDS["nfntm"], "update", tmp_path / "run", NEW_DOCUMENTS, "-o", tmp_path / "new"],
+        tmp_path / "v.txt",
+    )
+    vectors.rename(moved)
+    assert "--embeddings" in refusal(*update)
+    succeed(*update, "--embeddings", moved)
 
 
 def test_an_edited_runs_misfits_and_typical_documents_are_its_own(run, tmp_path, caplog):
