@@ -158,7 +158,14 @@ def _small_subjects(found: Found, labels: np.ndarray) -> tuple[float, float]:
 
 
 def details() -> None:
-    columns = "Leaves", "Roots", "At parents", "Small subjects: inside / outside", "Seeds agree", "Held out"
+    columns = (
+        "Leaves",
+        "Roots",
+        "At parents",
+        "Small subjects: inside / outside",
+        "Seeds agree",
+        "Trained on half, the other half",
+    )
     print_header("Corpus", *columns, "Fine / coarse AMI, two more seeds")
     for name in CORPORA:
         (corpus, fine, coarse), found = labelled(name), [fit_nfntm(name, seed) for seed in range(3)]

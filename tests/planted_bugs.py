@@ -126,8 +126,8 @@ BUGS = {
     ),
     "a-division-is-free": Bug(
         f"{NEURAL}/default/evidence.py",
-        "return gain + float(",
-        "return gain + 0 * float(",
+        "gain + charge * float(",
+        "gain + 0 * float(",
         "test_nfntm_default.py random",
     ),
     "kl-swaps-the-priors-shapes": Bug(

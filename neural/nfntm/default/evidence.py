@@ -8,17 +8,17 @@ _MIXTURE_STEPS, _MOST_OF_A_BLEND, _LEAST_COSINE = 20, 0.8, 0.3
 _MOST_UNEXPLAINED = 0.13  # of what a mixture gains over the corpus's frequencies
 
 
-def split_evidence(present: np.ndarray, sides: list[np.ndarray], embeddings: np.ndarray | None) -> float:
-    """The log Bayes factor for two groups against one, in nats.
+def split_evidence(present: np.ndarray, sides: list[np.ndarray], embeddings: np.ndarray | None, charge: float) -> float:
+    """The log Bayes factor for two groups against one, in nats, if `charge` is 1.
 
     `present` counts each side's documents with each word, and `sides` marks those documents. Saying which side each is
-    on costs its entropy, and that is what no search of noise can pay for.
+    on costs its entropy, which no search of noise can pay for. `charge` is the share of that cost that is asked.
     """
     sizes = np.array([side.sum() for side in sides])
     gain = word_evidence(present)
     if embeddings is not None:
         gain = max(gain, _embedding_evidence(*(embeddings[side] for side in sides)))
-    return gain + float(xlogy(sizes, sizes / sizes.sum()).sum())
+    return gain + charge * float(xlogy(sizes, sizes / sizes.sum()).sum())
 
 
 def word_evidence(present: np.ndarray) -> float:

@@ -84,7 +84,9 @@ def find_leaves(
         is_cheap = is_cheap and (cost <= limit or len(sizes) - done > settings.max_topics)
         if not is_cheap:
             sides = [group[cluster] == each for each in (kept, gone)]
-            evidence[kept] += evidence[gone] + split_evidence(present[[kept, gone]], sides, embeddings)
+            evidence[kept] += evidence[gone] + split_evidence(
+                present[[kept, gone]], sides, embeddings, settings.search_charge
+            )
         group[group == gone] = kept
         present[kept] += present[gone]
         if evidence[kept] <= 0:

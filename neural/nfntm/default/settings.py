@@ -32,6 +32,7 @@ class DefaultSettings(Settings):
     # The search
     first_clusters: int = 500
     leaf_cost: float = 0.025  # up to which clusters merge, at a concentration of 20
+    search_charge: float = 0.75  # at 1, small corpora lose real subjects; below 0.7, short noise gains false ones
     least_likeness: float = 0.18  # a cosine; less alike leaves are never grouped
     resolution_growth: float = 0.4  # the modularity's resolution, over the root of the number of leaves
     most_resolution: float = 2.3
