@@ -27,7 +27,6 @@ ABLATIONS = {
     "No case folding": {"fold_case": False},
     "No discount (d = 0)": {"discount": 0.0},
     "No merging": {"overshoot": 1.0},
-    "No annealing": {"start_temperature": 1.0},
     "The last sample, not the consensus": {"samples": 1},
     "α resampled": {"alpha": None},
     "Independent children": {"children": "independent"},

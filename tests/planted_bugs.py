@@ -125,7 +125,7 @@ BUGS = {
         f"{NEURAL}/default/training.py", "left.cumsum(0)", "left", "test_nfntm_default.py corpus_sticks"
     ),
     "a-division-is-free": Bug(
-        f"{NEURAL}/default/evidence.py",
+        "itree/topics/start/evidence.py",
         "gain + charge * float(",
         "gain + 0 * float(",
         "test_nfntm_default.py random",

@@ -1,41 +1,66 @@
-"""One labelling from several late samples, and how far chains agree on it."""
+"""One labelling from all chains' late samples, and how sure it is."""
 
-from collections import Counter
 from collections.abc import Sequence
+from itertools import combinations, islice
 
 import numpy as np
+from scipy import sparse
 from scipy.stats import entropy
 
-from itree.metrics.matching import cross_table, match_classes
+from itree.metrics.partitions import central_partition
+from itree.metrics.recurrence import as_groups, renamed, sureness
+
+_DRAWS_A_CHAIN, _DEALS = 4, 4
 
 
 def align(samples: np.ndarray) -> np.ndarray:
-    """The rows of `samples` in the numbering of the last.
+    """One chain's samples in the numbering of its last. Births and deaths renumber classes."""
+    return np.array([renamed(sample, samples[-1], one_to_one=False) for sample in samples])
 
-    Births and deaths renumber classes, so each class becomes the last sample's class that it overlaps most.
+
+def _draws(samples: np.ndarray) -> np.ndarray:
+    """A few of each chain's, far apart, as neighbours tell much the same."""
+    kept = np.unique(np.linspace(samples.shape[1] - 1, 0, _DRAWS_A_CHAIN).astype(int))
+    return samples[:, kept].reshape(-1, samples.shape[2])
+
+
+def estimate(samples: np.ndarray, tags: np.ndarray, *, fixed_count: bool) -> np.ndarray:
+    """Each word's class, from 0, from (chains, samples, words). No class holds words of two `tags`."""
+    draws, classes, used = _draws(samples), np.zeros(len(tags), np.int64), 0
+    for tag in np.unique(tags):
+        classes[tags == tag] = used + central_partition(draws[:, tags == tag], merge=not fixed_count)
+        used = classes.max() + 1
+    return classes
+
+
+def half_estimates(samples: np.ndarray, tags: np.ndarray, *, fixed_count: bool) -> np.ndarray:
+    """(deals, 2, words): the chains are dealt into two halves in several ways, and each half makes its own estimate."""
+    chains, rng = len(samples), np.random.default_rng(0)
+    if chains <= 4:  # there are at most three ways
+        halves = list(islice(combinations(range(chains), chains // 2), chains - 1 + chains % 2))
+    else:
+        halves = [tuple(rng.permutation(chains)[: chains // 2]) for _ in range(_DEALS)]
+    sides = (np.isin(np.arange(chains), half) for half in halves)
+    found = np.array([[estimate(samples[own], tags, fixed_count=fixed_count) for own in (s, ~s)] for s in sides])
+    return found.astype(np.min_scalar_type(found.max()))
+
+
+def word_probabilities(classes: np.ndarray, samples: np.ndarray, halves: np.ndarray | None) -> sparse.csr_array:
+    """For each word, the chance of each of `classes` under a new seed. The rest of a row is that of a class they lack.
+
+    The draws and the halves' estimates have equal votes. Draws show which words wander between classes, and the
+    estimates which classes are divided or joined.
     """
-    last = samples[-1].astype(np.int64)
-    aligned = np.empty(samples.shape, np.uint32)
-    for row, sample in zip(aligned, samples, strict=True):
-        pairs, overlap = np.unique(sample.astype(np.int64) << 32 | last, return_counts=True)
-        best = dict(zip(*np.divmod(pairs[np.argsort(overlap, kind="stable")], 1 << 32), strict=True))
-        row[:] = np.array([best.get(k, 0) for k in range(sample.max() + 1)])[sample]
-    return aligned
 
+    def shares(labellings: Sequence[np.ndarray]) -> sparse.csr_array:
+        votes = sum(as_groups(each + 1, classes.max() + 2) for each in labellings)
+        return sparse.csr_array(votes)[:, 1:] / len(labellings)
 
-def consensus(aligned: np.ndarray) -> np.ndarray:
-    """Each word's commonest class. Ties go to the later sample."""
-    votes = np.array([(aligned == row).sum(0) for row in aligned[::-1]])
-    return aligned[::-1][votes.argmax(0), np.arange(aligned.shape[1])]
-
-
-def class_support(labels: Sequence[str], votes: Sequence[np.ndarray]) -> dict[str, float]:
-    """For each label, the share of chains whose `votes` hold a class that matches it."""
-    found = Counter[str]()
-    for vote in votes:
-        names, _, table = cross_table(labels, vote.tolist())
-        found.update(names[row] for row in match_classes(table).first)
-    return {label: found[label] / len(votes) for label in set(labels)}
+    drawn = shares([renamed(draw, classes, one_to_one=False) for draw in _draws(samples)])
+    if halves is None:
+        return drawn
+    estimated = shares([renamed(half, classes, one_to_one=True) for pair in halves for half in pair])
+    return sureness(len(samples)) * (drawn + estimated) / 2
 
 
 def agreement(first: np.ndarray, second: np.ndarray, tags: np.ndarray) -> float:

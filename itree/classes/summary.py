@@ -19,7 +19,7 @@ COMMONEST_TAGS = 3
 class WordClass:
     """`words` holds (word, count) pairs, commonest first; `gold` holds the same for each filled tag column.
 
-    After several chains, `support` is the share of them that found the class.
+    After several chains, `support` is how likely the class is to recur under a new seed.
     """
 
     label: str
@@ -29,24 +29,13 @@ class WordClass:
     support: float | None = None
 
 
-def class_labels(z: np.ndarray, class_tag: np.ndarray, tags: list[str]) -> list[str]:
-    """A label for each class number: its rank by size, from 1, after its tag if tags are split."""
-    sizes = np.bincount(z, minlength=len(class_tag))
-    labels, ranks = [""] * len(sizes), Counter[int]()
-    for number in 1 + np.argsort(-sizes[1:], kind="stable"):
-        tag = class_tag[number]
-        ranks[tag] += 1
-        labels[number] = class_label(tags[tag], ranks[tag])
+def class_labels(classes: np.ndarray, tags: Sequence[str]) -> list[str]:
+    """A label for each class number, given its tag: its rank by size, from 1, after that tag if tags are split."""
+    labels, ranks = [""] * len(tags), Counter[str]()
+    for number in np.argsort(-np.bincount(classes), kind="stable"):
+        ranks[tags[number]] += 1
+        labels[number] = class_label(tags[number], ranks[tags[number]])
     return labels
-
-
-def sample_labels(votes: Sequence[np.ndarray], labels: Sequence[str], numbers: int) -> np.ndarray:
-    """For each chain and class number, the commonest label of the words that the chain's vote gives that number."""
-    table = np.full((len(votes), numbers), "", object)
-    for row, vote in zip(table, votes, strict=True):
-        for (number, label), _ in Counter(zip(vote.tolist(), labels, strict=True)).most_common()[::-1]:
-            row[number] = label
-    return table.astype(str)
 
 
 def describe_classes(treebank: Treebank, labels: list[str | None], support: Mapping[str, float]) -> list[WordClass]:

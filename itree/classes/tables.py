@@ -2,24 +2,27 @@
 
 import numpy as np
 import pandas
+from scipy import sparse
 
 from itree.classes.lists import WholeListModel
 from itree.classes.tagger import Tagger
 from itree.classes.tree_run import TreeRun
 
 
-def word_posteriors(run: TreeRun) -> pandas.DataFrame:
-    """The share of all chains' late samples that put each word in each class. Words and sentences count from 1."""
-    names, numbers = np.unique(run.sample_labels, return_inverse=True)
-    by_chain = zip(numbers.reshape(run.sample_labels.shape), run.samples, strict=True)
-    drawn = np.concatenate([number[samples] for number, samples in by_chain])
-    cells, counts = np.unique(run.positions * len(names) + drawn, return_counts=True)
-    position, label = np.divmod(cells, len(names))
+def trained_words(run: TreeRun) -> pandas.DataFrame:
+    """Words and sentences count from 1."""
     starts = np.array([sentence.start for sentence in run.treebank.sentences])
-    sentence = np.searchsorted(starts, position, "right")
-    columns = {"sentence": sentence, "word": position - starts[sentence - 1] + 1}
-    columns |= {"form": np.array(run.treebank.words, object)[position], "class": names[label]}
-    return pandas.DataFrame(columns | {"probability": counts / len(drawn)})
+    sentence = np.searchsorted(starts, run.positions, "right")
+    word = run.positions - starts[sentence - 1] + 1
+    return pandas.DataFrame({"sentence": sentence, "word": word, "form": run.trained(run.treebank.words)})
+
+
+def word_posteriors(run: TreeRun) -> pandas.DataFrame:
+    """A row with no class has the chance of one that the run lacks."""
+    rest = (1 - run.probabilities.sum(1)).round(9)
+    cells = sparse.hstack([run.probabilities, sparse.csr_array(rest[:, None])], format="csr").sorted_indices().tocoo()
+    columns = {"class": np.array([*run.numbered[0], None], object)[cells.col], "probability": cells.data}
+    return trained_words(run).iloc[cells.row].reset_index(drop=True).assign(**columns)
 
 
 def class_words(run: TreeRun) -> pandas.DataFrame:

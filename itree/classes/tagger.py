@@ -42,19 +42,38 @@ def child_lists(heads: Sequence[int], sequence: bool) -> list[dict[int, list[int
     return [{RIGHT: right[i]} | ({} if sequence or i == 0 else {LEFT: left[i][::-1]}) for i in range(len(right))]
 
 
+class _Stability:
+    """How likely training words of one form and class are to keep it under a new seed. One chain cannot tell."""
+
+    def __init__(self, run: TreeRun) -> None:
+        classes = run.numbered[1]
+        own = np.ones(len(classes)) if run.witnesses is None else run.own_probabilities
+        forms, form_of = number_values([word.casefold() for word in run.trained(run.treebank.words)])
+        cells, cell_of, counts = np.unique(form_of.astype(np.int64) << 32 | classes, return_inverse=True, return_counts=True)
+        sums, cell_classes = np.bincount(cell_of, own), cells & 0xFFFFFFFF
+        # A new form is like the class's other forms, however common each is.
+        self._of_class = np.bincount(cell_classes, sums / counts) / np.bincount(cell_classes)
+        keys = zip((forms[form] for form in (cells >> 32).tolist()), cell_classes.tolist(), strict=True)
+        self._of_form = dict(zip(keys, ((sums + self._of_class[cell_classes]) / (counts + 1)).tolist(), strict=True))
+
+    def __call__(self, word: str, number: int) -> float:
+        return self._of_form.get((word.casefold(), number), float(self._of_class[number]))
+
+
 class Tagger:
     """The model's predictive distribution, with the counts of the training words' labels held fixed."""
 
     def __init__(self, run: TreeRun) -> None:
         treebank, sentences, settings = run.treebank, run.sentences, run.settings
         self.sequence, self.split_tags = settings["sequence"], settings["split_tags"]
-        names, classes = number_values(run.trained(run.labels))
+        names, classes = run.numbered
         self.names, classes = ["", *names], classes + 1
         self.tag_of = np.array([label_tag(name) for name in self.names])
         self.entries = run.entries
         self.lexicon = Lexicon(self.entries, classes[None], len(self.names))
         self.emissions = self.lexicon.emissions(_LEAST_LIKELY)
         self.class_share = np.bincount(classes) / len(classes)
+        self._stability = _Stability(run)
 
         by_side: tuple[list[ClassList], ...] = ([], [])
         remaining = iter(classes.tolist())
@@ -82,8 +101,9 @@ class Tagger:
             log_p, posteriors = self.infer(treebank.heads[sentence.start : sentence.stop], beliefs)
             by_sentence.append(log_p)
             for position, (belief, posterior) in enumerate(zip(beliefs, posteriors, strict=True), sentence.start):
-                labels[position] = self.names[belief.classes[posterior.argmax()]]
-                probabilities[position] = float(posterior.max())
+                best = int(belief.classes[posterior.argmax()])
+                labels[position] = self.names[best]
+                probabilities[position] = float(posterior.max()) * self._stability(treebank.words[position], best - 1)
         return Tagging(
             labels, probabilities, float(sum(by_sentence)) / sum(map(len, sentences)), unknown, np.array(by_sentence)
         )

@@ -8,15 +8,16 @@ from typing import Any
 import numpy as np
 
 from itree.classes.checks import Suspect, find_suspects
-from itree.classes.consensus import class_support, consensus
+from itree.classes.consensus import agreement, half_estimates, word_probabilities
 from itree.classes.hierarchy import Hierarchy
 from itree.classes.labels import label_tag, tag_name
 from itree.classes.lexicon import Entries
-from itree.classes.summary import describe_classes, sample_labels, write_classes
-from itree.data.treebank import TAG_COLUMNS, Sentence, Treebank, sentence_starts, word_positions
+from itree.classes.summary import describe_classes, write_classes
+from itree.data.treebank import TAG_COLUMNS, Sentence, Treebank, number_values, sentence_starts, word_positions
 from itree.data.treebank_reader import read_treebank
 from itree.engines import CLASSES
 from itree.errors import InputError, check_choice
+from itree.metrics.recurrence import as_groups, renamed, support
 from itree.store.files import (
     CLASS_TABLE,
     METRICS,
@@ -37,6 +38,7 @@ class TreeRun:
     labels: list[str | None]
     settings: dict[str, Any]  # with the concentrations' last values
     samples: np.ndarray  # (chains, samples, labelled words); class numbers agree within a chain
+    halves: np.ndarray | None = None  # the `witnesses`, where they were stored
 
     @classmethod
     def load(cls, folder: Path) -> "TreeRun":
@@ -47,44 +49,72 @@ class TreeRun:
         with reading_run_file(folder / METRICS):
             settings |= read_metrics(folder)["concentrations"]
         with reading_run_file(result_file(folder, SAMPLES)) as path:
-            samples = read_arrays(path)["classes"]
+            arrays = read_arrays(path)
+            samples = arrays["classes"]
         treebank = read_treebank(result_file(folder, TAGGED))
-        run = cls(treebank, treebank.misc("Class"), settings, samples)
+        run = cls(treebank, treebank.misc("Class"), settings, samples, arrays.get("halves"))
         if not any(run.labels) or samples.shape[2:] != run.positions.shape:
             raise InputError(f"{folder / TAGGED}: changed since training; write it again with --resume")
         return run
 
     def save(self, folder: Path) -> None:
-        labels = self.sample_labels
-        self.treebank.write(folder / TAGGED, {"Class": self.labels, "ClassProb": self._probabilities(labels)})
-        write_arrays(folder / SAMPLES, {"classes": self.samples, "labels": labels})
+        shown: list[str | None] = [None] * len(self.labels)
+        arrays = {"classes": self.samples, "labels": self._sample_labels()}
+        if self.witnesses is not None:  # one chain cannot tell what another seed would do
+            arrays["halves"] = self.witnesses
+            for position, probability in zip(self.positions.tolist(), self.own_probabilities.tolist(), strict=True):
+                shown[position] = f"{probability:.3f}"
+        elif self.labels == self.treebank.misc("Class"):  # formats 1 and 2 stored a figure for one chain too
+            shown = self.treebank.misc("ClassProb")
+        self.treebank.write(folder / TAGGED, {"Class": self.labels, "ClassProb": shown})
+        write_arrays(folder / SAMPLES, arrays)
         write_classes(folder / CLASS_TABLE, describe_classes(self.treebank, self.labels, self.support))
 
-    def _probabilities(self, labels: np.ndarray) -> list[str | None]:
-        """The share of all chains' late samples that give each word its label. One sample alone tells nothing."""
-        shown: list[str | None] = [None] * len(self.labels)
-        if self.samples[..., 0].size > 1:
-            own = np.array(self.trained(self.labels))
-            agree = sum(names[row] == own for names, chain in zip(labels, self.samples, strict=True) for row in chain)
-            for position, share in zip(
-                self.positions.tolist(), np.divide(agree, self.samples[..., 0].size), strict=True
-            ):
-                shown[position] = f"{share:.3f}"
-        return shown
+    def _sample_labels(self) -> np.ndarray:
+        """For each chain, the label that each class number of its last sample overlaps most."""
+        (names, classes), table = self.numbered, np.full((len(self.samples), self.samples.max() + 1), "", object)
+        for row, last in zip(table, self.samples[:, -1], strict=True):
+            row[last] = np.array(names, object)[renamed(last, classes, one_to_one=False)]
+        return table.astype(str)
 
     @cached_property
-    def sample_labels(self) -> np.ndarray:
-        """For each chain, the label of each class number in `samples`."""
-        return sample_labels(self._votes, self.trained(self.labels), int(self.samples.max()) + 1)
+    def numbered(self) -> tuple[list[str], np.ndarray]:
+        """The labels, and each trained word's number among them."""
+        return number_values(self.trained(self.labels))
 
     @cached_property
-    def _votes(self) -> list[np.ndarray]:
-        return [consensus(chain) for chain in self.samples]
+    def tag_numbers(self) -> np.ndarray:
+        return number_values([label_tag(label) for label in self.trained(self.labels)])[1]
+
+    @cached_property
+    def witnesses(self) -> np.ndarray | None:
+        """The estimates of halves of the chains, if there are several."""
+        if self.halves is not None or len(self.samples) == 1:
+            return self.halves
+        return half_estimates(self.samples, self.tag_numbers, fixed_count=bool(self.settings["classes"]))
+
+    @cached_property
+    def probabilities(self) -> Any:
+        """A sparse row for each trained word, with a column for each label."""
+        return word_probabilities(self.numbered[1], self.samples, self.witnesses)
+
+    @cached_property
+    def own_probabilities(self) -> np.ndarray:
+        return self.probabilities[np.arange(len(self.positions)), self.numbered[1]]
 
     @cached_property
     def support(self) -> dict[str, float]:
         """By label; empty after one chain."""
-        return class_support(self.trained(self.labels), self._votes) if len(self.samples) > 1 else {}
+        if self.witnesses is None:
+            return {}
+        names, classes = self.numbered
+        pairs = [(as_groups(first), as_groups(second)) for first, second in self.witnesses]
+        return dict(zip(names, support(as_groups(classes), pairs, len(self.samples)).round(3).tolist(), strict=True))
+
+    def agreement(self) -> float | None:
+        if self.witnesses is None:
+            return None
+        return float(np.mean([agreement(first, second, self.tag_numbers) for first, second in self.witnesses]))
 
     @cached_property
     def sentences(self) -> list[Sentence]:

@@ -173,7 +173,7 @@ training_options = options(
     click.option("-o", "--output", "run", type=PATH, required=True, metavar="RUN", help="Folder to write."),
     click.option("--seed", "random_state", type=int, default=0, help="The same seed gives the same output."),
     click.option(
-        "--chains", type=int, metavar="N", help="Independent chains; the best is kept.  [default: 1, or by preset]"
+        "--chains", type=int, metavar="N", help="Independent chains, which make one result.  [default: by model]"
     ),
     worker_options,
     click.option("--resume", is_flag=True, help="Go on from the checkpoint in RUN."),

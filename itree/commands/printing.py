@@ -22,14 +22,5 @@ def print_table(header: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
 
 
 def print_chains(metrics: dict[str, Any]) -> None:
-    if counts := metrics.get("count_range"):
-        span, things = (
-            " to ".join(map(str, dict.fromkeys(counts))),
-            "classes" if "classes" in metrics else "large topics",
-        )
-        click.echo(f"After {metrics['burn_in']} sweeps of search, 95% of the late samples have {span} {things}")
     if chains := metrics.get("chains"):
-        line = f"Chain {chains['best']} of {chains['count']} is the best. They agree by {chains['agreement']:.0%}"
-        if r_hat := chains["r_hat"].get("log_joint"):
-            line += f"; the log joint has R-hat {r_hat:.2f} and ESS {chains['ess']['log_joint']:.0f}"
-        click.echo(line)
+        click.echo(f"The result draws on {chains['count']} chains, which agree by {chains['agreement']:.0%}.")

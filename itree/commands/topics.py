@@ -30,6 +30,12 @@ _EMBEDDINGS = {
 }
 
 corpus_argument = click.argument("corpora", type=PATH, nargs=-1, required=True, metavar="CORPUS...")
+document_embeddings_option = click.option(
+    "--document-embeddings",
+    metavar="SOURCE",
+    help="A sentence-transformers model's name or folder; a .npy file with a row a document; english, the installed "
+    "vectors; corpus, to learn them from the texts; or none.  [default: english for English, else corpus if short]",
+)
 test_option = click.option("--test", type=PATH, metavar="CORPUS", help="Scored at the end, never trained on.")
 infer_options = options(
     click.argument("run", type=PATH),

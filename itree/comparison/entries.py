@@ -66,7 +66,7 @@ def _open(name: str, folder: Path) -> Entry:
         ]
         result, openings = result.forest, frozenset(text[:OPENING_LENGTH] for text in texts if text)
     with restoring(folder):
-        traces = [checkpoint.trace for checkpoint in read_checkpoints(folder, manifest)]
+        traces = [checkpoint.trace for checkpoint in read_checkpoints(folder, manifest)[0]]
         costs = {"seconds": sum(row["seconds"] for trace in traces for row in trace)}
     costs |= read_usage(folder)
     return Entry(

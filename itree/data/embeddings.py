@@ -35,6 +35,14 @@ def source_name(source: Any) -> str | None:
     )
 
 
+def check_dimensions(embeddings: np.ndarray, dimensions: int) -> None:
+    if embeddings.shape[1] != dimensions:
+        raise InputError(
+            f"the embeddings have {embeddings.shape[1]} dimensions, and the run's have {dimensions}; "
+            "embed these documents as the training documents were"
+        )
+
+
 def load_model(name: str, option: str, choices: str, device: str = "cpu", revision: str | None = None) -> Any:
     if Path(name).is_absolute() and not Path(name).is_dir():
         raise InputError(f"{name}: no such folder; give {option} the folder that the model is in now")

@@ -55,7 +55,7 @@ class Fitted:
 
 
 class Estimator(BaseEstimator):
-    """A scikit-learn face for an engine. A fitted one has `metrics_`, and `trace_` from its best chain."""
+    """A scikit-learn face for an engine. A fitted one has `metrics_`, and `trace_` from one of its chains."""
 
     metrics_: dict[str, Any]
     chains: int | None
@@ -140,10 +140,10 @@ class Estimator(BaseEstimator):
             model.set_params(**stored, random_state=manifest["seed"])
             engine = model._new_engine(manifest["settings"])
         with restoring(folder):
-            return model, Run(engine, manifest, read_checkpoints(folder, manifest))
+            return model, Run(engine, manifest, *read_checkpoints(folder, manifest))
 
     def _adopt(self, run: Run, outcome: Any, metrics: dict[str, Any], **attributes: Any) -> None:
-        self._fitted, self.metrics_, self.trace_ = Fitted(run, outcome, attributes), metrics, run.traces[run.best]
+        self._fitted, self.metrics_, self.trace_ = Fitted(run, outcome, attributes), metrics, run.shown.trace
         self.__dict__.update(attributes)
 
     def _finish(self, folder: Path | None) -> None:
@@ -155,7 +155,7 @@ class Estimator(BaseEstimator):
     def _finished_run(self, usage: dict[str, int]) -> FinishedRun:
         self._check_unchanged()
         run = self._fitted.run
-        return FinishedRun(run.manifest, run.checkpoints, self.metrics_, self._fitted.outcome, usage)
+        return FinishedRun(run.manifest, run.checkpoints, run.shown, self.metrics_, self._fitted.outcome, usage)
 
     def _write(self, folder: Path, usage: dict[str, int]) -> None:
         write_run(folder, self._finished_run(usage), self._inputs)

@@ -16,7 +16,7 @@ def write_run(folder: Path, run: FinishedRun, inputs: Iterable[Path] = (), *, ke
         for each, checkpoint in zip(chain_folders(staging, len(run.checkpoints)), run.checkpoints, strict=True):
             write_checkpoint(each, checkpoint)
         if len(run.checkpoints) > 1:
-            write_checkpoint(staging, run.checkpoints[run.metrics["chains"]["best"] - 1])
+            write_checkpoint(staging, run.shown)
         run.outcome.save(staging)
         run.report(folder.resolve().name).write(staging / REPORT)
         write_json(staging / METRICS, run.metrics)

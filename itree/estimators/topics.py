@@ -24,8 +24,8 @@ from itree.engines import TOPICS
 from itree.errors import InputError, check_choice
 from itree.estimators import preparing
 from itree.estimators.base import Estimator, Plan, name_of, warn_of_unused
+from itree.estimators.combining import combined
 from itree.estimators.preparing import CorpusSettings
-from itree.metrics.matching import match_topics
 from itree.metrics.perplexity import complete_documents
 from itree.progress import tracked
 from itree.settings import chosen
@@ -48,7 +48,6 @@ from itree.topics.given import Given
 from itree.topics.metadata import MetadataSettings
 from itree.topics.misfit import BAD_FIT, WordModel, misfits
 from itree.topics.results import TopicResults, derive, with_scores
-from itree.topics.support import support
 from itree.topics.weighing import Sources, Weigher
 from itree.training.fit import Run, fit
 
@@ -84,9 +83,12 @@ class TopicEstimator(TransformerMixin, Estimator):
         super()._check_parameters()
         _corpus_settings(self.get_params())
 
-    def _placed(self, engine: Any) -> AbstractContextManager[Any]:
+    def _placed(self, engine: Any, chains: int = 1) -> AbstractContextManager[Any]:
         """The engine as it trains here, with whatever it holds only while it does."""
         return nullcontext(engine)
+
+    def _usual_chains(self, counts: Any) -> int:
+        return 1
 
     def _stream(self, documents: Documents, **reading: Any) -> Stream:
         columns = {"text_column": self.text_column, "id_column": self.id_column}
@@ -117,10 +119,10 @@ class TopicEstimator(TransformerMixin, Estimator):
             stream.vocabulary = stream.vocabulary if vocabulary is None else as_words(vocabulary)
             test_stream = None if test is None else self._stream(test, **plan.reading)
             training = self._prepare(plan, stream, test_stream)
-            finished = self._train(
+            finished, found, agreement = self._train(
                 plan, training, [*stream._files, *(test_stream._files if test_stream is not None else ())]
             )
-            results, metrics = _learned(finished, training)
+            results, metrics = _learned(finished, found, agreement, training)
             self._take(finished, results, metrics)
             self._finish(plan.folder)
         return self
@@ -146,7 +148,8 @@ class TopicEstimator(TransformerMixin, Estimator):
 
         engine = self._new_engine(preparing.corpus_traits(stream, counted) | plan.values)
         recorded = asdict(engine.settings) | asdict(settings.text)
-        recorded |= {"chains": plan.values.get("chains", 1), "no_texts": settings.no_texts}
+        chains = plan.values.get("chains") or self._usual_chains(counted.counts)
+        recorded |= {"chains": chains, "no_texts": settings.no_texts}
         model = resumed.manifest.get("embedding_model") if resumed else None
         kept = TrainingEmbeddings(earlier.embeddings if earlier else None, None, True, model)
         source = plan.values.get("document_embeddings")
@@ -161,12 +164,13 @@ class TopicEstimator(TransformerMixin, Estimator):
         data = TrainingCounts(counted.counts, counted.vocabulary, embeddings.vectors)
         return Training(engine, manifest, given, embeddings, data, name_of(stream.source.split(", ")))
 
-    def _train(self, plan: Plan, training: Training, inputs: list[Path]) -> Run:
+    def _train(self, plan: Plan, training: Training, inputs: list[Path]) -> tuple[Run, TopicResult, float | None]:
         files = [*training.given.files(), WEIGHTS, *([CORPUS_EMBEDDING] if training.embeddings.learned else [])]
         execution = self._execution(plan, [*inputs, *self._parameter_files()])
         execution = replace(execution, extra_files=files, write_given=training.given.write)
-        with self._placed(training.engine) as placed:
-            return replace(fit(placed, training.data, training.manifest, execution), engine=training.engine)
+        with self._placed(training.engine, training.manifest["settings"]["chains"]) as placed:
+            run, found, agreement = combined(fit(placed, training.data, training.manifest, execution), training.data)
+        return replace(run, engine=training.engine), found, agreement
 
     def _device(self) -> str:
         return self.get_params().get("device", "cpu")
@@ -337,23 +341,20 @@ def _describe(stream: Stream, counted: Counted) -> dict[str, Any]:
     }
 
 
-def _learned(run: Run, training: Training) -> tuple[TopicResults, dict[str, Any]]:
-    """The best chain's forest with the documents' weights, and the contents of metrics.json."""
+def _learned(
+    run: Run, found: TopicResult, agreement: float | None, training: Training
+) -> tuple[TopicResults, dict[str, Any]]:
+    """The forest with the documents' weights, and the contents of metrics.json."""
     data, given = training.data, training.given
-    if not explained_source(run.manifest["settings"]):
-        data = data._replace(embeddings=None)
-    found, chains = run.results(data, _agreement)
-    best = found[run.best]
-    forest, sources = best.forest, Sources.of(best.nodes, len(data.vocabulary))
-    if len(found) > 1:
-        forest.support, forest.edge_support = support(forest, [each.forest for each in found])
+    chains = run.describe(data, agreement)
+    forest, sources = found.forest, Sources.of(found.nodes, len(data.vocabulary))
     weights = weigh_documents(_weigher(run, forest, sources, []), given.documents, data.embeddings)
-    results = TopicResults(given, forest, sources, weights, best.adjacency, embedding=training.embeddings.learned)
+    results = TopicResults(given, forest, sources, weights, found.adjacency, embedding=training.embeddings.learned)
 
     metrics = {name: each for name, each in run.manifest["data"].items() if name not in ("fingerprint", "embeddings")}
     metrics["empty_documents"] = sum(int(block.empty.sum()) for block in weights)
-    metrics |= {"source": training.source, "dropped": given.dropped, "topics": len(forest)} | best.metrics | chains
-    warnings = [*preparing.copies_warning(data.counts), *best.metrics.get("warnings", []), *chains["warnings"]]
+    metrics |= {"source": training.source, "dropped": given.dropped, "topics": len(forest)} | found.metrics | chains
+    warnings = [*preparing.copies_warning(data.counts), *found.metrics.get("warnings", []), *chains["warnings"]]
     return derive(results), metrics | {"warnings": warnings}
 
 
@@ -367,8 +368,4 @@ def weigh_documents(weigh: Weigher, documents: Any, embeddings: np.ndarray | Non
 
 def _weigher(run: Run, forest: TopicForest, sources: Sources, parts: Sequence[Any]) -> Weigher:
     engine: Any = run.engine
-    return Weigher(forest, sources, [engine.inference(each) for each in (run.checkpoints[run.best], *parts)])
-
-
-def _agreement(first: TopicResult, second: TopicResult) -> float:
-    return match_topics(first.forest.topic_word, second.forest.topic_word).share
+    return Weigher(forest, sources, [engine.inference(each) for each in (run.shown, *parts)])

@@ -15,6 +15,7 @@ from itree.data.spool import Spool
 from itree.data.tables import fold
 from itree.data.text import TextSettings, WordCounter, count_stream, training_counts
 from itree.data.tokenizer import Vocabulary
+from itree.estimators.combining import one_more_chain
 from itree.estimators.topics import weigh_documents
 from itree.settings import chosen
 from itree.store.checkpoints import Checkpoint
@@ -27,7 +28,7 @@ from itree.topics.misfit import BAD_FIT, WordModel, misfits
 from itree.topics.newcomers import select_newcomers
 from itree.topics.results import TopicResults, derive
 from itree.topics.weighing import Sources, Weigher
-from itree.training.fit import Execution, Run, fit
+from itree.training.fit import Run
 
 _LEAST_TO_LEARN_FROM = 10  # documents that fit badly
 _log = logging.getLogger(__name__)
@@ -131,8 +132,7 @@ def _new_subjects(
         data.counts[rows], data.vocabulary, None if data.embeddings is None else data.embeddings[rows]
     )
     engine: Any = run.engine
-    one_chain = run.manifest | {"settings": run.manifest["settings"] | {"chains": 1}}
-    (checkpoint,) = fit(engine, poor, one_chain, Execution()).checkpoints
+    checkpoint = one_more_chain(run, poor)
     found = engine.result(poor, checkpoint)
     weigh = Weigher(found.forest, Sources.of(found.nodes, len(data.vocabulary)), [engine.inference(checkpoint)])
     weights = weigh(poor.counts, poor.embeddings)[1]

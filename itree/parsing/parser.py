@@ -43,6 +43,7 @@ from itree.progress import showing_progress, tracked
 MAX_SENTENCE_LENGTH = 1000
 _COLUMN = {"upos": UPOS, "xpos": XPOS}
 _UD_FEATURES = regex.compile(r"[A-Z][\w\[\]]*=[A-Z0-9][\w,]*(\|(?R))?")
+MOST_GRAMMARS = 4  # one a chain; more take longer, and gain nothing
 
 
 class Parser:
@@ -76,7 +77,7 @@ class Parser:
         # A run without split tags parses with its classes as the tags.
         names, tags = number_values(trained.split_tags if self._split else labels)
         self._tag_names, tags = ["", *names], tags + 1
-        chains = list(trained.samples) if self._split and not unsplit else []
+        chains = list(trained.samples[:MOST_GRAMMARS]) if self._split and not unsplit else []
         rescorer = None if self.generative else Rescorer(words, first, tags, heads)
         self._model = ParsingModel(derivations(trained), trained.entries, first, tags, chains, rescorer)
         self._class_names = [tag_name(name) for name in self._tag_names]

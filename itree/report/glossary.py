@@ -53,7 +53,9 @@ _TERMS = {
     "shared_ancestry": Term(
         "Shared ancestry", "Of the ancestor relations between matches, the share that both have.", HIGHER
     ),
-    "r_hat": Term("R-hat", "How far chains differ. Over 1.05, they have not mixed.", LOWER),
+    "r_hat": Term(
+        "R-hat", "How far chains differ. Over 1.05, no one chain stands for the posterior, which is usual.", LOWER
+    ),
     "ess": Term("Effective samples", "How many independent draws the late sweeps are worth.", HIGHER),
     # Traces
     "log_joint": Term("Log joint", "The log probability of the data and the sample. It should level off.", HIGHER),

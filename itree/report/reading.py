@@ -21,6 +21,7 @@ _KINDS: dict[str, tuple[Any, Any]] = {CLASSES: (ClassReport, TreeRun.load), TOPI
 class FinishedRun(NamedTuple):
     manifest: Manifest
     checkpoints: list[Checkpoint]
+    shown: Checkpoint
     metrics: dict[str, Any]
     outcome: Any  # a TreeRun or TopicResults
     usage: dict[str, int]
@@ -29,8 +30,8 @@ class FinishedRun(NamedTuple):
     def read(cls, folder: Path) -> Self:
         manifest, metrics = read_manifest(folder), read_metrics(folder)
         with restoring(folder):
-            checkpoints = read_checkpoints(folder, manifest)
-        return cls(manifest, checkpoints, metrics, _KINDS[manifest["learns"]][1](folder), read_usage(folder))
+            checkpoints, shown = read_checkpoints(folder, manifest)
+        return cls(manifest, checkpoints, shown, metrics, _KINDS[manifest["learns"]][1](folder), read_usage(folder))
 
     def report(self, name: str) -> Report:
         traces = [checkpoint.trace for checkpoint in self.checkpoints]

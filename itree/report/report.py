@@ -77,7 +77,7 @@ class Report(Page):
 
     def _render(self, template: str, figures: dict[str, Figure], **values: Any) -> str:
         images = {name: as_data_url(figure) for name, figure in figures.items()}
-        last = self._traces[self._metrics.get("chains", {"best": 1})["best"] - 1][-1]
+        last = self._traces[0][-1]
         values["traced"] = last.get("topics", last.get("classes"))
         manifest = self._manifest | {"settings": shown_settings(self._manifest["settings"])}
         return render(template, name=self._name, manifest=manifest, metrics=self._metrics, images=images, **values)

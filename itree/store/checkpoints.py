@@ -37,8 +37,10 @@ def restoring(folder: Path | None) -> AbstractContextManager[object]:
     return reading_run_file(folder / CHECKPOINT) if folder else nullcontext()
 
 
-def read_checkpoints(folder: Path, manifest: Manifest) -> list[Checkpoint]:
-    return [read_checkpoint(each) for each in chain_folders(folder, manifest["settings"]["chains"])]
+def read_checkpoints(folder: Path, manifest: Manifest) -> tuple[list[Checkpoint], Checkpoint]:
+    """Of each chain of a finished run, and the one that its results come from."""
+    chains = [read_checkpoint(each) for each in chain_folders(folder, manifest["settings"]["chains"])]
+    return chains, read_checkpoint(folder) if len(chains) > 1 else chains[0]
 
 
 def read_checkpoint(folder: Path) -> Checkpoint:

@@ -27,6 +27,8 @@ def upgrade_manifest(manifest: dict[str, Any]) -> dict[str, Any]:
         manifest["reading"] = {}
         if manifest["learns"] == TOPICS:
             manifest["settings"]["no_texts"] = False
+        if manifest["engine"] == "itree-topics":
+            manifest["settings"]["document_embeddings"] = "none"
         if manifest["engine"] == "nfntm" and manifest["settings"]["preset"] == "default":
             manifest["settings"] = _from_earlier_neural_default(manifest["settings"])
     return manifest
@@ -38,7 +40,7 @@ def _from_first_format(manifest: dict[str, Any]) -> None:
     manifest |= {"learns": learns, "files": run_files(learns, settings["chains"])}
     if engine == "nfntm" and settings["preset"] == "default":
         manifest["trained_on"] = ["tu", "child_more_specific", *(["npmi", "clnpmi"] if settings["npmi_terms"] else [])]
-    text = {"tokenizer_rules": 1, "short_texts": False} if learns == TOPICS else {}
+    text = {"tokenizer_rules": 1} if learns == TOPICS else {}
     manifest["settings"] = text | _FIRST_SETTINGS.get(engine, {}) | settings
 
 

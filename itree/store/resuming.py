@@ -21,9 +21,8 @@ class Resumed(NamedTuple):
     manifest: Manifest
 
     def options(self) -> dict[str, Any]:
-        """What the run was given, less its total."""
-        settings = {name: value for name, value in self.manifest["settings"].items() if name not in TOTALS}
-        return settings | {"random_state": self.manifest["seed"]}
+        """What the run was given."""
+        return self.manifest["settings"] | {"random_state": self.manifest["seed"]}
 
     def check_options(self, given: Mapping[str, Any]) -> None:
         before = shown_settings(self.options())

@@ -1,5 +1,6 @@
 """The embeddings that a topic engine is trained with."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -44,6 +45,13 @@ class TrainingEmbeddings(NamedTuple):
     model: dict[str, Any] | None = None  # the identity of that model
 
 
+def fitting_embeddings(traits: Mapping[str, Any]) -> str:
+    """The source for a corpus with these traits, if the user names none."""
+    if traits.get("english_texts"):
+        return ENGLISH
+    return CORPUS if traits.get("short_texts") else NONE
+
+
 def explained_source(settings: dict[str, Any]) -> str | None:
     """Of the embeddings that a model with these settings reads."""
     return None if (source := settings.get("document_embeddings")) == NONE else source
@@ -52,17 +60,14 @@ def explained_source(settings: dict[str, Any]) -> str | None:
 def training_embeddings(
     settings: dict[str, Any], given: Any, stream: Stream, seed: int, kept: TrainingEmbeddings, device: str
 ) -> TrainingEmbeddings:
-    """A model that explains none may still start from clusters of short texts, and gets the corpus's own for that.
-
-    `kept` are those of the run that is resumed.
-    """
+    """`kept` are those of the run that is resumed."""
     source = explained_source(settings)
-    if source == CORPUS or (source is None and settings.get("clustered_documents")):
+    if source == CORPUS:
         if next(iter(stream)).texts is None:
             raise InputError(f"{stream.source}: counts have no text to embed; give --document-embeddings an array")
         step = -(-len(stream) // MOST_TEXTS)
         learned = CorpusEmbedding.fit([text for block in stream for text in (block.texts or [])[::step]], seed)
-        return TrainingEmbeddings(embed_all(stream, Embedder(learned)), learned if source else None)
+        return TrainingEmbeddings(embed_all(stream, Embedder(learned)), learned)
     if source is None:
         return TrainingEmbeddings()
     if source == ENGLISH:

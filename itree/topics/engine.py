@@ -20,6 +20,7 @@ class TrainingCounts(NamedTuple):
     counts: Any  # a CSR array, documents by words; some may be empty
     vocabulary: list[str]
     embeddings: Any = None  # a row a document; indexing it by rising rows gives an array
+    leaves: np.ndarray | None = None  # of the start's sample of documents, in place of those that it would search for
 
 
 class TopicResult(NamedTuple):
@@ -30,4 +31,6 @@ class TopicResult(NamedTuple):
 
 
 class TopicEngine(Engine[State, TopicResult], Protocol[State]):
+    takes_leaves: bool  # whether it can start from those of `TrainingCounts`
+
     def inference(self, checkpoint: Checkpoint) -> Inference: ...

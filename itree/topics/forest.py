@@ -45,8 +45,8 @@ class TopicForest:
     `topic_word` has a word distribution a row, over `vocabulary`. `parents` has a row or None for each topic.
     `weights` are the topics' shares of the corpus, equal if not given. `background` is one more word distribution,
     outside the forest. `inherited` is the share of a child's words that come from its parent, where the weights do not
-    count those as the parent's. After several chains, `support` and `edge_support` have the share of them that found
-    each topic, and its edge to its parent; otherwise they are None.
+    count those as the parent's. After several chains, `support` and `edge_support` have how likely each topic is to
+    recur under a new seed, and its edge to its parent; otherwise they are None.
     """
 
     def __init__(

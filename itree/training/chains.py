@@ -6,7 +6,7 @@ So a worker needs no disk, and one that dies loses only those seconds.
 import threading
 import time
 import uuid
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -21,6 +21,7 @@ from itree.training.loop import Chain
 from itree.training.workers import Workers
 
 MAX_CHAINS = 1000
+_QUICK_SECONDS = 8.0  # for all chains
 # A Dask worker may have several threads, and torch's generator belongs to the whole process.
 WORKER_LOCK = threading.Lock()
 
@@ -67,6 +68,18 @@ class Chains:
         label, last = self.job.engine.unit, trace[-1] if trace else {}
         remarks = [f"{last[name]:,} {name}" for name in ("classes", "topics") if name in last]
         bars.show(f"chain {number + 1}, {label}" if self.job.chains > 1 else label, len(trace), ", ".join(remarks))
+
+    def are_quick(self) -> bool:
+        """Whether the first chain ends sooner than workers would start. Its steps are kept."""
+        chain = self._open(0)
+        with suppress(InputError, MemoryError):  # the chain meets it again, and is then reported
+            if not chain.finished:
+                chain.step()  # which may compile kernels, that the workers then find cached
+            deadline = time.perf_counter() + _QUICK_SECONDS / self.job.chains
+            while not chain.finished and time.perf_counter() < deadline:
+                chain.step()
+        self.checkpoints[0] = chain.checkpoint()
+        return chain.finished
 
     def run_here(self) -> None:
         with Bars(total_steps(self.job.engine)) as bars:

@@ -43,9 +43,6 @@ class Engine(Protocol[State, Result]):
     def restore(self, data: Any, seed: int, chain: int, arrays: Arrays) -> State:
         """The inverse of `arrays`. Raises ValueError if they do not fit the data."""
 
-    def score(self, row: TraceRow) -> float:
-        """Of several chains, the one whose last row scores highest is shown."""
-
     def result(self, data: Any, checkpoint: Checkpoint) -> Result:
         """What a finished chain found."""
 

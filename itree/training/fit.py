@@ -2,15 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from joblib import cpu_count
 
 from itree.errors import InputError
-from itree.metrics.convergence import count_range, describe_chains
+from itree.metrics.convergence import describe_chains
 from itree.store.checkpoints import Checkpoint, TraceRow, write_checkpoint
 from itree.store.files import MANIFEST, METRICS, PENDING, chain_folders, run_files
 from itree.store.folder import check_replaceable, replacing_run
@@ -41,31 +39,26 @@ class Run:
     engine: Engine
     manifest: Manifest
     checkpoints: list[Checkpoint]
-
-    @cached_property
-    def best(self) -> int:
-        return int(np.argmax([self.engine.score(trace[-1]) for trace in self.traces]))
+    shown: Checkpoint  # the one that the results come from, which for topics may be that of one more chain
 
     @property
     def traces(self) -> list[list[TraceRow]]:
         return [checkpoint.trace for checkpoint in self.checkpoints]
 
-    def results(self, data: Any, agreement: Callable[[Any, Any], float]) -> tuple[list[Any], dict[str, Any]]:
-        """Each chain's result, and the entries of metrics.json on the chains. `agreement` of two is from 0 to 1."""
-        engine, done = self.engine, len(self.traces[self.best])
-        results = [engine.result(data, checkpoint) for checkpoint in self.checkpoints]
+    def describe(self, data: Any, agreement: float | None) -> dict[str, Any]:
+        """The entries of metrics.json on the chains. Several have an `agreement`, from 0 to 1."""
+        engine, done = self.engine, len(self.traces[0])
         metrics: dict[str, Any] = {}
         if engine.samples:
-            state = engine.restore(data, self.manifest["seed"], self.best, self.checkpoints[self.best].arrays)
+            state = engine.restore(data, self.manifest["seed"], 0, self.checkpoints[0].arrays)
             metrics["burn_in"] = sum(engine.burning_in(state, step) for step in range(1, done))
-            metrics["count_range"] = count_range(self.traces, metrics["burn_in"])
-        metrics |= describe_chains(self.traces, self.best, results, agreement, metrics.get("burn_in"))
+        metrics |= describe_chains(self.traces, agreement, metrics.get("burn_in"))
         total = total_steps(engine) or done
         if done > total:
             metrics["warnings"].append(
                 f"{total} {total_name(engine)} would have ended inside the burn-in, so the run went on to {done}."
             )
-        return results, metrics
+        return metrics
 
 
 def fit(engine: Engine, data: Any, manifest: Manifest, execution: Execution) -> Run:
@@ -77,7 +70,8 @@ def fit(engine: Engine, data: Any, manifest: Manifest, execution: Execution) -> 
         # Started before anything is written, so that a chain that cannot start leaves nothing behind.
         first = None if 0 in stored else job.open(0)
         chains = Chains(job, _start_folder(manifest, execution, stored), stored, first)
-        if execution.scheduler or min(workers or 1, job.chains) > 1:
+        is_parallel = min(workers or 1, job.chains) > 1
+        if execution.scheduler or (is_parallel and (execution.workers or not chains.are_quick())):
             chains.run_on(pool)
         else:
             chains.run_here()
@@ -87,7 +81,8 @@ def fit(engine: Engine, data: Any, manifest: Manifest, execution: Execution) -> 
             raise error
         advice = "; all chains are saved as far as they got, and --resume finishes them" if execution.folder else ""
         raise InputError(f"chain {number + 1} of {job.chains} failed ({describe_failure(error)}){advice}")
-    return Run(engine, manifest, [chains.checkpoints[number] for number in range(job.chains)])
+    checkpoints = [chains.checkpoints[number] for number in range(job.chains)]
+    return Run(engine, manifest, checkpoints, checkpoints[0])
 
 
 def _start_folder(manifest: Manifest, execution: Execution, stored: dict[int, Checkpoint]) -> list[Path] | list[None]:

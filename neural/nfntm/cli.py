@@ -20,6 +20,7 @@ from itree.commands.topics import (
     TRAIN_HELP,
     UPDATE_HELP,
     corpus_argument,
+    document_embeddings_option,
     infer_options,
     infer_topics,
     test_option,
@@ -30,12 +31,6 @@ from itree.commands.topics import (
 from nfntm.paper.settings import POSTERIORS
 from nfntm.presets import STRUCTURES
 
-document_embeddings_option = click.option(
-    "--document-embeddings",
-    metavar="SOURCE",
-    help="A sentence-transformers model's name or folder; a .npy file with a row a document; english, the installed "
-    "vectors; corpus, to learn them from the texts; or none.  [default: english for English, else corpus if short]",
-)
 device_option = click.option("--device", default="cpu", help="cpu, cuda or cuda:N.")
 
 

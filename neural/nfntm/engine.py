@@ -4,7 +4,6 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any
 
-from itree.store.checkpoints import TraceRow
 from nfntm.devices import one_torch_thread
 from nfntm.settings import Settings
 
@@ -16,9 +15,7 @@ class NeuralEngine:
     settings: Settings
     device: str
     name, library, unit, samples = "nfntm", "torch", "epoch", False
-
-    def score(self, row: TraceRow) -> float:
-        return -row["loss"]
+    takes_leaves = False
 
     def one_thread(self) -> AbstractContextManager[object]:
         return one_torch_thread()

@@ -10,11 +10,12 @@ import numpy as np
 from scipy import sparse
 
 from itree.data.documents import Documents
-from itree.data.embeddings import CORPUS, ENGLISH, NONE, source_name
+from itree.data.embeddings import source_name
 from itree.data.files import PathLike
 from itree.data.tables import Column
 from itree.errors import InputError, check_number
 from itree.estimators.study import TopicModel
+from itree.topics.embedding import fitting_embeddings
 from itree.training.seeds import resolve_seed
 from nfntm import distributed
 from nfntm.default.engine import DefaultEngine
@@ -157,7 +158,9 @@ class NFNTM(TopicModel):
         if settings.preset == "paper":
             return PaperEngine(settings, self.device)
         if settings.document_embeddings is None:
-            settings = replace(settings, document_embeddings=_fitting_embeddings(values))
+            # Word vectors that the user gives take the place of ours.
+            traits = values if settings.embeddings == "corpus" else {**values, "english_texts": False}
+            settings = replace(settings, document_embeddings=fitting_embeddings(traits))
         return DefaultEngine(settings, self.device)
 
 
@@ -165,10 +168,3 @@ def _word_vectors_name(source: PathLike) -> str:
     """A file or a folder is named so that it is found from any working directory."""
     path = Path(source).expanduser()
     return str(path.resolve()) if source not in ("corpus", "random") and path.exists() else os.fspath(source)
-
-
-def _fitting_embeddings(corpus: Mapping[str, Any]) -> str:
-    """Word vectors that the user gives take the place of ours."""
-    if corpus.get("english_texts") and corpus["embeddings"] == "corpus":
-        return ENGLISH
-    return CORPUS if corpus.get("short_texts") else NONE

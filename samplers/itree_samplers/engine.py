@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from itree.store.checkpoints import TraceRow
 from itree.store.files import from_json_array, json_array
 
 
@@ -33,9 +32,6 @@ class Sampler:
 
     def finished(self, state: SamplerState, done: int) -> bool:
         return done >= self.settings.sweeps
-
-    def score(self, row: TraceRow) -> float:
-        return row["log_joint"]
 
     def one_thread(self) -> AbstractContextManager[object]:
         return threadpool_limits(1)

@@ -14,9 +14,9 @@ from sklearn.metrics import adjusted_mutual_info_score
 from helpers import CASES, COMMANDS, DEMO_DOCUMENTS, invoke, outcome, succeed
 from itree.data.english_vectors import embed_english
 from itree.topics.engine import TrainingCounts
+from itree.topics.start.evidence import word_evidence
 from nfntm import NFNTM
 from nfntm.default.engine import DefaultEngine
-from nfntm.default.evidence import word_evidence
 from nfntm.default.inference import draw_weights
 from nfntm.default.settings import DefaultSettings
 from nfntm.default.training import Trainer

@@ -19,8 +19,8 @@ from itree_samplers.tree.cli import main as sample
 from nfntm.cli import main as nfntm
 
 COMMANDS = {
-    "itree_samplers.tree.cli": (sample, [DEMO_TREEBANK, "--sweeps=30", "--quiet"]),
-    "itree_samplers.topics.cli": (topics, ["train", DEMO_DOCUMENTS, "--sweeps=30", "--quiet"]),
+    "itree_samplers.tree.cli": (sample, [DEMO_TREEBANK, "--chains=1", "--sweeps=30", "--quiet"]),
+    "itree_samplers.topics.cli": (topics, ["train", DEMO_DOCUMENTS, "--chains=1", "--sweeps=30", "--quiet"]),
     "nfntm.cli": (nfntm, ["train", DEMO_DOCUMENTS, "--epochs=30", "--max-topics=12", "--quiet"]),
 }
 every_command = pytest.mark.parametrize("module", COMMANDS)

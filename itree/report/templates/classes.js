@@ -50,7 +50,7 @@ function drawClass(each, found) {
   showDetail(each.label,
     view.has("class") && each.label !== asked("class") && make("p", { className: "warning" }, "This page has no class ", word(asked("class"))),
     make("h3", {}, "Class ", word(each.label)),
-    quiet(`${count(each.size)} words, ${count(each.types)} of them distinct`, each.support === null ? null : ` · support: ${percent(each.support)} of the chains found it`),
+    quiet(`${count(each.size)} words, ${count(each.types)} of them distinct`, each.support === null ? null : ` · support: ${percent(each.support)} likely to recur under a new seed`),
     make("div", { className: "columns" }, traits.map(([name, values]) => part(`${name}, against the rest of ${each.tag}`, bars(values, ofWords)))),
     part("Examples", examples.map(drawTree)),
     make("div", { className: "columns" },

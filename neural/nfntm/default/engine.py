@@ -9,38 +9,42 @@ from itree.store.checkpoints import Checkpoint, TraceRow
 from itree.store.files import Arrays
 from itree.topics.engine import TopicResult, TrainingCounts
 from itree.topics.forest import TopicForest, arrange
+from itree.topics.start.directions import find_directions
+from itree.topics.start.sample import Sample
+from itree.topics.start.search import NO_SUBJECTS, find_leaves, find_parents
 from itree.training.seeds import chain_seed
 from nfntm import distributed
 from nfntm.default.inference import Inference
 from nfntm.default.migrations import EarlierInference, is_earlier_model
 from nfntm.default.network import Network
 from nfntm.default.settings import DefaultSettings
-from nfntm.default.training import Sample, Trainer, find_directions, search
+from nfntm.default.training import Trainer
 from nfntm.devices import flushing_denormals, torch_defaults
 from nfntm.engine import NeuralEngine
 
 _LEAST_DOCUMENTS = 0.5  # in expectation; a leaf that training has emptied is no topic
-_NO_SUBJECTS = (
-    "The documents show no subjects: no division of them is better than chance, so there is one topic. "
-    "They may be too few, too short, or all about one thing."
-)
 
 
 @dataclass(frozen=True)
 class DefaultEngine(NeuralEngine):
     settings: DefaultSettings
+    takes_leaves = True
 
     @torch_defaults()
     def init(self, data: TrainingCounts, seed: int, chain: int) -> Trainer:
         return self._start(data, chain_seed(seed, chain), None)
 
     def _start(self, data: TrainingCounts, seed: int, earlier: EarlierInference | None) -> Trainer:
-        sample = Sample.of(self.settings, data)
-        directions = find_directions(self.settings, sample, data.vocabulary, seed)
+        settings, sample = self.settings, Sample.of(self.settings, data)
+        directions = find_directions(settings, sample, data.vocabulary, seed, settings.embeddings)
         if earlier and earlier.has_forest:
             leaf, parents = earlier.leaves_and_parents(*sample)
         else:
-            leaf, parents = search(self.settings, sample, directions, seed)
+            if data.leaves is not None:
+                leaf = data.leaves
+            else:
+                leaf = find_leaves(settings, sample, directions, seed, settings.max_topics, settings.merging_cost())
+            parents = find_parents(settings, directions, leaf, levels=1 if settings.structure == "flat" else 2)
         above = torch.tensor([node if parent is None else parent for node, parent in enumerate(parents)])
         dimensions = 0 if sample.embeddings is None else sample.embeddings.shape[1]
         network = Network(self.settings, above, int(leaf.max()) + 1, len(data.vocabulary), dimensions)
@@ -71,9 +75,8 @@ class DefaultEngine(NeuralEngine):
                 self.step(trainer, epoch)
             return trainer
         sample = Sample.of(self.settings, data)
-        trainer = Trainer(
-            self._network(arrays), sample, find_directions(self.settings, sample, data.vocabulary, seed), seed
-        )
+        directions = find_directions(self.settings, sample, data.vocabulary, seed, self.settings.embeddings)
+        trainer = Trainer(self._network(arrays), sample, directions, seed)
         trainer.restore(arrays)
         return trainer
 
@@ -113,5 +116,5 @@ class DefaultEngine(NeuralEngine):
         metrics = self.truncation(int(is_leaf.sum()))
         metrics["embeddings"] = self.settings.word_knowledge()
         if len(forest) == 1:
-            metrics["warnings"].append(_NO_SUBJECTS)
+            metrics["warnings"].append(NO_SUBJECTS)
         return TopicResult(forest, nodes, metrics)

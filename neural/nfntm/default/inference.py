@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.distributions import Gamma
 from torch.nn.functional import one_hot, pad
 
-from itree.errors import InputError
+from itree.data.embeddings import check_dimensions
 from itree.sticks import break_sticks
 from nfntm.batch import shares
 from nfntm.default.network import Documents, Network
@@ -27,11 +27,8 @@ def draw_weights(shapes: Tensor) -> Tensor:
 
 
 def in_blocks(counts: Any, embeddings: np.ndarray | None, dimensions: int) -> Iterator[tuple[Any, np.ndarray | None]]:
-    if embeddings is not None and embeddings.shape[1] != dimensions:
-        raise InputError(
-            f"the embeddings have {embeddings.shape[1]} dimensions, and the run's have {dimensions}; "
-            "embed these documents as the training documents were"
-        )
+    if embeddings is not None:
+        check_dimensions(embeddings, dimensions)
     for start in range(0, counts.shape[0], _BLOCK):
         rows = slice(start, start + _BLOCK)
         yield counts[rows], None if embeddings is None else embeddings[rows]

@@ -14,7 +14,6 @@ from itree.store.files import Arrays, from_json_array
 from nfntm.batch import PROBABILITY_FLOOR, Batch, shares
 from nfntm.default.inference import draw_weights, in_blocks
 from nfntm.default.network import word_ratios
-from nfntm.default.search import parents_of
 from nfntm.default.settings import DefaultSettings
 from nfntm.devices import CPU, seeded, torch_defaults
 
@@ -122,3 +121,10 @@ class EarlierInference:
         leaves = np.setdiff1d(nodes, self._parents[self._parents != nodes])
         used, leaf = np.unique(self(counts, leaves, embeddings).argmax(1), return_inverse=True)
         return leaf, parents_of(roots[leaves[used]])
+
+
+def parents_of(group: np.ndarray) -> list[int | None]:
+    """From each leaf's group. A group of several gets a new node above it."""
+    families = np.flatnonzero(np.bincount(group) > 1).tolist()
+    node = {family: len(group) + at for at, family in enumerate(families)}
+    return [*(node.get(each) for each in group.tolist()), *[None] * len(families)]

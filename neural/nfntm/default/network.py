@@ -8,8 +8,8 @@ from torch import Tensor, nn
 from torch.nn.functional import normalize, pad
 
 from itree.sticks import break_sticks
+from itree.topics.start.directions import tf_idf
 from nfntm.batch import PROBABILITY_FLOOR, Batch, counts_times, shares
-from nfntm.default.directions import tf_idf
 from nfntm.default.settings import DefaultSettings
 
 

@@ -1,72 +1,24 @@
 """Variational EM for the default model, and the encoder that learns its posterior."""
 
 import math
-from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
-from threadpoolctl import threadpool_limits
 from torch import Tensor
 from torch.distributions import Beta, Dirichlet, kl_divergence
 from torch.nn.functional import normalize, one_hot, pad
 
-from itree.data.corpus import sample_of
-from itree.data.documents import is_empty
-from itree.data.embeddings import CORPUS
-from itree.data.vectors import word_vectors
 from itree.errors import InputError
 from itree.store.checkpoints import TraceRow
 from itree.store.files import Arrays
-from itree.topics.engine import TrainingCounts
+from itree.topics.start.directions import inverse_document_frequency
+from itree.topics.start.sample import Sample
 from nfntm.batch import shares
-from nfntm.default.directions import centred, first_directions, inverse_document_frequency, smoothed, tf_idf
 from nfntm.default.network import Network, expected_log_weights, word_ratios
-from nfntm.default.search import find_leaves, find_parents
-from nfntm.default.settings import DefaultSettings
 from nfntm.optimizers import optimizer_arrays, restore_optimizer
 
 _LEAST_BATCHES = 8  # an epoch; a small corpus has smaller batches
 _BLOCK = 2000
-
-
-class Sample(NamedTuple):
-    """The documents that are learned from."""
-
-    counts: Any
-    embeddings: np.ndarray | None
-
-    @classmethod
-    def of(cls, settings: DefaultSettings, data: TrainingCounts) -> Self:
-        """It is the same for every seed. A document with no word is left out."""
-        rows = np.flatnonzero(~is_empty(data.counts))
-        rows = rows[sample_of(len(rows), settings.most_documents)]
-        return cls(data.counts[rows], None if data.embeddings is None else data.embeddings[rows])
-
-    def rows(self, rows: slice | np.ndarray) -> "Sample":
-        return Sample(self.counts[rows], None if self.embeddings is None else self.embeddings[rows])
-
-
-def find_directions(settings: DefaultSettings, sample: Sample, vocabulary: list[str], seed: int) -> np.ndarray:
-    rng, words = np.random.default_rng([seed, 0]), tf_idf(sample.counts, inverse_document_frequency(sample.counts))
-    embeddings = [] if sample.embeddings is None else [sample.embeddings]
-    with threadpool_limits(1):  # so that a resumed run finds the same
-        if settings.embeddings != "corpus":
-            size = settings.word_dimensions
-            embeddings.append(words @ word_vectors(settings.embeddings, vocabulary, sample.counts, size, rng))
-        return smoothed(settings, first_directions(settings, words, embeddings, rng))
-
-
-def search(
-    settings: DefaultSettings, sample: Sample, directions: np.ndarray, seed: int
-) -> tuple[np.ndarray, list[int | None]]:
-    """Each document's leaf, and each node's parent."""
-    # An embedding that was learned from these documents would vouch for its own clusters.
-    witness = (
-        None if sample.embeddings is None or settings.document_embeddings == CORPUS else centred(sample.embeddings)
-    )
-    with threadpool_limits(1):
-        leaf = find_leaves(settings, directions, sample.counts, witness, np.random.default_rng([seed, 1]))
-        return leaf, find_parents(settings, directions, leaf)
 
 
 class Trainer:

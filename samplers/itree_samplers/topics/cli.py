@@ -10,6 +10,7 @@ from itree.commands.topics import (
     TRAIN_HELP,
     UPDATE_HELP,
     corpus_argument,
+    document_embeddings_option,
     infer_options,
     infer_topics,
     test_option,
@@ -34,16 +35,15 @@ def main() -> None:
 @click.option(
     "--model", type=click.Choice(TOPIC_MODELS), default=TOPIC_MODELS[0], help="A forest, or hLDA's one path a document."
 )
-@click.option("--depth", type=int, default=3, metavar="D", help="Levels of topics, at most.")
-@click.option("--sweeps", type=int, default=400, metavar="N", help="Sweeps in all.")
+@click.option("--depth", type=int, metavar="D", help="Levels of topics, at most.  [default: 2; hlda: 3]")
+@click.option("--sweeps", type=int, metavar="N", help="Sweeps in all.  [default: 40; hlda: 400]")
+@click.option("--eta", type=float, help="Smoothing of each topic's words.  [default: by model]")
 @click.option(
-    "--eta", type=float, help="Smoothing of each topic's words; lower gives more topics.  [default: by model]"
-)
-@click.option(
-    "--alpha", type=float, help="Concentration of a document's weights.  [default: 1; hlda or depth 1: resampled]"
+    "--alpha", type=float, help="Concentration of a document's weights.  [default: 0.01; hlda or depth 1: resampled]"
 )
 @click.option("--gamma", type=float, help="Concentration of a node's children.  [default: resampled]")
-@click.option("--initial-topics", type=int, metavar="K", help="Topics at the start.  [default: 150 at most]")
+@click.option("--initial-topics", type=int, metavar="K", help="Leaves at the start.  [default: as the data show]")
+@document_embeddings_option
 @click.option(
     "--threads", type=int, metavar="N", help="Of each chain; any number gives the same result.  [default: free cores]"
 )
@@ -57,6 +57,7 @@ def train(**given: Any) -> None:
 
 @main.command(help=INFER_HELP)
 @infer_options
+@document_embeddings_option
 @corpus_options
 def infer(**given: Any) -> None:
     infer_topics(main.name, **given)
@@ -64,6 +65,7 @@ def infer(**given: Any) -> None:
 
 @main.command(help=UPDATE_HELP)
 @update_options
+@document_embeddings_option
 @corpus_options
 def update(**given: Any) -> None:
     update_topics(main.name, **given)

@@ -5,22 +5,33 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from typing import Any, ClassVar
 
+import numpy as np
+import pandas
 from joblib import cpu_count
+from scipy import sparse
 
+from itree.data.documents import is_empty
+from itree.data.embeddings import source_name
 from itree.data.files import PathLike
 from itree.data.tables import Column
 from itree.engines import MODELS
-from itree.errors import InputError, check_number
+from itree.errors import InputError, check_choice, check_number
 from itree.estimators.base import warn_of_unused
 from itree.estimators.study import TopicModel
 from itree.settings import chosen
+from itree.topics.embedding import fitting_embeddings
+from itree.topics.engine import TrainingCounts
 from itree.training.cluster import Cluster
+from itree_samplers.posterior import Posterior, draw_posterior
 from itree_samplers.topics.hlda.engine import HLDAEngine
 from itree_samplers.topics.nested.engine import NestedEngine
 from itree_samplers.topics.nested.sampler import Placement
 from itree_samplers.topics.settings import Settings, resolve_settings
+from itree_samplers.topics.tokens import as_tokens, token_count
 
 MAX_THREADS, MAX_SHARDS = 256, 1000
+_USUAL_CHAINS = 4
+_MOST_TOKENS_FOR_SEVERAL = 2_000_000  # each chain holds every token's node
 
 
 class _TopicSampler(TopicModel):
@@ -32,12 +43,13 @@ class _TopicSampler(TopicModel):
     def __init__(
         self,
         *,
-        depth: int = 3,
-        sweeps: int = 400,
+        depth: int | None = None,
+        sweeps: int | None = None,
         eta: float | None = None,
         alpha: float | None = None,
         gamma: float | None = None,
         initial_topics: int | None = None,
+        document_embeddings: Any = None,
         language: str = "auto",
         tokenized: bool = False,
         min_df: int | None = None,
@@ -68,9 +80,32 @@ class _TopicSampler(TopicModel):
         given = {"model": self._model} | chosen(Settings, values)
         if (model := given["model"]) != self._model:
             raise InputError(f"the run's model is {model}; open it with {MODELS[model].estimator} or --model {model}")
+        given["document_embeddings"] = source_name(values.get("document_embeddings")) or fitting_embeddings(values)
         return self._engine_class(
             resolve_settings(values.get("vocabulary_size", 1), values.get("mean_length", 100), **given)
         )
+
+    def posterior(self, draws: int = 25, *, of: str = "documents", thinning: int = 2) -> Posterior:
+        """Draws of the topic of each training document, or with `of="words"` of each word in it.
+
+        Each chain goes on from its end, for `thinning` sweeps a draw. No edit applies to them.
+        """
+        self._check_unchanged()
+        check_choice("of", of, ("documents", "words"))
+        run, blocks = self._fitted.run, list(self._results.given.documents)
+        if any("update" in change for change in run.manifest.get("history", [])):
+            raise InputError("an updated run has no one posterior; draw from the run that it came from")
+        if any(block.counts is None for block in blocks):
+            raise InputError("the run does not keep its documents' words; train or resume it without --no-texts")
+        counts, words = sparse.vstack([block.counts for block in blocks], format="csr"), self.forest_.vocabulary
+        ids = np.array([each for block in blocks for each in block.ids], object)[~is_empty(counts)]
+        engine: Any = run.engine
+        if of == "documents":
+            items, read = pandas.DataFrame(index=pandas.Index(ids, name="doc")), engine.document_nodes
+        else:
+            tokens, read = as_tokens(counts), engine.token_nodes
+            items = pandas.DataFrame({"doc": ids[tokens.document], "word": np.array(words, object)[tokens.word]})
+        return draw_posterior(run, TrainingCounts(counts, words), items, read, draws, thinning)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -94,6 +129,9 @@ class NestedHDP(_TopicSampler):
         if self.shards and not self.scheduler:
             raise InputError("--shards spreads a chain over Dask workers; give their --scheduler, or use --threads")
 
+    def _usual_chains(self, counts: Any) -> int:
+        return 1 if self.shards or token_count(counts) > _MOST_TOKENS_FOR_SEVERAL else _USUAL_CHAINS
+
     def _workers(self) -> int | None:
         return 1 if self.shards else self.workers
 
@@ -101,9 +139,9 @@ class NestedHDP(_TopicSampler):
         return None if self.shards else self.scheduler
 
     @contextmanager
-    def _placed(self, engine: NestedEngine) -> Iterator[NestedEngine]:
+    def _placed(self, engine: NestedEngine, chains: int = 1) -> Iterator[NestedEngine]:
         """Chains that run at once share the cores. On a cluster, each of them or of the shards has one."""
-        at_once = min(self.chains or 1, self.workers or cpu_count())
+        at_once = min(chains, self.workers or cpu_count())
         free = 1 if self.scheduler else max(cpu_count() // at_once, 1)
         with ExitStack() as exits:
             cluster = exits.enter_context(closing(Cluster(self.scheduler))) if self.shards and self.scheduler else None

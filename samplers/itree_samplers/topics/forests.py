@@ -23,3 +23,20 @@ def read_forest(
     outside = phi[0] if background and word_node[:, 0].any() else None
     forest = TopicForest(phi[nodes], vocabulary, parents, weights=mass[nodes] / mass[nodes].sum(), background=outside)
     return forest, nodes
+
+
+def weighed_forest(forest: TopicForest, nodes: np.ndarray, shares: np.ndarray) -> tuple[TopicForest, np.ndarray]:
+    """The same topics and their nodes, with all weight at the leaves as `shares` has it. Parents still give words."""
+    is_parent = forest.lineage().sum(0) > 1
+    has_parent = np.array([parent is not None for parent in forest.parents])
+    inherited = forest.weights[is_parent].sum() / (forest.weights[is_parent | has_parent].sum() or 1)
+    order, parents = arrange(forest.parents, shares, np.arange(len(forest)))
+    weighed = TopicForest(
+        forest.topic_word[order],
+        forest.vocabulary,
+        parents,
+        weights=shares[order],
+        background=forest.background,
+        inherited=float(inherited),
+    )
+    return weighed, nodes[order]

@@ -1,11 +1,11 @@
 """The tree sampler as an `Engine`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from itree.classes.consensus import align, consensus
+from itree.classes.consensus import align
 from itree.store.checkpoints import Checkpoint, TraceRow
 from itree.store.files import Arrays
 from itree_samplers.engine import Sampler, SamplerState, burn_in_length, check_fit, generator_array, restore_generator
@@ -15,7 +15,7 @@ from itree_samplers.tree.data import TrainingData
 from itree_samplers.tree.joint import log_joint
 from itree_samplers.tree.moves import second_classes
 from itree_samplers.tree.moves.split_merge import MOVES, SplitMerge
-from itree_samplers.tree.search.burn_in import annealed, merging_sweeps, search_step
+from itree_samplers.tree.search.burn_in import merging_sweeps, search_step
 from itree_samplers.tree.settings import Settings
 from itree_samplers.tree.state import State
 
@@ -29,7 +29,6 @@ class TreeState(SamplerState):
 
 class TreeResult(NamedTuple):
     samples: np.ndarray  # the late samples of each word's class, in the numbering of the last
-    classes: np.ndarray  # each word's class by their vote
     last: State
 
 
@@ -49,14 +48,16 @@ class TreeEngine(Sampler):
         if done > state.burn_in and done % settings.thinning == 0 and settings.samples > 1:
             state.earlier = np.vstack([state.earlier, sample.z[:-1]])[1 - settings.samples :]
         acceptance, proposals = Acceptance(), settings.proposals * (settings.classes is None)
-        model, temperature = annealed(settings, done, state.burn_in) if done < state.burn_in else (settings, 1.0)
+        model = settings
+        if done < state.burn_in and settings.kind.burns_in_as:
+            model = replace(settings, children=settings.kind.burns_in_as)
         if word_types and done in merging_sweeps(settings, state.burn_in):
             sample = search_step(events, word_types, sample, settings, done, state.burn_in)
         elif proposals:
             sample = SplitMerge(events, word_types, model, state.rng).run(sample, proposals, acceptance)
         if word_types and settings.has_second_classes and done >= settings.second_classes_from * state.burn_in:
             sample = second_classes.move_tokens(events, word_types, sample, settings, state.rng, acceptance)
-        state.sample, sweep = sampler.step(events, sample, model, state.rng, word_types, temperature)
+        state.sample, sweep = sampler.step(events, sample, model, state.rng, word_types)
         return {
             "log_joint": log_joint(events, state.sample, settings, sweep.counts, word_types),
             "classes": int(np.count_nonzero(sweep.tables[1:])),
@@ -76,4 +77,4 @@ class TreeEngine(Sampler):
     def result(self, data: TrainingData, checkpoint: Checkpoint) -> TreeResult:
         state = self.restore(data, 0, 0, checkpoint.arrays)
         samples = align(np.vstack([state.earlier, state.sample.z[:-1]])[:, state.data.node])
-        return TreeResult(samples, consensus(samples), state.sample)
+        return TreeResult(samples, state.sample)

@@ -1,5 +1,6 @@
 """`InfiniteTree`, the Python interface."""
 
+import logging
 from collections.abc import Mapping
 from dataclasses import asdict
 from functools import cached_property
@@ -13,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from itree import InputError, Treebank, tagging_scores
 from itree.classes import tables
 from itree.classes.checks import Suspect
-from itree.classes.consensus import agreement
+from itree.classes.consensus import estimate
 from itree.classes.drawing import draw_treebank
 from itree.classes.summary import WordClass, class_labels, describe_classes
 from itree.classes.tagger import Tagger, Tagging
@@ -24,14 +25,16 @@ from itree.engines import CLASSES
 from itree.errors import check_number
 from itree.estimators.base import Estimator, name_of
 from itree.settings import chosen
-from itree.store.checkpoints import restoring
-from itree.store.files import TAGGED, read_metrics, reading_run_file
+from itree.store.files import METRICS, TAGGED, read_metrics, reading_run_file
 from itree.store.manifest import new_manifest
 from itree.training.fit import Run, fit
 from itree.training.seeds import resolve_seed
+from itree_samplers.posterior import Posterior, draw_posterior
 from itree_samplers.tree.data import TrainingData, training_data
 from itree_samplers.tree.engine import TreeEngine
 from itree_samplers.tree.settings import Settings, resolve_settings
+
+_log = logging.getLogger(__name__)
 
 
 class InfiniteTree(Estimator):
@@ -95,7 +98,8 @@ class InfiniteTree(Estimator):
                 engine.name, CLASSES, settings, plan.seed, data.description, engine.library, reading
             )
             finished = fit(engine, data, manifest, self._execution(plan, treebank._files))
-            self._read_classes(treebank, data, finished, name_of(sorted(treebank._files)))
+            outcome = _estimated(treebank, data, finished)
+            self._take(finished, outcome, data, _metrics(outcome, data, finished))
             self._finish(plan.folder)
         return self
 
@@ -124,8 +128,18 @@ class InfiniteTree(Estimator):
         return self._run
 
     def word_posteriors(self) -> pandas.DataFrame:
-        """A row for each training word and each class that the late samples give it, with its `probability`."""
+        """A row for each training word and each class that another seed may give it, with its `probability`.
+
+        A word's last row has no class: it stands for those that this run lacks.
+        """
+        if self._finished.witnesses is None:
+            _log.warning("These are the shares of one chain's samples, which are too sure; train with --chains 4.")
         return tables.word_posteriors(self._finished)
+
+    def posterior(self, draws: int = 25, *, thinning: int = 2) -> Posterior:
+        """Draws of each training word's class. Each chain goes on from its end, for `thinning` sweeps a draw."""
+        words, data = tables.trained_words(self._finished), self._data
+        return draw_posterior(self._fitted.run, data, words, lambda state: state.sample.z[data.node], draws, thinning)
 
     def class_words(self) -> pandas.DataFrame:
         """A row for each class and word, with its `count` and its `share` of the class."""
@@ -165,34 +179,42 @@ class InfiniteTree(Estimator):
             data = training_data(treebank, settings, stored.split_tags if settings.split_tags else None)
         if data.description != finished.manifest["data"]:
             raise InputError(f"{folder / TAGGED}: changed since training; write it again with --resume")
-        with restoring(folder):
-            model._read_classes(treebank, data, finished, read_metrics(folder).get("source", ""))
+        with reading_run_file(folder / METRICS):
+            model._take(finished, stored, data, read_metrics(folder))
         return model
 
-    def _read_classes(self, treebank: Treebank, data: TrainingData, run: Run, source: str) -> None:
-        results, chains = run.results(data, lambda a, b: agreement(a.classes, b.classes, data.events.tag[data.node]))
-        best, labels = results[run.best], list[str | None]([None] * len(treebank.words))
-        names = class_labels(best.classes, best.last.class_tag, data.tags)
-        for position, number in zip(data.positions.tolist(), best.classes.tolist(), strict=True):
-            labels[position] = names[number]
-        concentrations = {name: getattr(best.last, name) for name in run.engine.settings.concentrations}
-        samples = np.array([each.samples for each in results])
-        samples = samples.astype(np.min_scalar_type(samples.max()))
-        outcome = TreeRun(treebank, labels, run.manifest["settings"] | concentrations, samples)
-        classes = describe_classes(treebank, labels, outcome.support)
-        metrics = {
-            **{name: value for name, value in run.manifest["data"].items() if name != "fingerprint"},
-            "source": source,
-            "classes": len(classes),
-            "log_joint": run.traces[run.best][-1]["log_joint"],
-            "concentrations": concentrations,
-            **chains,
-            **{column: tagging_scores(labels, treebank.tags(column)) for column in treebank.filled_tag_columns()},
-        }
-        if column := run.engine.settings.split_tags:
-            metrics["inferred_tags"] = (
-                outcome.trained(treebank.tags(column)).count("_") * run.engine.settings.infers_tags
-            )
-        self._run = outcome
+    def _take(self, run: Run, outcome: TreeRun, data: TrainingData, metrics: dict[str, Any]) -> None:
+        self._run, self._data = outcome, data
         self.__dict__.pop("_tagger", None)
-        self._adopt(run, outcome, metrics, labels_=labels, classes_=classes)
+        classes = describe_classes(outcome.treebank, outcome.labels, outcome.support)
+        self._adopt(run, outcome, metrics, labels_=outcome.labels, classes_=classes)
+
+
+def _estimated(treebank: Treebank, data: TrainingData, run: Run) -> TreeRun:
+    """One labelling from all chains."""
+    results, settings = [run.engine.result(data, each) for each in run.checkpoints], run.engine.settings
+    samples, tags = np.array([each.samples for each in results]), data.events.tag[data.node]
+    classes = estimate(samples, tags, fixed_count=bool(settings.classes))
+    names = class_labels(classes, [data.tags[tag] for tag in tags[np.unique(classes, return_index=True)[1]]])
+    labels = list[str | None]([None] * len(treebank.words))
+    for position, number in zip(data.positions.tolist(), classes.tolist(), strict=True):
+        labels[position] = names[number]
+    last = {name: float(np.median([getattr(each.last, name) for each in results])) for name in settings.concentrations}
+    return TreeRun(treebank, labels, run.manifest["settings"] | last, samples.astype(np.min_scalar_type(samples.max())))
+
+
+def _metrics(outcome: TreeRun, data: TrainingData, run: Run) -> dict[str, Any]:
+    treebank, labels, settings = outcome.treebank, outcome.labels, run.engine.settings
+    metrics = {
+        **{name: value for name, value in run.manifest["data"].items() if name != "fingerprint"},
+        "source": name_of(sorted(treebank._files)),
+        "classes": len(outcome.numbered[0]),
+        "log_joint": run.shown.trace[-1]["log_joint"],
+        "concentrations": {name: outcome.settings[name] for name in settings.concentrations},
+        **run.describe(data, outcome.agreement()),
+        **{column: tagging_scores(labels, treebank.tags(column)) for column in treebank.filled_tag_columns()},
+    }
+    if settings.split_tags:
+        unknown = outcome.trained(treebank.tags(settings.split_tags)).count("_")
+        metrics["inferred_tags"] = unknown if settings.infers_tags else 0
+    return metrics

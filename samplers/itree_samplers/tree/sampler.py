@@ -50,11 +50,10 @@ def step(
     settings: Settings,
     rng: np.random.Generator,
     word_types: WordTypes | None = None,
-    temperature: float = 1.0,
 ) -> tuple[State, Sweep]:
-    """One sweep: over nodes, or over `word_types`. It is exact at temperature 1."""
+    """One sweep: over nodes, or over `word_types`."""
     word_types = word_types and with_blocks(events, word_types, state.z)
-    state, counts = _sample_classes(events, state, settings, rng, word_types, temperature)
+    state, counts = _sample_classes(events, state, settings, rng, word_types)
     if settings.classes is None:
         number = np.bincount(state.z, minlength=len(state.beta)).astype(bool).cumsum() - 1
         state, counts = without_empty_classes(state), counts._replace(outcome=number[counts.outcome])
@@ -77,7 +76,6 @@ def _sample_classes(
     settings: Settings,
     rng: np.random.Generator,
     word_types: WordTypes | None,
-    temperature: float,
 ) -> tuple[State, Counts]:
     """It takes one native call, and another each time births fill the tables."""
     done, units = 0, len(events.word if word_types is None else word_types.blocks.features)
@@ -85,9 +83,7 @@ def _sample_classes(
     while True:
         slots, slot = lay_out(state.class_tag, state.beta, state.unused, state.alpha, state.gamma, not settings.classes)
         state = replace(state, z=slot[state.z], table=state.table.copy())
-        reached, counts, _ = run_kernel(
-            events, state, settings, slots, range(done, units), capacity, rng, word_types, temperature
-        )
+        reached, counts, _ = run_kernel(events, state, settings, slots, range(done, units), capacity, rng, word_types)
         kept = taken(slots)
         number = np.zeros(len(slots.mass), np.uint32)
         number[kept] = np.arange(len(kept))
@@ -114,14 +110,13 @@ def run_kernel(
     capacity: int,
     rng: np.random.Generator,
     word_types: WordTypes | None = None,
-    temperature: float = 1.0,
 ) -> tuple[int, Counts, np.ndarray]:
     """Redraw `units` (nodes, or the blocks of `word_types`) in place, for a state whose classes are slots.
 
     Returns the unit reached, the counts, and the weights that the last unit was drawn from.
     """
     weights = np.zeros(len(slots.mass))
-    call = Redraw(events, state, slots, units, capacity, float(settings.rho), word_types, temperature, weights, rng)
+    call = Redraw(events, state, slots, units, capacity, float(settings.rho), word_types, weights, rng)
     redraw = settings.kind.redraw_types if word_types else settings.kind.redraw_tokens
     return *redraw(call), weights
 

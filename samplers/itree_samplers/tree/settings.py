@@ -56,7 +56,6 @@ class Settings:
     finite_merging: tuple[float, float] = (0.3, 0.8)  # its start and end, as shares of the burn-in
     infinite_merging: tuple[float, float] = (0.25, 0.55)
     merging_slack: float = 0.6  # the nats that a greedy merge may lose, over the square root of the words
-    start_temperature: float = 1.8
     overshoot: float = 2.0  # the finite tree's classes at the start, over those wanted; 1 turns merging off
 
     def __post_init__(self) -> None:
@@ -106,6 +105,7 @@ _WORD_CLASSES: dict[str, Any] = {
     "alpha": 100.0,
     "sweeps": 60,
     "proposals": 25,
+    "chains": 4,
     "second_classes": True,
     "samples": 10,
     "thinning": 2,
@@ -125,7 +125,7 @@ _SPLIT_TAGS: dict[str, Any] = {
     "gamma": 5.0,
     "sweeps": 300,
     "proposals": 3,
-    "chains": 4,
+    "chains": 8,
     "samples": 10,
     "thinning": 5,
     "initial_subclasses": 16,

@@ -19,14 +19,14 @@ every_model = pytest.mark.parametrize(("name", "kind"), [("nested-hdp", NestedHD
 def test_the_nested_hdp_recovers_a_planted_forest():
     corpus, tree = plant(trees(1, 3, 3), 1000, 1000, 80, seed=0)  # its one root is a background
     truth = TopicForest(tree.topic_word[1:], tree.vocabulary, [p - 1 if p else None for p in tree.parents[1:]])
-    forest = NestedHDP(depth=2, sweeps=200, random_state=0).fit(corpus).forest_
+    forest = NestedHDP(random_state=0).fit(corpus).forest_
     assert (len(forest), *recovered(forest, truth)) == (12, 1, 1)
     assert np.corrcoef(forest.background, tree.topic_word[0])[0, 1] > 0.95
 
 
 def test_depth_one_is_flat_and_infers_its_width():
     corpus, truth = plant(trees(8), 600, 1000, 60, seed=0)
-    forest = NestedHDP(depth=1, sweeps=150, random_state=0).fit(corpus).forest_
+    forest = NestedHDP(depth=1, random_state=0).fit(corpus).forest_
     assert (forest.parents, forest.background, recovered(forest, truth)[0]) == ([None] * 8, None, 1)
 
 
@@ -41,14 +41,14 @@ def test_hlda_recovers_a_planted_tree():
 @every_model
 def test_the_command_python_inference_and_resuming_agree(name, kind, tmp_path, monkeypatch):
     whole, broken = tmp_path / "whole", tmp_path / "broken"
-    assert "[0]" in succeed(topics, "train", DEMO_DOCUMENTS, "-o", whole, "--model", name, "--sweeps=24")
+    assert "[0]" in succeed(topics, "train", DEMO_DOCUMENTS, "-o", whole, "--model", name, "--sweeps=24", "--chains=1")
     succeed(topics, "infer", whole, DEMO_DOCUMENTS, "-o", tmp_path / "again.csv")
     assert (tmp_path / "again.csv").read_text() == (whole / "doc_topics.csv").read_text()
     assert (whole / "trace.csv").read_text().startswith("sweep,seconds,log_joint,topics")
     assert json.loads((whole / "run.json").read_text())["settings"]["model"] == name
 
-    model, step = kind(sweeps=24, random_state=0), kind._engine_class.step
-    for stop in (5, 13, 20):  # flat, linked and exact
+    model, step = kind(sweeps=24, chains=1, random_state=0), kind._engine_class.step
+    for stop in (0, 13, 23):
 
         def fail(self, state, done, stop=stop):
             if done == stop:

@@ -20,7 +20,7 @@ from itree_samplers.topics.tokens import as_tokens, kernel_rows, word_distributi
 @dataclass(frozen=True)
 class HLDAEngine(Sampler):
     settings: Settings
-    name = "itree-topics"
+    name, takes_leaves = "itree-topics", False
 
     def init(self, data: TrainingCounts, seed: int, chain: int) -> SamplerState:
         tokens, rng = as_tokens(data.counts), np.random.default_rng(chain_seed(seed, chain))
@@ -35,6 +35,13 @@ class HLDAEngine(Sampler):
             "alpha": state.sample.alpha,
             "gamma": state.sample.gamma,
         }
+
+    def token_nodes(self, state: SamplerState) -> np.ndarray:
+        return state.sample.paths[state.data.document, state.sample.levels]
+
+    def document_nodes(self, state: SamplerState) -> np.ndarray:
+        """The end of each document's path."""
+        return state.sample.paths[:, -1]
 
     def arrays(self, state: SamplerState) -> Arrays:
         names = ("levels", "paths", "parent", "alpha", "gamma")

@@ -39,6 +39,14 @@ def reach(nodes: Nodes) -> np.ndarray:
     return result
 
 
+def lineage(nodes: Nodes) -> np.ndarray:
+    """Row k is true at node k and at its ancestors."""
+    result = np.eye(len(nodes.parent), dtype=bool)
+    for node, parent in enumerate(nodes.parent.tolist()):
+        result[node] |= result[parent]
+    return result
+
+
 def with_empty_nodes(nodes: Nodes, priors: Priors, least: float, rng: np.random.Generator) -> Nodes:
     """Go on breaking the sticks until every node with a reach of `least` is known. Lighter ones are not kept."""
     onward, born = reach(nodes) * (1 - nodes.stop), list[tuple[float, ...]]()

@@ -28,7 +28,6 @@ class Redraw:
     capacity: int  # of the sparse tables
     rho: float
     word_types: Any  # `WordTypes`, if emissions are by type
-    temperature: float
     weights: np.ndarray  # left holding the last unit's conditional
     rng: np.random.Generator
 
@@ -44,9 +43,7 @@ class Redraw:
 
 
 def _gibbs_by_type(call: Redraw) -> tuple[int, Counts]:
-    return moves.sweep_types(
-        word_types=call.word_types, capacity=call.capacity, temperature=call.temperature, **call.common()
-    )
+    return moves.sweep_types(word_types=call.word_types, capacity=call.capacity, **call.common())
 
 
 def log_events(keys: EventKeys, state: State) -> float:
@@ -76,7 +73,7 @@ class Children:
     redraw_tokens: Callable[[Redraw], tuple[int, Counts]]
     redraw_types: Callable[[Redraw], tuple[int, Counts]] = _gibbs_by_type
     allows_second_classes: bool = True  # by type; their moves draw children one at a time
-    anneals_as: str | None = None  # the kind that the burn-in uses, if this one's kernel takes no temperature
+    burns_in_as: str | None = None  # another kind for the burn-in, if this one's kernel moves types too seldom
     # Split–merge: the log probability of the trees, up to a term in which the `touched` events have no part. Given a
     # generator, it first proposes its own variables anew. Either way it is divided by the chance of proposing them.
     weigh: Callable[[Events, State, np.ndarray, bool, np.random.Generator | None], tuple[State, float]] = _weigh_events

@@ -59,7 +59,7 @@ SIMULTANEOUS = Children(
         word_types=call.word_types, capacity=call.capacity, **_seating(call)
     ),
     allows_second_classes=False,
-    anneals_as="independent",
+    burns_in_as="independent",
     weigh=lambda events, state, touched, markov, rng: moves.weigh_lists(events, state, touched, rng),
     concentrations=("zeta",),
     first_seating=lambda events: np.arange(len(events.list_start) - 1, dtype=np.int32),

@@ -49,7 +49,6 @@ def sweep_types(
     z: np.ndarray,
     slots: Slots,
     capacity: int,
-    temperature: float,
     first: int,
     last: int,
     weights: np.ndarray,
@@ -61,13 +60,13 @@ def sweep_types(
 
         Π_cells (n_cell + αβ_o)_r / Π_contexts (n_context + α)_r,
 
-    where r counts the block's events in each once it has class k. The draw is exact at temperature 1. `weights` is
-    left holding the last block's conditional.
+    where r counts the block's events in each once it has class k. `weights` is left holding the last block's
+    conditional.
     """
     model = new_type_model(events, word_types, z, slots, capacity)
     reached = first
     if count_all_events(model):
-        reached = _redraw(model, temperature, first, last, weights, rng)
+        reached = _redraw(model, first, last, weights, rng)
     return reached, triple_counts(model.triples)
 
 
@@ -108,14 +107,12 @@ def count_all_events(model: TypeModel) -> bool:
 
 
 @inner
-def _redraw(
-    model: TypeModel, temperature: float, first: int, last: int, weights: np.ndarray, rng: np.random.Generator
-) -> int:
+def _redraw(model: TypeModel, first: int, last: int, weights: np.ndarray, rng: np.random.Generator) -> int:
     for block in range(first, last):
         if not has_room(model, block):
             return block
         old = block_class(model.word_types, model.z, block)
-        new, empty, rest = propose(model, block, temperature, weights, rng)
+        new, empty, rest = propose(model, block, weights, rng)
         settle(model, block, old, new, empty, rest)
     return last
 
@@ -137,9 +134,7 @@ def assign(model: TypeModel, block: int, slot: int) -> None:
 
 
 @inner
-def propose(
-    model: TypeModel, block: int, temperature: float, weights: np.ndarray, rng: np.random.Generator
-) -> tuple[int, int, float]:
+def propose(model: TypeModel, block: int, weights: np.ndarray, rng: np.random.Generator) -> tuple[int, int, float]:
     """Remove the block's counts and draw its class. Also returns the empty class on offer, and the other unused mass.
 
     A block's weight is not linear in β_k, so the empty classes cannot be summed over. One stands for them all, as in
@@ -185,7 +180,7 @@ def propose(
     for k in range(low, high):
         largest = max(largest, weights[k])
     for k in range(low, high):
-        below_best = (weights[k] - largest) / temperature
+        below_best = weights[k] - largest
         weights[k] = math.exp(below_best) if below_best > -700 else 0.0
     return low + draw(weights[low:high], rng.random()), empty, rest
 

@@ -86,7 +86,7 @@ def _move(
         if not has_room(model, block) or not can_reseat(seating, count):
             return block
         old = z[word_types.blocks.start[block]]
-        new, empty, rest = propose(model, block, 1.0, weights, rng)
+        new, empty, rest = propose(model, block, weights, rng)
         if new != old:
             log_ratio = model.log_events[old] - model.log_events[new]
             assign(model, block, old)

@@ -1,12 +1,11 @@
 """The first sweeps of the model with one class a type. They are a search for a good mode, and are not exact.
 
-The temperature falls to 1. The chain starts with too many classes, and pairs of them are merged on the way: down to
-the given number in the finite tree. The infinite one merges past the best count, as a merge often pays only after words
-have moved. Exact splits then bring back the classes that earn their place, so every start ends from the same side.
+The chain starts with too many classes, and pairs of them are merged on the way: down to the given number in the finite
+tree. The infinite one merges past the best count, as a merge often pays only after words have moved. Exact splits then
+bring back the classes that earn their place, so every start ends from the same side.
 """
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
@@ -33,12 +32,6 @@ def search_step(
     wanted = np.bincount(state.class_tag[1:], minlength=len(state.unused)) // 4 + 1
     slack = settings.merging_slack * math.sqrt(len(events.word))
     return merge_classes(events, word_types, state, wanted, -word_types.class_cost - slack)
-
-
-def annealed(settings: Settings, done: int, length: int) -> tuple[Settings, float]:
-    """The model that a sweep of the burn-in samples, and its temperature."""
-    model = replace(settings, children=settings.kind.anneals_as or settings.children)
-    return model, settings.start_temperature ** (1 - done / length)
 
 
 def shed_classes(events: Events, word_types: WordTypes, state: State, classes: int, rounds_left: int) -> State:

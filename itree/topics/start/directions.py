@@ -6,8 +6,11 @@ import numpy as np
 from scipy import sparse
 from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
+from threadpoolctl import threadpool_limits
 
-from nfntm.default.settings import DefaultSettings
+from itree.data.vectors import word_vectors
+from itree.topics.start.sample import Sample
+from itree.topics.start.settings import StartSettings
 
 _BLOCK = 500
 
@@ -31,8 +34,20 @@ def centred(vectors: np.ndarray) -> np.ndarray:
     return normalize(units)
 
 
+def find_directions(
+    settings: StartSettings, sample: Sample, vocabulary: list[str], seed: int, vectors: str = "corpus"
+) -> np.ndarray:
+    """`vectors` names word vectors of the user's, whose mean over a document is one more embedding."""
+    rng, words = np.random.default_rng([seed, 0]), tf_idf(sample.counts, inverse_document_frequency(sample.counts))
+    embeddings = [] if sample.embeddings is None else [sample.embeddings]
+    with threadpool_limits(1):  # so that a resumed run finds the same
+        if vectors != "corpus":
+            embeddings.append(words @ word_vectors(vectors, vocabulary, sample.counts, settings.word_dimensions, rng))
+        return smoothed(settings, first_directions(settings, words, embeddings, rng))
+
+
 def first_directions(
-    settings: DefaultSettings, words: Any, embeddings: list[np.ndarray], rng: np.random.Generator
+    settings: StartSettings, words: Any, embeddings: list[np.ndarray], rng: np.random.Generator
 ) -> np.ndarray:
     """From the documents' tf-idf and any embeddings. With none, the words' leading singular vectors stand in."""
     dimensions = min(settings.word_dimensions, *words.shape)
@@ -45,7 +60,7 @@ def first_directions(
     return normalize(np.hstack([placed, settings.word_weight * latent]) if embeddings else placed).astype(np.float32)
 
 
-def smoothed(settings: DefaultSettings, directions: np.ndarray) -> np.ndarray:
+def smoothed(settings: StartSettings, directions: np.ndarray) -> np.ndarray:
     """Steps of y ← s x + (1 − s) A y, scaled to length 1, where A averages over a document's neighbours."""
     neighbours = min(settings.neighbours, len(directions) // 8)
     if not neighbours:

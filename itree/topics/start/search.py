@@ -1,17 +1,25 @@
-"""The greedy search that gives training its forest: how many leaves there are, and which share a parent."""
+"""The greedy search that gives an engine its first forest: how many leaves there are, and which share a parent."""
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 from sklearn.preprocessing import normalize
+from threadpoolctl import threadpool_limits
 
-from nfntm.default.evidence import is_blend, split_evidence
-from nfntm.default.settings import DefaultSettings
+from itree.data.embeddings import CORPUS
+from itree.topics.start.directions import centred
+from itree.topics.start.evidence import is_blend, split_evidence
+from itree.topics.start.sample import Sample
+from itree.topics.start.settings import StartSettings
 
 _ASSIGNMENT_STEPS = 5
-_USUAL_CONCENTRATION = 20
+NO_SUBJECTS = (
+    "The documents show no subjects: no division of them is better than chance, so there is one topic. "
+    "They may be too few, too short, or all about one thing."
+)
 
 
 def _renumbered(labels: np.ndarray) -> np.ndarray:
@@ -55,33 +63,50 @@ def _merges(
         costs[gone] = costs[:, gone] = np.inf
 
 
+def _first_clusters(directions: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """By a few steps of spherical k-means."""
+    centres = directions[rng.choice(len(directions), min(count, len(directions)), replace=False)]
+    for _ in range(_ASSIGNMENT_STEPS):
+        cluster = _renumbered((directions @ centres.T).argmax(1))
+        centres = normalize(members(cluster) @ directions)
+    return cluster
+
+
+def _cluster_merges(cluster: np.ndarray, directions: np.ndarray) -> Iterator[tuple[int, int, float]]:
+    """Size counts for less than in Ward's method, so that a small subject that stands apart keeps its topic."""
+    return _merges(members(cluster) @ directions / len(cluster), np.bincount(cluster) / len(cluster), size_power=0.5)
+
+
+@threadpool_limits.wrap(1)
+def so_many_leaves(settings: StartSettings, directions: np.ndarray, count: int, seed: int) -> np.ndarray:
+    """Each document's leaf, of `count` if the documents allow that many. No evidence is asked for."""
+    cluster = _first_clusters(directions, max(settings.first_clusters, 2 * count), np.random.default_rng([seed, 1]))
+    group = np.arange(cluster.max() + 1)
+    for kept, gone, _ in islice(_cluster_merges(cluster, directions), max(len(group) - count, 0)):
+        group[group == gone] = kept
+    return _renumbered(group[cluster])
+
+
+@threadpool_limits.wrap(1)
 def find_leaves(
-    settings: DefaultSettings,
-    directions: np.ndarray,
-    counts: Any,
-    embeddings: np.ndarray | None,
-    rng: np.random.Generator,
+    settings: StartSettings, sample: Sample, directions: np.ndarray, seed: int, most: int, limit: float
 ) -> np.ndarray:
-    """Each document's leaf. Many small clusters merge while that is cheap, and then wherever evidence is lacking.
+    """Each document's leaf. Small clusters merge while that costs under `limit` or they are more than `most`, and then
+    wherever evidence is lacking.
 
     The merges form a binary tree. A division in it is kept if its evidence, with that of the best divisions below it,
     is positive.
     """
-    documents = len(directions)
-    seeds = rng.choice(documents, min(max(settings.first_clusters, 2 * settings.max_topics), documents), replace=False)
-    centres = directions[seeds]
-    for _ in range(_ASSIGNMENT_STEPS):
-        cluster = _renumbered((directions @ centres.T).argmax(1))
-        centres = normalize(members(cluster) @ directions)
-
-    sizes, limit = np.bincount(cluster), settings.leaf_cost * (_USUAL_CONCENTRATION / settings.concentration) ** 0.5
+    cluster = _first_clusters(directions, max(settings.first_clusters, 2 * most), np.random.default_rng([seed, 1]))
+    counts, sizes, embeddings = sample.counts, np.bincount(cluster), None
+    # An embedding that was learned from these documents would vouch for its own clusters.
+    if sample.embeddings is not None and settings.document_embeddings != CORPUS:
+        embeddings = centred(sample.embeddings)
     present = (members(cluster) @ (counts > 0)).toarray()
     group, leaf, evidence = np.arange(len(sizes)), np.arange(len(sizes)), np.zeros(len(sizes))
     is_cheap = True
-    # Size counts for less than in Ward's method, so that a small subject that stands apart keeps its topic.
-    merges = _merges(members(cluster) @ directions / documents, sizes / documents, size_power=0.5)
-    for done, (kept, gone, cost) in enumerate(merges):
-        is_cheap = is_cheap and (cost <= limit or len(sizes) - done > settings.max_topics)
+    for done, (kept, gone, cost) in enumerate(_cluster_merges(cluster, directions)):
+        is_cheap = is_cheap and (cost <= limit or len(sizes) - done > most)
         if not is_cheap:
             sides = [group[cluster] == each for each in (kept, gone)]
             evidence[kept] += evidence[gone] + split_evidence(
@@ -107,16 +132,34 @@ def _without_blends(leaf: np.ndarray, directions: np.ndarray, counts: Any) -> np
     return _renumbered(np.where(kept[leaf], leaf, np.flatnonzero(kept)[nearest]))
 
 
-def find_parents(settings: DefaultSettings, directions: np.ndarray, leaf: np.ndarray) -> list[int | None]:
-    """The parent of each leaf, and then of each parent.
-
-    Leaves are joined by Ward's method, and the grouping with the highest modularity is kept. In that, two leaves are
-    tied by their shares, times how far their cosine passes the usual one by `least_likeness`.
-    """
+@threadpool_limits.wrap(1)
+def find_parents(settings: StartSettings, directions: np.ndarray, leaf: np.ndarray, levels: int) -> list[int | None]:
+    """The parent of each leaf, and then of each parent. A group of several leaves gets a node, and is grouped again."""
     shares, centres = np.bincount(leaf) / len(leaf), normalize(members(leaf) @ directions).astype(float)
+    parents = list[int | None]([None] * len(shares))
+
+    def divide(leaves: np.ndarray, above: int | None, level: int) -> None:
+        if level == levels or len(leaves) < 3:
+            return
+        group = _groups(settings, centres[leaves], shares[leaves])
+        for family in np.flatnonzero(np.bincount(group) > 1):
+            own = leaves[group == family]
+            if above is None or len(own) < len(leaves):
+                for each in own:
+                    parents[each] = len(parents)
+                parents.append(above)
+                divide(own, len(parents) - 1, level + 1)
+
+    divide(np.arange(len(shares)), None, 1)
+    return parents
+
+
+def _groups(settings: StartSettings, centres: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """Leaves are joined by Ward's method, and the grouping with the highest modularity is kept.
+
+    In that, two leaves are tied by their shares, times how far their cosine passes the usual one by `least_likeness`.
+    """
     group = np.arange(len(shares))
-    if settings.structure == "flat" or len(group) < 3:
-        return parents_of(group)
     # Centred by documents, small leaves would all look alike beside a large one. Few leaves all look unlike.
     centres = normalize(centres - centres.mean(0))
     cosines = centres @ centres.T
@@ -128,11 +171,4 @@ def find_parents(settings: DefaultSettings, directions: np.ndarray, leaf: np.nda
     groupings = [group]
     for kept, gone, _ in _merges(centres * shares[:, None], shares, size_power=1, least_likeness=least):
         groupings.append(np.where(groupings[-1] == gone, kept, groupings[-1]))
-    return parents_of(max(groupings, key=lambda each: gains[each[:, None] == each].sum()))
-
-
-def parents_of(group: np.ndarray) -> list[int | None]:
-    """From each leaf's group. A group of several gets a new node above it."""
-    families = np.flatnonzero(np.bincount(group) > 1).tolist()
-    node = {family: len(group) + at for at, family in enumerate(families)}
-    return [*(node.get(each) for each in group.tolist()), *[None] * len(families)]
+    return max(groupings, key=lambda each: gains[each[:, None] == each].sum())

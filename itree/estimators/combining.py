@@ -1,0 +1,49 @@
+"""From a topic run's chains to the one forest that it shows."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from itree.metrics.partitions import central_partition
+from itree.store.checkpoints import Checkpoint
+from itree.topics import support
+from itree.topics.doc_topics import main_topics
+from itree.topics.engine import TopicResult, TrainingCounts
+from itree.topics.start.sample import Sample
+from itree.topics.start.settings import StartSettings
+from itree.training.fit import Execution, Run, fit
+
+
+def one_more_chain(run: Run, data: TrainingCounts) -> Checkpoint:
+    """With the run's settings and seed, in memory."""
+    manifest = run.manifest | {"settings": run.manifest["settings"] | {"chains": 1}}
+    return fit(run.engine, data, manifest, Execution()).shown
+
+
+def combined(run: Run, data: TrainingCounts) -> tuple[Run, TopicResult, float | None]:
+    """The run with the checkpoint that it shows, that one's result, and how far the chains agree.
+
+    The chains' main topics make one partition, from which one more chain starts. An engine that cannot start from a
+    partition shows the chain that agrees best with the others.
+    """
+    engine: Any = run.engine
+    if len(run.checkpoints) == 1:
+        return run, engine.result(data, run.shown), None
+    sample = Sample.of(engine.settings if engine.takes_leaves else StartSettings(), data)
+
+    def placed(checkpoint: Checkpoint) -> tuple[TopicResult, support.Placing]:
+        result = engine.result(data, checkpoint)
+        weights = engine.inference(checkpoint)(sample.counts, result.nodes, sample.embeddings)
+        return result, support.Placing(result.forest, main_topics(result.forest, weights)[0])
+
+    chains = [placed(each)[1] for each in run.checkpoints]
+    agreements = support.agreements(chains)
+    if engine.takes_leaves:
+        leaves = central_partition(np.array([chains[each].topics for each in np.argsort(agreements)]))
+        shown = one_more_chain(run, data._replace(leaves=leaves))
+    else:
+        shown = run.checkpoints[agreements.argmax()]
+    result, placing = placed(shown)
+    result.forest.support, result.forest.edge_support = support.support(placing, chains)
+    return replace(run, shown=shown), result, float(agreements.mean())
