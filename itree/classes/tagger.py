@@ -49,7 +49,9 @@ class _Stability:
         classes = run.numbered[1]
         own = np.ones(len(classes)) if run.witnesses is None else run.own_probabilities
         forms, form_of = number_values([word.casefold() for word in run.trained(run.treebank.words)])
-        cells, cell_of, counts = np.unique(form_of.astype(np.int64) << 32 | classes, return_inverse=True, return_counts=True)
+        cells, cell_of, counts = np.unique(
+            form_of.astype(np.int64) << 32 | classes, return_inverse=True, return_counts=True
+        )
         sums, cell_classes = np.bincount(cell_of, own), cells & 0xFFFFFFFF
         # A new form is like the class's other forms, however common each is.
         self._of_class = np.bincount(cell_classes, sums / counts) / np.bincount(cell_classes)

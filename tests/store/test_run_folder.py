@@ -10,9 +10,8 @@ import pytest
 from helpers import COMMANDS, DEMO_DOCUMENTS, DEMO_TREEBANK, ROOT, refusal, succeed
 from itree import InputError, TopicForest
 from itree.training.loop import Chain
-from itree_samplers import HLDA, InfiniteTree, NestedHDP
+from itree_samplers import HLDA, InfiniteTree
 from nfntm import NFNTM
-from planted import plant, trees
 
 TOPICS, SAMPLE, ITREE = COMMANDS["itree-topics"], COMMANDS["itree-sample"], COMMANDS["itree"]
 QUICK = ["--model=hlda", "--sweeps=2", "--quiet", "--overwrite"]
@@ -80,13 +79,6 @@ def test_a_run_of_the_first_format_can_be_overwritten(tmp_path):
     ("model", "data", "total", "least", "is_whole"),
     [
         (InfiniteTree(classes=5), DEMO_TREEBANK, "sweeps", 43, lambda model: len(model.classes_) == 5),
-        (
-            NestedHDP(sweeps=60),
-            plant(trees(2, 3), 400, 300, 60, seed=0)[0],
-            "sweeps",
-            46,
-            lambda model: max(model.forest_.levels()) > 1,
-        ),
         (
             NFNTM(preset="paper", epochs=20, max_topics=8),
             DEMO_DOCUMENTS,

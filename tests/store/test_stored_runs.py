@@ -25,7 +25,7 @@ def shown_by(run):
     """What a user can read in a run's own files."""
     tables = {path.name: path.read_text() for path in run.glob("*.c*") if path.name != "trace.csv"}
     if "classes.csv" in tables and (run / "chains").exists():  # their probabilities are estimated anew
-        tables["classes.csv"] = pandas.read_csv(run / "classes.csv").drop(columns="support").to_dict()
+        tables["classes.csv"] = pandas.read_csv(run / "classes.csv").drop(columns="support", errors="ignore").to_dict()
         tables["tagged.conllu"] = re.sub(r"ClassProb=[\d.]+", "", tables["tagged.conllu"])
     if "doc_paths.csv" in tables:  # its labels and its weight's last digit may change
         tables["doc_paths.csv"] = [row[:3] + row[4:5] for row in csv.reader(tables["doc_paths.csv"].splitlines())]

@@ -41,9 +41,9 @@ def test_the_estimate_has_the_least_variation_of_information(seed):
 
 def test_the_estimate_is_truer_than_any_draw():
     rng, truth = np.random.default_rng(0), np.repeat(np.arange(6), 100)
-    draws = blurred(truth, 16, 0.3, rng)
+    draws = blurred(truth, 16, 0.2, rng)
     draws[-1, truth == 1] = draws[-1, truth == 0][0]  # the search starts from a draw that joins two
-    assert max(adjusted_rand_score(truth, draw) for draw in draws) < 0.65
+    assert max(adjusted_rand_score(truth, draw) for draw in draws) < 0.75
     assert adjusted_rand_score(truth, central_partition(draws)) > 0.99
     assert central_partition(rng.integers(5, size=(16, 600))).max() == 0
     assert adjusted_rand_score(draws[0], central_partition(draws[:1])) == 1

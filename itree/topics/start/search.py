@@ -98,10 +98,7 @@ def find_leaves(
     is positive.
     """
     cluster = _first_clusters(directions, max(settings.first_clusters, 2 * most), np.random.default_rng([seed, 1]))
-    counts, sizes, embeddings = sample.counts, np.bincount(cluster), None
-    # An embedding that was learned from these documents would vouch for its own clusters.
-    if sample.embeddings is not None and settings.document_embeddings != CORPUS:
-        embeddings = centred(sample.embeddings)
+    counts, sizes, embeddings = sample.counts, np.bincount(cluster), _witness(settings, sample)
     present = (members(cluster) @ (counts > 0)).toarray()
     group, leaf, evidence = np.arange(len(sizes)), np.arange(len(sizes)), np.zeros(len(sizes))
     is_cheap = True
@@ -119,6 +116,21 @@ def find_leaves(
     return _without_blends(_renumbered(leaf[cluster]), directions, counts)
 
 
+def _witness(settings: StartSettings, sample: Sample) -> np.ndarray | None:
+    """An embedding that was learned from these documents would vouch for its own clusters."""
+    return None if sample.embeddings is None or settings.document_embeddings == CORPUS else centred(sample.embeddings)
+
+
+def shows_subjects(settings: StartSettings, sample: Sample, leaf: np.ndarray) -> bool:
+    """Whether the documents of any leaf differ from the rest by more than chance."""
+    leaf, embeddings = _renumbered(leaf), _witness(settings, sample)
+    present = (members(leaf) @ (sample.counts > 0)).toarray()
+    return leaf.any().item() and any(
+        split_evidence(np.array([own, present.sum(0) - own]), [leaf == each, leaf != each], embeddings, charge=1) > 0
+        for each, own in enumerate(present)
+    )
+
+
 def _without_blends(leaf: np.ndarray, directions: np.ndarray, counts: Any) -> np.ndarray:
     """Documents that mix the same two subjects form a cluster, which is no subject. They go to the nearest other."""
     words, kept = (members(leaf) @ counts).toarray(), np.ones(leaf.max() + 1, bool)
@@ -134,23 +146,18 @@ def _without_blends(leaf: np.ndarray, directions: np.ndarray, counts: Any) -> np
 
 @threadpool_limits.wrap(1)
 def find_parents(settings: StartSettings, directions: np.ndarray, leaf: np.ndarray, levels: int) -> list[int | None]:
-    """The parent of each leaf, and then of each parent. A group of several leaves gets a node, and is grouped again."""
-    shares, centres = np.bincount(leaf) / len(leaf), normalize(members(leaf) @ directions).astype(float)
-    parents = list[int | None]([None] * len(shares))
-
-    def divide(leaves: np.ndarray, above: int | None, level: int) -> None:
-        if level == levels or len(leaves) < 3:
-            return
-        group = _groups(settings, centres[leaves], shares[leaves])
+    """The parent of each leaf, and then of each parent. For each further level, the roots so far are grouped."""
+    parents, root = list[int | None]([None] * (leaf.max() + 1)), leaf
+    for _ in range(levels - 1):
+        roots, place = np.unique(root, return_inverse=True)
+        if len(roots) < 3:
+            break
+        group = _groups(settings, normalize(members(place) @ directions).astype(float), np.bincount(place) / len(place))
         for family in np.flatnonzero(np.bincount(group) > 1):
-            own = leaves[group == family]
-            if above is None or len(own) < len(leaves):
-                for each in own:
-                    parents[each] = len(parents)
-                parents.append(above)
-                divide(own, len(parents) - 1, level + 1)
-
-    divide(np.arange(len(shares)), None, 1)
+            for child in roots[group == family]:
+                parents[child] = len(parents)
+            root = np.where(group[place] == family, len(parents), root)
+            parents.append(None)
     return parents
 
 

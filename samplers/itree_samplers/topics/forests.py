@@ -40,3 +40,9 @@ def weighed_forest(forest: TopicForest, nodes: np.ndarray, shares: np.ndarray) -
         inherited=float(inherited),
     )
     return weighed, nodes[order]
+
+
+def one_topic(forest: TopicForest, nodes: np.ndarray, kept: int) -> tuple[TopicForest, np.ndarray]:
+    """All topics' words, pooled at the node of one."""
+    words = forest.weights @ forest.topic_word
+    return TopicForest(words[None], forest.vocabulary, [None], background=forest.background), nodes[[kept]]

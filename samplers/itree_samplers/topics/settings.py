@@ -46,7 +46,7 @@ class Settings(StartSettings):
     # Its documents' weights
     centre_share: float = 0.6  # pseudo-counts for each of a document's words, at the leaves that it lies nearest
     least_centre_words: float = 6.0
-    centre_sharpness: float = 20.0
+    centre_sharpness: float = 50.0
 
     def __post_init__(self) -> None:
         check_choice("model", self.model, TOPIC_MODELS)

@@ -193,7 +193,8 @@ class InfiniteTree(Estimator):
 def _estimated(treebank: Treebank, data: TrainingData, run: Run) -> TreeRun:
     """One labelling from all chains."""
     results, settings = [run.engine.result(data, each) for each in run.checkpoints], run.engine.settings
-    samples, tags = np.array([each.samples for each in results]), data.events.tag[data.node]
+    kept = min(len(each.samples) for each in results)  # a resume with a lower total may end chains apart
+    samples, tags = np.array([each.samples[-kept:] for each in results]), data.events.tag[data.node]
     classes = estimate(samples, tags, fixed_count=bool(settings.classes))
     names = class_labels(classes, [data.tags[tag] for tag in tags[np.unique(classes, return_index=True)[1]]])
     labels = list[str | None]([None] * len(treebank.words))

@@ -11,7 +11,7 @@ from helpers import DEMO_DOCUMENTS, outcome, refusal, succeed
 from itree import InputError, TopicForest
 from itree_samplers import HLDA, NestedHDP
 from itree_samplers.topics.cli import main as topics
-from planted import plant, recovered, trees
+from planted import SKEWED_SHARES, found_shares, plant, plant_shares, recovered, trees
 
 every_model = pytest.mark.parametrize(("name", "kind"), [("nested-hdp", NestedHDP), ("hlda", HLDA)])
 
@@ -28,6 +28,19 @@ def test_depth_one_is_flat_and_infers_its_width():
     corpus, truth = plant(trees(8), 600, 1000, 60, seed=0)
     forest = NestedHDP(depth=1, random_state=0).fit(corpus).forest_
     assert (forest.parents, forest.background, recovered(forest, truth)[0]) == ([None] * 8, None, 1)
+
+
+def test_uneven_shares_are_recovered():
+    corpus, subjects = plant_shares(2000, 60, seed=0)
+    weights = NestedHDP(random_state=0).fit_transform(corpus)
+    np.testing.assert_allclose(found_shares(weights, subjects), SKEWED_SHARES, rtol=0.25)
+
+
+def test_depth_allows_more_levels_and_no_document_ends_at_a_parent():
+    corpus = plant(trees(3, 3, 3), 2500, 2000, 80, seed=0, paths=1)[0]
+    model = NestedHDP(depth=3, chains=1, random_state=0).fit(corpus)
+    assert max(model.forest_.levels()) == 3
+    assert not model.doc_topics_[:, [parent for parent in model.forest_.parents if parent is not None]].any()
 
 
 def test_hlda_recovers_a_planted_tree():

@@ -10,11 +10,11 @@ from itree.store.checkpoints import Checkpoint, TraceRow
 from itree.store.files import Arrays
 from itree.topics.engine import TopicResult, TrainingCounts
 from itree.topics.start.sample import Sample
-from itree.topics.start.search import NO_SUBJECTS
+from itree.topics.start.search import NO_SUBJECTS, shows_subjects
 from itree.training.seeds import chain_seed
 from itree_samplers.engine import Sampler, SamplerState, check_fit, generator_array, restore_generator
 from itree_samplers.metropolis import Acceptance
-from itree_samplers.topics.forests import large_nodes, read_forest, weighed_forest
+from itree_samplers.topics.forests import large_nodes, one_topic, read_forest, weighed_forest
 from itree_samplers.topics.nested import sampler, start
 from itree_samplers.topics.nested.inference import Centres, NestedInference
 from itree_samplers.topics.nested.moves import FLAT_MOVES, MOVES, ForestMoves
@@ -115,20 +115,19 @@ class NestedEngine(Sampler):
         return NestedState(data, sample, rng, burn_in, arrays["word_node"], _stored_centres(arrays))
 
     def result(self, data: TrainingCounts, checkpoint: Checkpoint) -> TopicResult:
-        word_node, parent, infer = (
-            checkpoint.arrays["word_node"],
-            checkpoint.arrays["parent"],
-            self.inference(checkpoint),
-        )
+        arrays, infer = checkpoint.arrays, self.inference(checkpoint)
+        word_node, parent = arrays["word_node"], arrays["parent"]
         forest, nodes = read_forest(word_node, parent, data.vocabulary, self.settings, background=len(parent) > 1)
         if infer.centres:
-            counts, embeddings = Sample.of(self.settings, data)
-            forest, nodes = weighed_forest(forest, nodes, normalize(infer(counts, nodes, embeddings), "l1").mean(0))
-        metrics = {
-            "log_joint": checkpoint.trace[-1]["log_joint"],
-            "warnings": [NO_SUBJECTS] if len(forest) == 1 else [],
-        }
-        return TopicResult(forest, nodes, metrics)
+            sample = Sample.of(self.settings, data)
+            weights = normalize(infer(sample.counts, nodes, sample.embeddings), "l1")
+            # Even on noise, a sample holds passing topics.
+            if self.settings.initial_topics or shows_subjects(self.settings, sample, weights.argmax(1)):
+                forest, nodes = weighed_forest(forest, nodes, weights.mean(0))
+            else:
+                forest, nodes = one_topic(forest, nodes, int(weights.mean(0).argmax()))
+        warnings = [NO_SUBJECTS] if len(forest) == 1 else []
+        return TopicResult(forest, nodes, {"log_joint": checkpoint.trace[-1]["log_joint"], "warnings": warnings})
 
     def inference(self, checkpoint: Checkpoint) -> NestedInference:
         arrays, settings = checkpoint.arrays, self.settings

@@ -23,6 +23,7 @@ class Centres(NamedTuple):
     mean_embedding: np.ndarray
     by_word: np.ndarray
     by_embedding: np.ndarray
+    log_sizes: np.ndarray
 
     @classmethod
     def of(cls, sample: Sample, weights: np.ndarray) -> Self:
@@ -30,12 +31,13 @@ class Centres(NamedTuple):
         mean = np.zeros(0) if sample.embeddings is None else normalize(sample.embeddings).mean(0)
         places = _places(*sample, idf, mean)
         sums = [each.T @ weights for each in places]
-        return cls(idf, mean, *((each / (np.linalg.norm(each, axis=0) + 1e-12)).astype(np.float32) for each in sums))
+        by_word, by_embedding = ((each / (np.linalg.norm(each, axis=0) + 1e-12)).astype(np.float32) for each in sums)
+        return cls(idf, mean, by_word, by_embedding, np.log(weights.sum(0) + 1e-6))
 
     def cosines(self, counts: Any, embeddings: np.ndarray | None) -> np.ndarray:
-        """The sum of the two, for each document and node."""
+        """The mean of the two, or the one that there is, for each document and node."""
         words, embedded = _places(counts, embeddings, self.idf, self.mean_embedding)
-        return words @ self.by_word + embedded @ self.by_embedding
+        return (words @ self.by_word + embedded @ self.by_embedding) / (2 if embedded.size else 1)
 
 
 def _places(counts: Any, embeddings: np.ndarray | None, idf: np.ndarray, mean: np.ndarray) -> tuple[Any, np.ndarray]:
@@ -61,8 +63,8 @@ class NestedInference(NamedTuple):
             return tokens
         below = lineage(self.nodes)[np.ix_(nodes, nodes)]
         is_leaf, settings = below.sum(0) == 1, self.settings
-        cosines = self.centres.cosines(counts, embeddings)[:, nodes]
-        nearness = softmax(np.where(is_leaf, settings.centre_sharpness * cosines, -np.inf), axis=1)
+        fits = settings.centre_sharpness * self.centres.cosines(counts, embeddings) + self.centres.log_sizes
+        nearness = softmax(np.where(is_leaf, fits[:, nodes], -np.inf), axis=1)
         pseudo_count = np.maximum(settings.centre_share * counts.sum(1), settings.least_centre_words)
         return at_leaves(tokens, pseudo_count[:, None] * nearness, below)
 
