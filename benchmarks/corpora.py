@@ -1,13 +1,11 @@
 """The public corpora by name, and what makes a forest sound."""
 
 from functools import cache
-from itertools import combinations
 from statistics import median
 from typing import Any
 
 from benchmarks.common import data_path
-from itree import Corpus, TopicForest, read_corpus
-from itree.metrics.matching import match_topics, shared_ancestry
+from itree import Corpus, read_corpus
 
 # Each folder's test file and vocabulary.
 _COUNTED = {
@@ -64,13 +62,6 @@ def flaws(scores: dict[str, Any], corpus: str) -> list[str]:
         "perplexity": value["perplexity"] <= 1.35 * LDA_PERPLEXITY.get(corpus, float("inf")),
     }
     return [name for name, held in holds.items() if not held]
-
-
-def shared(forests: list[TopicForest]) -> tuple[list[float], list[float]]:
-    """The shares of topics and of ancestor relations that each pair has in common."""
-    pairs = [(a, b, match_topics(a.topic_word, b.topic_word)) for a, b in combinations(forests, 2)]
-    ancestry = [shared_ancestry(a.lineage(), b.lineage(), matching) or 0 for a, b, matching in pairs]
-    return [matching.share for *_, matching in pairs], ancestry
 
 
 def cells(runs: list[dict[str, Any]], corpus: str) -> list[str]:

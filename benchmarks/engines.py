@@ -87,7 +87,7 @@ def growth() -> None:
     counts = splits("reuters")[0].counts
     for kind, options in ((NestedHDP, {"threads": 1}), (HLDA, {})):
         parts = [sparse.csr_array(counts[::10]), counts]
-        models = [kind(sweeps=100, random_state=0, **options).fit(part) for part in parts]
+        models = [kind(sweeps=100, chains=1, random_state=0, **options).fit(part) for part in parts]
         costs = [1e9 * late_seconds(model) / part.sum() for model, part in zip(models, parts, strict=True)]
         shown = [f"{cost:.0f} ({model.trace_[-1]['topics']})" for cost, model in zip(costs, models, strict=True)]
         print_row(kind.__name__, *shown, f"{costs[1] / costs[0]:.2f}×")

@@ -1,4 +1,4 @@
-"""Whether the samplers forget their start: `python -m benchmarks.mixing classes topics support`."""
+"""Whether the samplers forget their start: `python -m benchmarks.mixing classes topics`."""
 
 import sys
 import tempfile
@@ -9,14 +9,12 @@ import numpy as np
 from arviz_stats.base import array_stats
 
 from benchmarks.common import print_header, print_row
-from benchmarks.corpora import TEXTS, shared, splits, texts
-from benchmarks.word_classes import GERMAN, WSJ, treebank
+from benchmarks.corpora import TEXTS, texts
+from benchmarks.word_classes import EWT_DEV, GERMAN, WSJ, treebank
 from itree.metrics.convergence import late_draws
-from itree.metrics.matching import match_topics
 from itree_samplers import InfiniteTree, NestedHDP
 from tests.planted import plant, trees
 
-EWT_DEV = "UD_English-EWT/en_ewt-ud-dev.conllu.gz"
 SIZES = (5, 20, 50)
 
 
@@ -47,41 +45,33 @@ def _print_counts(truth: int, models: list[Any], column: str) -> None:
 def classes() -> None:
     print_header("Classes", "From 2", "From 300")
     for name in (EWT_DEV, GERMAN, WSJ):
-        models = (InfiniteTree(initial_classes=start, random_state=0).fit(treebank(name)) for start in (2, 300))
+        models = (
+            InfiniteTree(initial_classes=start, chains=1, random_state=0).fit(treebank(name)) for start in (2, 300)
+        )
         print_row(name, *(len(model.classes_) for model in models))
     print_header("Simulated classes", "Mean count from 2, 10, 60 and 300", "R-hat")
     for size in SIZES:
         with tempfile.TemporaryDirectory() as folder:
             (path := Path(folder) / "trees.dp").write_text(simulated_trees(size, 20_000, np.random.default_rng(0)))
-            models = [InfiniteTree(initial_classes=k, random_state=k).fit(path) for k in (2, 10, 60, 300)]
+            models = [InfiniteTree(initial_classes=k, chains=1, random_state=k).fit(path) for k in (2, 10, 60, 300)]
         _print_counts(size, models, "classes")
 
 
 def topics() -> None:
-    print_header("Topics", "From 2", "From 400")
+    print_header("Topics", "From 2", "From 200")
     for name in TEXTS:
-        print_row(name, *(len(NestedHDP(initial_topics=k, random_state=0).fit(texts(name)).forest_) for k in (2, 400)))
+        models = [NestedHDP(initial_topics=k, chains=1, random_state=0).fit(texts(name)) for k in (2, 200)]
+        print_row(name, *(len(model.forest_) for model in models))
     print_header("Simulated topics", "Mean count from 2, 10, 60 and 400", "R-hat")
     for size in SIZES:
         corpus = plant(trees(size), 1500, 2000, 60, seed=1)[0]
-        models = [NestedHDP(depth=1, initial_topics=k, random_state=k).fit(corpus) for k in (2, 10, 60, 400)]
+        models = [
+            NestedHDP(depth=1, initial_topics=k, sweeps=400, chains=1, random_state=k).fit(corpus)
+            for k in (2, 10, 60, 400)
+        ]
         _print_counts(size, models, "large_topics")
 
 
-def support() -> None:
-    train = splits("reuters")[0]
-    forests = [NestedHDP(random_state=seed).fit(train).forest_ for seed in range(4)]
-    print_header("Reuters, pairs of four seeds", "Least", "Median", "Most")
-    for name, shares in zip(("Topics shared", "Ancestor relations shared"), shared(forests), strict=True):
-        print_row(name, *(f"{share:.0%}" for share in np.percentile(shares, [0, 50, 100])))
-    first = NestedHDP(chains=4, workers=1, random_state=4).fit(train).forest_
-    matching = match_topics(first.topic_word, forests[1].topic_word)
-    print_header("Support in four chains", "Topics", "That recur under a new seed")
-    for value in np.unique(first.support):
-        topics = np.flatnonzero(first.support == value)
-        print_row(f"{value:.0%}", len(topics), f"{np.isin(topics, matching.first).mean():.0%}")
-
-
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ["classes", "topics", "support"]:
+    for part in sys.argv[1:] or ["classes", "topics"]:
         globals()[part]()

@@ -44,7 +44,7 @@ def late_sweeps(corpus: Corpus, *threads: int, **settings: Any) -> tuple[int, li
         def _new_engine(self, values: Any) -> Any:
             return super()._new_engine(values | settings)
 
-    run, rng = Changed(random_state=0).fit(corpus)._fitted.run, np.random.default_rng(0)
+    run, rng = Changed(chains=1, random_state=0).fit(corpus)._fitted.run, np.random.default_rng(0)
     data = TrainingCounts(corpus.counts, corpus.vocabulary or [])
     state = run.engine.restore(data, 0, 0, run.checkpoints[0].arrays).sample
     sweepers = [Sweeper(as_tokens(data.counts), run.engine.settings, Placement(n)).load(state) for n in threads]
@@ -73,7 +73,7 @@ def nodes() -> None:
     found = []
     for count in (100, 1000):
         corpus = plant(trees(count), 20_000, 5000, 100, seed=0)[0]
-        found.append(late_sweeps(corpus, 1, depth=1, eta=0.01, sweeps=40, search_topics=count, choice_weight=0.0))
+        found.append(late_sweeps(corpus, 1, depth=1, eta=0.01, sweeps=40, initial_topics=count))
     for count, (size, _), each in zip((100, 1000), found, seconds(*(work for _, (work,) in found)), strict=True):
         print_row(count, size, f"{500 * each:.0f}")
 
@@ -88,7 +88,7 @@ def traffic() -> None:
         return z, tally
 
     with patch.object(passes, "redraw", measured):
-        NestedHDP(random_state=0).fit(splits("reuters")[0])
+        NestedHDP(chains=1, random_state=0).fit(splits("reuters")[0])
     words, nodes, *sent = np.median(sizes[-TURNS:], 0)
     print_header("Reuters, a late sweep", "Words", "Nodes, with empty ones", "Bytes a word and node, out", "Back")
     print_row("one shard", f"{words:.0f}", f"{nodes:.0f}", *(f"{size / words / nodes:.1f}" for size in sent))

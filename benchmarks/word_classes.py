@@ -4,21 +4,18 @@ Name the parts to run: `python -m benchmarks.word_classes targets ablation taggi
 """
 
 import sys
-from dataclasses import replace
 from functools import cache
 from statistics import median
+from typing import Any
 
 from benchmarks.common import data_path, print_header, print_row
 from itree import Treebank, read_treebank, tagging_scores
-from itree.training.loop import Chain
 from itree_samplers import InfiniteTree
-from itree_samplers.tree.data import training_data
-from itree_samplers.tree.engine import TreeEngine
-from itree_samplers.tree.settings import resolve_settings
 
 WSJ, EWT = "wsj-sample", "UD_English-EWT/en_ewt-ud-train.conllu.gz"
 GERMAN, VIETNAMESE = "UD_German-GSD/de_gsd-ud-dev.conllu", "UD_Vietnamese-VTB/vi_vtb-ud-train.conllu"
 CHINESE = "UD_Chinese-GSDSimp/zh_gsdsimp-ud-dev.conllu.gz"
+LATIN, EWT_DEV = "UD_Latin-Perseus/la_perseus-ud-train.conllu.gz", "UD_English-EWT/en_ewt-ud-dev.conllu.gz"
 SEEDS = (0, 1, 2)
 AMBIGUOUS = ("to", "that", "have", "do", "like")
 ABLATIONS = {
@@ -27,7 +24,7 @@ ABLATIONS = {
     "No case folding": {"fold_case": False},
     "No discount (d = 0)": {"discount": 0.0},
     "No merging": {"overshoot": 1.0},
-    "The last sample, not the consensus": {"samples": 1},
+    "One chain": {"chains": 1},
     "α resampled": {"alpha": None},
     "Independent children": {"children": "independent"},
     "No trees (`--sequence`)": {"sequence": True},
@@ -43,13 +40,13 @@ def treebank(name: str) -> Treebank:
 
 @cache
 def scores(name: str, column: str, classes: int | None, seed: int, **changes: object) -> dict:
-    settings = replace(resolve_settings(classes=classes, emissions=changes.get("emissions")), **changes)
-    engine, data = TreeEngine(settings), training_data(treebank(name), settings)
-    chain = Chain(engine, engine.init(data, seed, 0), [])
-    while not chain.finished:
-        chain.step()
-    found = engine.result(data, chain.checkpoint()).classes
-    return tagging_scores(list(map(str, found)), treebank(name).tags(column))
+    class Changed(InfiniteTree):
+        def _new_engine(self, values: Any) -> Any:
+            return super()._new_engine(values | changes)
+
+    model = Changed(classes=classes, workers=1, random_state=seed)
+    model.set_params(**{name: changes[name] for name in ("chains", "emissions") if name in changes})
+    return model.fit(treebank(name)).metrics_[column]
 
 
 def summary(runs: list[dict]) -> str:
