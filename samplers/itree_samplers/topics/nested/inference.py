@@ -66,7 +66,8 @@ class NestedInference(NamedTuple):
         fits = settings.centre_sharpness * self.centres.cosines(counts, embeddings) + self.centres.log_sizes
         nearness = softmax(np.where(is_leaf, fits[:, nodes], -np.inf), axis=1)
         pseudo_count = np.maximum(settings.centre_share * counts.sum(1), settings.least_centre_words)
-        return at_leaves(tokens, pseudo_count[:, None] * nearness, below)
+        # The mode of a Dirichlet under a sparse prior. Stray words would else give every topic a floor.
+        return at_leaves(np.maximum(tokens - 1, 0), pseudo_count[:, None] * nearness, below)
 
 
 def at_leaves(tokens: np.ndarray, pseudo_counts: np.ndarray, below: np.ndarray) -> np.ndarray:
