@@ -26,7 +26,7 @@ from itree_samplers.topics.tokens import Tokens, log_words
 SIZE = 3
 # The concentrations are far apart, so that one used for another shows.
 NESTED = Settings(depth=3, eta=0.7, alpha=0.2, gamma=5.0, kappa=2.0, least_stop=0.3, least_background=0.1)
-HLDA = Settings("hlda", depth=3, eta=0.7, alpha=0.2, gamma=5.0)
+HLDA = Settings(model="hlda", depth=3, eta=0.7, alpha=0.2, gamma=5.0)
 
 
 def as_tokens(corpus):

@@ -10,7 +10,7 @@ from test_tree_draws import statistics, with_words
 
 import tree_oracle as oracle
 from helpers import SIGMAS, worst_deviation, worst_drift
-from itree.classes.consensus import align, consensus
+from itree.classes.consensus import align
 from itree_samplers.tree import sampler
 from itree_samplers.tree.counts.slots import lay_out
 from itree_samplers.tree.emissions.spelling import fold_case, spelling_features
@@ -169,9 +169,9 @@ def test_merge_gains_are_changes_in_the_joint(kind):
         assert gains[k, j] == pytest.approx(joint(np.where(z == k, j, z)) - joint(z) if same_tag else -np.inf, abs=1e-7)
 
 
-def test_consensus_follows_renumbered_classes_and_outvotes_the_last_sample():
+def test_samples_are_aligned_across_renumbering():
     samples = np.array([[5, 5, 5, 2, 2], [1, 1, 1, 7, 7], [3, 3, 4, 4, 4]])
-    assert consensus(align(samples)).tolist() == [3, 3, 3, 4, 4]
+    assert align(samples).tolist() == [[3, 3, 3, 4, 4], [3, 3, 3, 4, 4], [3, 3, 4, 4, 4]]
 
 
 def test_case_is_folded_only_where_it_says_nothing():
