@@ -1,4 +1,4 @@
-"""Whether results and their stated probabilities recur under fresh seeds: `python -m benchmarks.repeats classes topics`."""
+"""Whether results recur under fresh seeds, as often as stated: `python -m benchmarks.repeats classes topics`."""
 
 import sys
 from collections import defaultdict

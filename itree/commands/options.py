@@ -115,7 +115,14 @@ conllu_output_option = click.option(
 corpus_options = options(
     click.option("--vocabulary", type=PATH, metavar="FILE", help="A word a line: names counts, or fixes texts' words."),
     click.option("--label-names", type=PATH, metavar="FILE", help="A name a line, for labels that are numbers."),
-    click.option("--text-column", metavar="C", help="A name, or a position from 1.  [default: 'text', or the longest]"),
+    click.option(
+        "--text-column",
+        metavar="C",
+        multiple=True,
+        callback=lambda context, option, names: list(names) if len(names) > 1 else next(iter(names), None),
+        help="A name, or a position from 1. Repeat it to join columns.  [default: if it is plain]",
+    ),
+    click.option("--sheet", metavar="NAME", help="Of a workbook.  [default: the first visible one]"),
     click.option("--label-column", metavar="C", help="Never trained on.  [default: 'label', if there is one]"),
     click.option("--id-column", metavar="C", help="Names the output's rows.  [default: 'id', if there is one]"),
     click.option("--quote-char", default='"', metavar="C", help="What quotes a table's cells; '' for nothing."),
@@ -133,6 +140,7 @@ text_options = options(
     ),
     click.option("--stop-words", type=PATH, metavar="FILE", help="More words to drop, one a line."),
     click.option("--keep-words", type=PATH, metavar="FILE", help="Words never to drop, one a line."),
+    click.option("--keep-repeats", is_flag=True, help="Keep sentences that many documents repeat, such as signatures."),
     click.option("--phrases", is_flag=True, default=None, help="Join words that go together, as in social security."),
     click.option("--lemmas", is_flag=True, default=None, help="Count each word under its dictionary form."),
     click.option("--tokenized", is_flag=True, help="Split texts at spaces only, and keep their case."),

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -20,7 +20,10 @@ BLOCK = 10_000  # documents that are worked on at a time
 
 
 class Tokenized(str):
-    """A text that came as a list of tokens. They are its words if it is `final`, or under `--tokenized`."""
+    """A text that came as a list of tokens. They are its words.
+
+    Runs of format 2 cut a file's lists anew, which are not `final`.
+    """
 
     tokens: list[str]
     final: bool
@@ -89,6 +92,11 @@ class Stream:
 
     def __len__(self) -> int:
         return self.length
+
+    def with_texts(self, change: Callable[[str], str]) -> "Stream":
+        """A copy with each text changed, which can be read again."""
+        blocks = (replace(block, texts=block.texts and list(map(change, block.texts))) for block in self)
+        return replace(self, blocks=Spool(blocks))
 
     def keep(self) -> "Stream":
         self.blocks = Spool(tracked(iter(self), "reading"))

@@ -1,6 +1,7 @@
 """Reads files and folders of any supported kind as one corpus."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
@@ -15,12 +16,15 @@ from itree.data.files import MAX_LINE_LENGTH, PathLike, as_paths, read_lines, su
 from itree.data.folders import FORMATTED, read_document, read_folder
 from itree.data.spool import Spool
 from itree.data.table_files import Dialect
-from itree.data.tables import Columns, as_documents, has_usual_name
+from itree.data.tables import Columns, TextColumns, as_documents, has_usual_name
 from itree.errors import InputError
 
 _JSON = (".jsonl", ".ndjson", ".json")
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _NOT_READ = (".doc", ".odt", ".rtf", ".zip", ".tar", ".tgz", ".7z", ".pkl", ".pickle", ".rds", ".sav", ".dta")
+# The starts of lines that are no documents: the tag of a record, and the time of a message or a subtitle.
+_TAG = re.compile(r"[A-Z][A-Z0-9]{1,3} *- |%\w |\s*\w+ *= *[{\"]|(From|Subject|Date|Message-ID): ")
+_TIME = re.compile(r"\W{0,2}(\d{1,4}[./-]\d\d?[./-]\d{1,4},? )?\d\d?:\d\d")
 
 
 def read_corpus(
@@ -28,12 +32,13 @@ def read_corpus(
     *,
     vocabulary: PathLike | None = None,
     label_names: PathLike | None = None,
-    text_column: str | int | None = None,
+    text_column: TextColumns = None,
     label_column: str | int | None = None,
     id_column: str | int | None = None,
     quote_char: str = '"',
     header: bool | None = None,
     separator: str | None = None,
+    sheet: str | None = None,
     encoding: str = "utf-8",
 ) -> Corpus:
     """Read documents. A file's extension tells its format; docs/formats.md describes each, and the options."""
@@ -55,7 +60,7 @@ def open_corpus(paths: PathLike | Iterable[PathLike], **given: Any) -> Stream:
     lists = {name: as_paths(options[name])[0] for name in ("vocabulary", "label_names") if options[name] is not None}
     words = read_vocabulary(lists["vocabulary"], encoding) if "vocabulary" in lists else None
     columns = Columns(options["text_column"], options["label_column"], options["id_column"])
-    dialect = Dialect(columns, options["quote_char"], options["header"], options["separator"])
+    dialect = Dialect(columns, options["quote_char"], options["header"], options["separator"], options["sheet"])
 
     def blocks() -> Iterator[Corpus]:
         parts = [_read(path, words, dialect, encoding, notes) for path in inputs]
@@ -96,14 +101,18 @@ def _read_text(path: Path, dialect: Dialect, encoding: str, notes: list[str]) ->
     lines = read_lines(path, encoding, table_files.MAX_JSON_LENGTH if suffix(path) == ".json" else MAX_LINE_LENGTH)
     start = list(islice(lines, table_files.SAMPLE_ROWS))
     lines, opening = chain(start, lines), "".join("".join(start[:3])[:200].split())
-    told = dialect.columns != Columns() or dialect.header or dialect.separator
+    told = dialect.columns != Columns() or dialect.header or dialect.separator not in (None, "none")
+    is_web_of_science = opening.startswith(("FNClarivate", "FNThomson", "FNISI"))
     if suffix(path) in _JSON or opening.startswith(('{"', '[{"')):
         yield from as_documents(path, table_files.read_json(path, lines), dialect.columns, notes)
-    elif suffix(path) in (".csv", ".tsv") or told or _is_table(path, start, dialect):
+    elif is_web_of_science or suffix(path) == ".ris" or any(line.startswith("TY  - ") for line in start[:10]):
+        yield from as_documents(path, table_files.read_records(path, lines, is_web_of_science), dialect.columns, notes)
+    elif suffix(path) in (".csv", ".tsv") or told or (not dialect.separator and _is_table(path, start, dialect)):
         tables = table_files.read_delimited(path, lines, dialect, notes)
         yield from as_documents(path, tables, dialect.columns, notes)
     else:
-        _refuse_counts(path, start)
+        if not dialect.separator:
+            _refuse_other_lines(path, list(filter(str.strip, start)))
         notes += ["a line each", "ids are line numbers"]
         done = 0
         for texts in batched(lines, len):
@@ -120,11 +129,13 @@ def _is_table(path: Path, lines: list[str], dialect: Dialect) -> bool:
     return separator is not None and (has_usual_name(first) or " " not in "".join(first))
 
 
-def _refuse_counts(path: Path, lines: list[str]) -> None:
-    fields = [line.split()[1:] for line in lines if line.strip()]
-    if any(fields) and all(
-        field.replace(":", "", 1).replace(".", "", 1).isdecimal() for each in fields for field in each
-    ):
+def _refuse_other_lines(path: Path, lines: list[str]) -> None:
+    for pattern, kind in ((_TAG, "tagged records"), (_TIME, "a chat, a log or subtitles")):
+        if sum(bool(pattern.match(line)) for line in lines) > max(2, len(lines) / 4):
+            remedy = "save it as a table with a row a document, or give --separator none to take each line as one"
+            raise InputError(f"{path}: its lines look like {kind}; {remedy}")
+    fields = [field for line in lines for field in line.split()[1:]]
+    if fields and all(re.fullmatch(r"\d+(:[\d.e-]+)?", field) for field in fields):
         remedy = "end its name in .feat, .svmlight or .ldac, or for UCI's format start it with docword"
         raise InputError(f"{path}: numbers and no words, so perhaps counts; {remedy}")
 

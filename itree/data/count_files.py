@@ -18,7 +18,7 @@ from itree.data.files import read_lines, read_whole
 from itree.data.spool import Spool
 from itree.errors import InputError
 
-_PAIR = re.compile(r"([0-9]{1,18}):([0-9]{1,18}(?:\.[0-9]*)?)")
+_PAIR = re.compile(r"([0-9]{1,18}):([0-9]{1,18}(?:\.[0-9]*)?(?:[eE][+-]?[0-9]{1,2})?)")
 _COUNTED_WORD = re.compile(r"(.*\S) +[0-9.]+")
 _MOST_EMPTY_ROWS = 1_000_000  # a header can declare them for nothing, and each needs an id
 
@@ -47,7 +47,7 @@ def read_vocabulary(path: Path, encoding: str) -> list[str]:
 def _read_pairs(
     first_id: int | None, path: Path, vocabulary: list[str] | None, encoding: str, notes: list[str]
 ) -> Corpus:
-    """A document a line: an optional label, then id:count pairs. With no `first_id`, it is 0 if that occurs, or else 1.
+    """A document a line: an optional label, then id:count pairs. With no `first_id`, the ids must show it.
 
     LDA-C, whose ids count from 0, has the number of pairs in place of a label.
     """
@@ -67,8 +67,12 @@ def _read_pairs(
     ids, most = np.asarray(words), len(vocabulary) if vocabulary else MAX_VOCABULARY
     is_ldac = len(labels) > 1 and labels == [str(length) for length in np.diff(starts)]
     first = int(not is_ldac and 0 not in ids) if first_id is None else first_id
+    if first_id is None and first and ids.max(initial=most) == most and most not in ids:
+        raise InputError(
+            f"{path}: its word ids may count from 0 or from 1; end its name in .ldac for 0, or .feat for 1"
+        )
     for wrong, fault in (
-        (ids < first, "ids count from 1 here; if they count from 0, end the name in .svmlight"),
+        (ids < first, "ids count from 1 here; if they count from 0, end the name in .ldac"),
         (ids >= most + first, f"the last is {most + first - 1:,}; check --vocabulary"),
     ):
         if wrong.any():

@@ -2,13 +2,19 @@
 
 import re
 from collections.abc import Callable, Collection
-from datetime import date, datetime, timedelta
-
-from dateutil.parser import parse
+from datetime import date, timedelta
+from functools import cache
+from typing import Any
 
 from itree.errors import InputError
 
-_SLASHED = re.compile(r"(\d{1,2})([/.-])(\d{1,2})\2\d{2,4}\b.*")
+MAX_PERIODS = 2000
+_TIME_OF_DAY = re.compile(
+    r"[T, ]*(?<!\d)\d\d?:\d\d(:\d\d(\.\d+)?)? ?([AP]M|Uhr)? ?(Z|UTC|GMT)? ?([+-]\d\d:?\d\d)?", re.I
+)
+_SLASHED = re.compile(r"(\d\d?)([/.-])(\d\d?)\2(\d{4}|\d\d)")
+_NUMBER = re.compile(r"(-?\d+)([.,]\d+)?")
+_COMPACT = re.compile(r"(1[0-9]{3}|20\d\d)(0[1-9]|1[0-2])(?:([0-2]\d|3[01])(?:[0-2]\d[0-5]\d(?:[0-5]\d)?)?)?")
 _EXCEL_ZERO, _UNIX_ZERO = date(1899, 12, 30), date(1970, 1, 1)
 _MOST_PERIODS, _LEAST_A_PERIOD = 30, 15  # that are chosen unasked; documents, on average
 _NAMED_YEARS = {"year": 1, "decade": 10, "century": 100}
@@ -22,48 +28,73 @@ _PARTS_OF_A_YEAR: dict[str, Callable[[date], str]] = {
 
 def read_dates(cells: Collection[str], day_first: bool | None, owner: str) -> dict[str, str]:
     """Each distinct cell in ISO form, as exact as it was written: a year, a month or a day."""
-    slashed = [found for cell in cells if (found := _SLASHED.fullmatch(cell))]
-    if day_first is None and slashed:
-        early, late = (next((found[0] for found in slashed if int(found[at]) > 12), None) for at in (1, 3))
-        unclear = next((found[0] for found in slashed if int(found[1]) != int(found[3]) and found[2] != "."), None)
-        if early and late:
-            raise InputError(f"{owner}: {early!r} has the day first and {late!r} the month; write all dates alike")
-        if unclear and not (early or late):
-            raise InputError(
-                f"{owner}: {unclear!r} may have the day or the month first; give --day-first or --month-first"
-            )
-        day_first = not late
+    days = {cell: _TIME_OF_DAY.sub("", cell).strip() for cell in cells}
+    distinct = list(dict.fromkeys(days.values()))
+    day_first = _has_day_first(distinct, owner) if day_first is None else day_first
+    # Long numbers are all Unix times if any is, and the largest tells their unit.
+    numbers = [found[1] for day in distinct if (found := _NUMBER.fullmatch(day)) and len(found[1]) > 5]
+    digits = 0 if all(map(_COMPACT.fullmatch, numbers)) else max(len(number.lstrip("-")) for number in numbers)
     dates = {}
-    for cell in cells:
+    for day in distinct:
         try:
-            dates[cell] = _read_date(cell, bool(day_first))
+            dates[day] = _read_date(day, day_first, digits)
         except (ValueError, OverflowError):
             raise InputError(
-                f"{owner}: {cell[:40]!r} is no date; write it as in 2024-03-31, or leave it empty"
+                f"{owner}: {day[:40]!r} is no date; write it as in 2024-03-31, or leave it empty"
             ) from None
-    return dates
+    return {cell: dates[day] for cell, day in days.items()}
 
 
-def _read_date(cell: str, day_first: bool) -> str:
-    if found := re.fullmatch(r"(\d{3,4})(?:[.,]0+)?", cell):
-        return date(int(found[1]), 1, 1).isoformat()[:4]
-    if found := re.fullmatch(r"(\d{5})(?:[.,]\d+)?", cell):
-        return (_EXCEL_ZERO + timedelta(int(found[1]))).isoformat()
-    if re.fullmatch(r"\d{9,10}|\d{12,13}", cell):  # Unix time, in seconds or milliseconds
-        return (_UNIX_ZERO + timedelta(int(cell) // (86_400 if len(cell) < 12 else 86_400_000))).isoformat()
-    if found := re.fullmatch(r"(\d{4})[ -]?[Qq]([1-4])", cell):
-        return f"{found[1]}-{3 * int(found[2]) - 2:02}"
-    if re.match(r"\d{4}-\d\d-\d\d(?!\d)", cell):
-        return date.fromisoformat(cell[:10]).isoformat()
-    slashed = _SLASHED.fullmatch(cell)
-    if (cell.isdecimal() and len(cell) != 8) or (slashed and int(slashed[3 if day_first else 1]) > 12):
+def _has_day_first(days: list[str], owner: str) -> bool:
+    slashed = list(filter(None, map(_SLASHED.fullmatch, days)))
+    early, late = (next((found[0] for found in slashed if int(found[at]) > 12), None) for at in (1, 3))
+    unclear = next((found[0] for found in slashed if int(found[1]) != int(found[3]) and found[2] != "."), None)
+    if early and late:
+        raise InputError(f"{owner}: {early!r} has the day first and {late!r} the month; write all dates alike")
+    if unclear and not (early or late):
+        raise InputError(f"{owner}: {unclear!r} may have the day or the month first; give --day-first or --month-first")
+    return not late
+
+
+def _read_date(cell: str, day_first: bool, unix_digits: int) -> str:
+    if found := re.fullmatch(r"(\d{4})-(\d\d)-(\d\d)", cell):
+        return date(*map(int, found.groups())).isoformat()
+    if found := re.fullmatch(r"(\d{4})[ -]?Q([1-4])|Q([1-4])[ /-]?(\d{4})", cell.upper()):
+        return f"{found[1] or found[4]}-{3 * int(found[2] or found[3]) - 2:02}"
+    if found := re.fullmatch(r"(\d{4})[-/.](0[1-9]|1[0-2])", cell):
+        return f"{found[1]}-{found[2]}"
+    if found := _NUMBER.fullmatch(cell):
+        return _read_number(found[1], (found[2] or "").strip(".,0"), unix_digits)
+    if not re.search(r"\d{4}", cell) and (found := re.fullmatch(r"(.*\D)(\d\d)", cell)):
+        # Documents are from the past, so a year of two digits is the latest that is not still to come.
+        cell = f"{found[1]}{date.today().year - (date.today().year - int(found[2])) % 100}"
+    if found := _SLASHED.fullmatch(cell):
+        return date(int(found[4]), int(found[3 if day_first else 1]), int(found[1 if day_first else 3])).isoformat()
+    parsed = _parser(bool(re.match(r"\d{4}", cell))).get_date_data(cell)
+    if parsed.date_obj is None or str(parsed.date_obj.year) not in cell:
         raise ValueError
-    # What differs between two readings was not written.
-    options = {"dayfirst": day_first and bool(slashed), "ignoretz": True}
-    first, second = (parse(cell, default=datetime(n, n, n), **options).date() for n in (1, 2))
-    if first.year != second.year:
+    return parsed.date_obj.isoformat()[: {"year": 4, "month": 7}.get(parsed.period, 10)]
+
+
+def _read_number(number: str, fraction: str, unix_digits: int) -> str:
+    if unix_digits >= 9 and (len(number) > 5 or number == "0"):
+        a_second = 1000 ** sum(unix_digits > most for most in (10, 13, 16))
+        return (_UNIX_ZERO + timedelta(int(number) // (86_400 * a_second))).isoformat()
+    if found := _COMPACT.fullmatch(number):
+        return date(int(found[1]), int(found[2]), int(found[3] or 1)).isoformat()[: 10 if found[3] else 7]
+    if re.fullmatch(r"\d{5}", number):
+        return (_EXCEL_ZERO + timedelta(int(number))).isoformat()
+    if len(number) not in (3, 4) or fraction:
         raise ValueError
-    return first.isoformat()[: 4 if first.month != second.month else 7 if first.day != second.day else 10]
+    return date(int(number), 1, 1).isoformat()[:4]
+
+
+@cache
+def _parser(year_first: bool) -> Any:
+    from dateparser.date import DateDataParser
+
+    order = {"DATE_ORDER": "YMD"} if year_first else {}
+    return DateDataParser(settings={"PARSERS": ["absolute-time"], "REQUIRE_PARTS": ["year"], **order})
 
 
 def check_period(period: object) -> None:
@@ -86,8 +117,12 @@ def fitting_period(dates: Collection[str], documents: int, wanted: object, owner
     """The `wanted` period, or the shortest that gives a readable number of them."""
     too_fine = list(_PARTS_OF_A_YEAR)[: {4: 4, 7: 2, 10: 0}[min(map(len, dates), default=4)]]
     if wanted in too_fine:
-        raise InputError(f"{owner}: some dates do not name their {wanted}; give a longer --period")
+        raise InputError(
+            f"{owner}: some dates do not name their {wanted}; write them in full, or give a longer --period"
+        )
     if wanted not in (None, "auto"):
+        if (count := len({period_of(day, str(wanted)) for day in dates})) > MAX_PERIODS:
+            raise InputError(f"{owner}: {count:,} periods pass the limit of {MAX_PERIODS:,}; give a longer --period")
         return str(wanted)
     most = min(_MOST_PERIODS, max(documents // _LEAST_A_PERIOD, 5))
     choices = [period for period in (*_PARTS_OF_A_YEAR, "year", "2y", "5y", "decade", "25y") if period not in too_fine]

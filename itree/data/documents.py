@@ -44,6 +44,10 @@ def _from_python(documents: Any, columns: Columns) -> Corpus:
     pandas = sys.modules.get("pandas")  # which is not imported for those who do not use it
     if pandas and isinstance(documents, pandas.DataFrame):
         return _from_frame(documents, columns)
+    if hasattr(documents, "__arrow_c_stream__") and hasattr(documents, "columns"):  # Polars, Arrow, DuckDB
+        import pyarrow
+
+        return _from_frame(pyarrow.table(documents).to_pandas(), columns)
     if pandas and isinstance(documents, pandas.Series):
         return Corpus(list(map(as_text, documents.index)), _texts(documents))
     if sparse.issparse(documents):

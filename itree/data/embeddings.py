@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Callable
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -148,18 +149,18 @@ class Embedder:
     def _encoded(self, texts: list[str]) -> np.ndarray:
         """A text that is longer than the model reads is cut into even pieces, whose embeddings are averaged."""
         model = self._model
-        if callable(model.tokenizer):
-            room = int(0.85 * (model.max_seq_length or 256))  # pieces are cut between words, and so only about even
-            tokens = model.tokenizer(list(map(str, texts)), add_special_tokens=False, verbose=False)["input_ids"]
-            lengths = list(map(len, tokens))
-        else:  # a static model, which reads a text of any length
-            room, lengths = 1, [1 if text.strip() else 0 for text in texts]
-        pieces, owners = [], []
-        for at, (text, length) in enumerate(zip(texts, lengths, strict=True)):
-            count, words = -(-length // room), text.split()
-            units, glue = (words, " ") if len(words) >= 8 * count or count == 1 else (list(text), "")
-            pieces += [glue.join(units[n * len(units) // count : (n + 1) * len(units) // count]) for n in range(count)]
-            owners += [at] * count
+        cut = [(at, piece) for at, text in enumerate(texts) if text.strip() for piece in self._pieces(str(text))]
+        owners, pieces = [at for at, _ in cut], [piece for _, piece in cut]
         vectors = model.encode(pieces or [""], batch_size=_BATCH, show_progress_bar=False, normalize_embeddings=True)
         np.add.at(result := np.zeros((len(texts), vectors.shape[1]), np.float32), owners, vectors[: len(owners)])
         return result / np.linalg.norm(result, axis=1, keepdims=True).clip(min=1e-12)
+
+    def _pieces(self, text: str) -> list[str]:
+        if not callable(self._model.tokenizer):  # a static model reads a text of any length
+            return [text]
+        options = {"add_special_tokens": False, "verbose": False, "return_offsets_mapping": True}
+        starts = [start for start, _ in self._model.tokenizer(text, **options)["offset_mapping"]]
+        room = int(0.85 * (self._model.max_seq_length or 256))  # a word that is cut may give a few more tokens
+        count = -(-len(starts) // room)
+        cuts = [0, *(starts[n * len(starts) // count] for n in range(1, count)), len(text)]
+        return [text[start:end] for start, end in pairwise(cuts)]

@@ -5,6 +5,7 @@ import csv
 import gzip
 import io
 import json
+import logging
 import lzma
 import os
 import re
@@ -45,12 +46,16 @@ def suffix(path: Path) -> str:
 
 def visible_files(folder: Path) -> list[Path]:
     """All files under `folder` in a fixed order, without hidden ones, Office's lock files, and our own results."""
-    files = [
+    entries = [
         path
         for path in sorted(folder.rglob("*"), key=lambda path: path.parts)
-        if path.is_file()
-        and not any(part.startswith((".", "__MACOSX", "~$")) for part in path.relative_to(folder).parts)
+        if not any(part.startswith((".", "__MACOSX", "~$")) for part in path.relative_to(folder).parts)
     ]
+    for link in (path for path in entries if path.is_symlink() and not path.is_file()):
+        logging.getLogger(__name__).warning(
+            f"{link}: skipped, as it is a link to no file; name a linked folder itself."
+        )
+    files = [path for path in entries if path.is_file()]
     results = {result for path in files for result in _results_listed_by(path)}
     return [path for path in files if path not in results]
 

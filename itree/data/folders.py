@@ -2,50 +2,74 @@
 
 import logging
 import mimetypes
+import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from importlib.util import find_spec
 from pathlib import Path
-from typing import IO
+
+import regex
 
 from itree.data.corpus import Corpus, batched
 from itree.data.files import is_about_the_data, open_file, read_lines, read_whole, suffix, visible_files
 from itree.errors import InputError, import_extra
 
 _TEXT_SUFFIXES = (".txt", ".text", ".md", ".rst", "")
-_DATA_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".feat", ".mtx", ".conllu", ".vocab", ".toml", ".ini")
+_DATA_SUFFIXES = (
+    ".csv",
+    ".tsv",
+    ".json",
+    ".jsonl",
+    ".ndjson",
+    ".feat",
+    ".mtx",
+    ".conllu",
+    ".vocab",
+    ".toml",
+    ".ini",
+    ".ris",
+)
 _PLAIN_TYPES = ("text/plain", "text/markdown", "message/rfc822", "application/x-tex", "application/x-latex")
 _KNOWN_TYPES = mimetypes.MimeTypes()  # Python's own table, which is the same on every machine
+_INLINE_TAGS = ["a", "abbr", "b", "code", "em", "font", "i", "mark", "span", "strong", "sub", "sup", "u", "wbr"]
 _log = logging.getLogger(__name__)
 
 
-def _html(content: IO[bytes]) -> str:
+def _html(path: Path, encoding: str) -> str:
     from bs4 import BeautifulSoup
+    from bs4.dammit import EncodingDetector
 
-    page = BeautifulSoup(content.read(), "html.parser")
-    for block in page(["p", "div", "br", "li", "td", "th", "title", *(f"h{level}" for level in range(1, 7))]):
-        block.insert_before("\n")
-        block.insert_after("\n")
-    return page.get_text()
-
-
-def _pdf(content: IO[bytes]) -> str:
-    from pypdf import PdfReader
-
-    logging.getLogger("pypdf").setLevel(logging.ERROR)
-    return "\n".join(page.extract_text() for page in PdfReader(content).pages)
+    declared = EncodingDetector.find_declared_encoding(read_whole(path).read(), is_html=True)
+    page = BeautifulSoup(
+        "\n".join(read_lines(path, declared if declared and encoding == "utf-8" else encoding)), "html.parser"
+    )
+    for tag in page(_INLINE_TAGS):
+        tag.unwrap()
+    page.smooth()
+    return page.get_text("\n")
 
 
-def _word(content: IO[bytes]) -> str:
+def _pdf(path: Path, encoding: str) -> str:
+    from pdfminer.high_level import extract_text
+
+    logging.getLogger("pdfminer").setLevel(logging.ERROR)
+    return regex.sub(
+        r"(?<=\p{L})[-\xad] *\n(?=\p{Ll})", "", unicodedata.normalize("NFKC", extract_text(read_whole(path)))
+    )
+
+
+def _word(path: Path, encoding: str) -> str:
+    """A text box is stored twice, the second time as a fallback for old programs."""
     from docx import Document
 
-    return "\n".join(paragraph.text for paragraph in Document(content).element.xpath("//w:p"))
+    parts = Document(read_whole(path)).element.xpath("(//w:p|//w:r)[not(ancestor::*[local-name()='Fallback'])]")
+    return "".join("\n" if part.tag.endswith("}p") else part.text for part in parts)
 
 
 # Each format's library, and its reader.
-FORMATTED: dict[str, tuple[str, Callable[[IO[bytes]], str]]] = {
+FORMATTED: dict[str, tuple[str, Callable[[Path, str], str]]] = {
     **dict.fromkeys([".html", ".htm", ".xhtml"], ("bs4", _html)),
-    ".pdf": ("pypdf", _pdf),
+    ".pdf": ("pdfminer", _pdf),
     ".docx": ("docx", _word),
 }
 
@@ -55,9 +79,10 @@ def read_document(path: Path, encoding: str) -> str:
         return "\n".join(read_lines(path, encoding))
     library, read = FORMATTED[suffix(path)]
     import_extra(library, "documents", f"{path}: reading it")
-    content = read_whole(path)
     try:
-        text = read(content)
+        text = read(path, encoding)
+    except InputError:
+        raise
     except Exception as error:  # these libraries raise whatever their parsers meet
         raise InputError(
             f"{path}: damaged or locked ({type(error).__name__}); save it again, or move it away"

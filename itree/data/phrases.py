@@ -1,18 +1,20 @@
 """Phrases: finding them, and joining their words in a sequence. A phrase is spelled with spaces."""
 
+from collections import Counter
 from collections.abc import Iterable
+from itertools import pairwise
 
 import numpy as np
 from scipy import sparse
 
-from itree.data.tokenizer import Numbering
+from itree.data.tokenizer import Numbering, Tokenizer
 
 _LEAST_NPMI, _LEAST_COUNT = 0.5, 5
 _MOST_TOKENS = 20_000_000
 
 
-def find_phrases(sequences: Iterable[np.ndarray], words: list[str], allowed: np.ndarray) -> list[str]:
-    """The pairs of allowed words that follow each other far more often than chance would have it."""
+def find_phrases(sequences: Iterable[np.ndarray], words: list[str], allowed: np.ndarray) -> dict[str, float]:
+    """The pairs of allowed words that follow each other far more often than chance would have it, with their NPMI."""
     pairs, single = sparse.csr_array((len(words),) * 2, dtype=np.int32), np.zeros(len(words))
     for sequence in sequences:
         at = np.flatnonzero(allowed[sequence[:-1]] & allowed[sequence[1:]] & (sequence[:-1] != sequence[1:]))
@@ -23,7 +25,21 @@ def find_phrases(sequences: Iterable[np.ndarray], words: list[str], allowed: np.
     found, total = pairs.tocoo(), single.sum()
     npmi = np.log(found.data * total / (single[found.row] * single[found.col])) / np.log(total / found.data)
     kept = (found.data >= _LEAST_COUNT) & (npmi >= _LEAST_NPMI)
-    return [f"{words[first]} {words[second]}" for first, second in zip(found.row[kept], found.col[kept], strict=True)]
+    cells = zip(found.row[kept], found.col[kept], npmi[kept].round(6).tolist(), strict=True)
+    return {f"{words[first]} {words[second]}": strength for first, second, strength in cells}
+
+
+def unrivalled(strengths: dict[str, float], texts: Iterable[str], tokenizer: Tokenizer) -> list[str]:
+    """The pairs that seldom overlap a stronger one, as "saw new" does "new york". A name is the stronger."""
+    balance = Counter[str]()
+    for text in texts:
+        words = [(word, piece.istitle()) for piece in tokenizer.pieces(text) for word in tokenizer.words(piece)]
+        pairs = [(f"{first} {second}", a and b) for (first, a), (second, b) in pairwise(words)]
+        ranks = [0, *(strengths[pair] + is_name if pair in strengths else 0 for pair, is_name in pairs), 0]
+        for (pair, _), before, own, after in zip(pairs, ranks, ranks[1:], ranks[2:], strict=False):
+            if own:
+                balance[pair] += 1 if before < own >= after else -1
+    return [pair for pair in strengths if balance[pair] >= 0]
 
 
 class Joiner:

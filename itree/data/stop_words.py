@@ -1,34 +1,27 @@
 """Stop words, and the languages that a corpus is in."""
 
-import unicodedata
+import logging
+import tomllib
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cache
-
-import stopwordsiso
+from importlib.resources import files
 
 from itree.errors import InputError
 
-# Function words only. Particles such as "up" and "off" stay, as they name things: a top up, a system that is down.
-_ENGLISH = """
-a an the this that these those each every either neither some any no none all both several many much more most few
-fewer less least other others another such own same enough
-i me my mine myself we us our ours ourselves you your yours yourself yourselves he him his himself she her hers herself
-it its itself they them their theirs themselves one oneself who whom whose which what whoever whatever whichever
-someone somebody something anyone anybody anything everyone everybody everything nobody nothing
-am is are was were be been being have has had having do does did doing can cannot could may might must shall should
-will would ought
-about above across after against along amid among amongst around as at before behind below beneath beside besides
-between beyond by despite during except for from in inside into of on onto over per since than through throughout till
-to toward towards under unless unlike until upon versus via with within without
-and but or nor so yet if because although though while whilst whereas whether once when whenever where wherever why how
-here there then now also too very just only even not never ever again already always often sometimes still quite rather
-almost else however therefore thus hence moreover furthermore nevertheless otherwise meanwhile instead indeed perhaps
-anyway somehow somewhere anywhere everywhere nowhere elsewhere thereby therein thereof whereby wherein etc
-im ive dont doesnt didnt isnt arent wasnt werent hasnt havent hadnt cant couldnt shouldnt wouldnt
-"""
-# A language's stop words make up about 40% of its text, and another's under 20%.
-_LEAST_STOP_SHARE, _LEAST_DISTINCT = 0.25, 3
-_LEAST_CORPUS_SHARE = 0.04  # for a language to count
+_SAME_LIST = {"nb": "no", "nn": "no", "bs": "hr", "sr": "hr", "ms": "id"}
+_LEAST_DISTINCT = 2  # function words, for a document to count for a language
+_LEAST_CORPUS_SHARE = 0.04
+
+
+@cache
+def stop_lists() -> dict[str, frozenset[str]]:
+    lists = tomllib.loads((files("itree.data") / "stop_words.toml").read_text("utf-8"))
+    return {code: frozenset(word.replace("_", " ") for word in words.split()) for code, words in lists.items()}
+
+
+def stop_words_of(languages: Iterable[str]) -> frozenset[str]:
+    return frozenset[str]().union(*(stop_lists().get(_SAME_LIST.get(code, code), ()) for code in languages))
 
 
 def named_languages(given: object) -> list[str]:
@@ -36,48 +29,34 @@ def named_languages(given: object) -> list[str]:
     codes = [code.strip().lower() for code in (given if isinstance(given, list | tuple) else str(given).split(","))]
     if codes in (["auto"], ["none"]):
         return []
-    if unknown := [code for code in codes if not stopwordsiso.has_lang(code)]:
-        known = " ".join(sorted(stopwordsiso.langs()))
-        raise InputError(f"no stop words for language {unknown[0]!r}; choose auto, none or some of: {known}")
+    if unknown := [code for code in codes if len(code) != 2 or not code.isalpha()]:
+        raise InputError(f"{unknown[0]!r} is no language code; choose auto, none or some of: {' '.join(stop_lists())}")
     return codes
 
 
-@cache
-def _of_language(language: str) -> frozenset[str]:
-    words = _ENGLISH.split() if language == "en" else stopwordsiso.stopwords(language)
-    return frozenset(unicodedata.normalize("NFC", word) for word in words)
-
-
-def stop_words_of(languages: Iterable[str]) -> frozenset[str]:
-    return frozenset[str]().union(*map(_of_language, languages))
+def warn_of_no_list(languages: Iterable[str]) -> None:
+    if lacking := [code for code in languages if not stop_words_of([code])]:
+        logging.getLogger(__name__).warning(
+            f"There are no stop words for the language {lacking[0]!r}; list its function words with --stop-words."
+        )
 
 
 def find_languages(documents: Sequence[list[str]]) -> list[str]:
-    """Each language in turn claims the documents that are rich in its stop words, the commonest first."""
-    left, found = [[token.lower() for token in tokens] for tokens in documents], list[str]()
-    total = sum(map(len, left))
-    stops = {
-        language: [[token for token in tokens if token in _of_language(language)] for tokens in left]
-        for language in sorted(stopwordsiso.langs())
-    }
-    overall = {language: sum(map(len, own)) for language, own in stops.items()}
-    claims = {
-        language: {
-            at
-            for at, tokens in enumerate(left)
-            if len(own[at]) > _LEAST_STOP_SHARE * len(tokens) and len(set(own[at])) >= _LEAST_DISTINCT
-        }
-        for language, own in stops.items()
-    }
-    while True:
-        best = max(claims, key=lambda language: sum(len(stops[language][at]) for at in claims[language]))
-        if sum(len(left[at]) for at in claims[best]) <= _LEAST_CORPUS_SHARE * total:
-            break
-        found.append(best)
-        # A document stays with this language unless another has twice its stop words.
-        claims = {
-            language: {at for at in own if len(stops[language][at]) >= 2 * len(stops[best][at])}
-            for language, own in claims.items()
-        }
-    best = max(overall, key=overall.__getitem__)
-    return found or [best] * (overall[best] > _LEAST_STOP_SHARE * total)
+    """The commonest first. Short texts are easily mistaken, so a document counts only if its function words agree."""
+    from py3langid import classify
+
+    guesses = [(classify(" ".join(tokens).lower())[0], {token.lower() for token in tokens}) for tokens in documents]
+    sizes, found = Counter[str](), list[str]()
+    for code, words in guesses:
+        sizes[_SAME_LIST.get(code, code)] += len(words)
+    for code, size in sizes.most_common():
+        own, earlier = stop_words_of([code]), stop_words_of(found)
+        agreeing = sum(
+            len(words)
+            for guess, words in guesses
+            if _SAME_LIST.get(guess, guess) == code
+            and len(words & own) >= max(_LEAST_DISTINCT, len(words & earlier) + 1)
+        )
+        if agreeing > _LEAST_CORPUS_SHARE * sizes.total() or (not own and size > 0.8 * sizes.total()):
+            found.append(code)
+    return found

@@ -1,4 +1,4 @@
-"""Reads CSV and TSV, Excel, Parquet and JSON as blocks of rows."""
+"""Reads CSV and TSV, Excel, Parquet, JSON and RIS as blocks of rows."""
 
 import csv
 import json
@@ -7,13 +7,13 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, count, islice
 from pathlib import Path
 from typing import Any
 
 from itree.data.corpus import BLOCK, MAX_DOCUMENTS, Tokenized, batched, numbered
 from itree.data.files import MAX_LINE_LENGTH, read_whole, suffix
-from itree.data.tables import Columns, Table, distinct_names, has_usual_name, header_row
+from itree.data.tables import Columns, Table, distinct_names, find_column, has_usual_name, header_row
 from itree.errors import InputError
 
 SAMPLE_ROWS = 200
@@ -21,6 +21,12 @@ MAX_JSON_LENGTH = 1_000_000_000
 SEPARATORS = "\t;,|"
 _NO_SEPARATOR = "\0"  # which no line holds
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "none": _NO_SEPARATOR, "": _NO_SEPARATOR}
+# Where Twitter keeps the whole of a `text` that it cuts.
+_WHOLE_TWEET = [
+    f"{tweet}{field}"
+    for tweet in ("retweeted_status.", "")
+    for field in ("extended_tweet.full_text", "full_text", "text")
+]
 _log = logging.getLogger(__name__)
 
 Row = tuple[int, list[str]]  # the line that a row starts on, and its cells
@@ -34,6 +40,7 @@ class Dialect:
     quote_char: str
     header: bool | None
     separator: str | None
+    sheet: str | None
 
     def __post_init__(self) -> None:
         if len(self.quote_char) > 1 or self.quote_char in set(f"{SEPARATORS}\r\n"):
@@ -131,6 +138,9 @@ def _as_tables(path: Path, rows: Iterator[Row], dialect: Dialect, notes: list[st
     at = header_row(path, [cells for _, cells in start], dialect.columns, dialect.header)
     notes.append("no header" if at is None else f"a header on line {start[at][0]}")
     header, start = (None, start) if at is None else (start[at][1], start[at + 1 :])
+    while header and start and _repeats_header(start[0][1][0], header[0]):
+        notes.append("a survey's further header rows left out")
+        del start[0]
     names = distinct_names(header) if header else numbered(_usual_width(start))
 
     def filled(line: int, cells: list[str]) -> list[str]:
@@ -153,6 +163,11 @@ def _as_tables(path: Path, rows: Iterator[Row], dialect: Dialect, notes: list[st
         yield dict(zip(names, map(list, zip(*block, strict=True)), strict=True))
 
 
+def _repeats_header(cell: str, name: str) -> bool:
+    """Qualtrics gives each column its name, then its question, then its import id."""
+    return cell.startswith('{"ImportId"') or (name, cell) == ("StartDate", "Start Date")
+
+
 def as_text(value: Any) -> str:
     """A cell of any type. A list is tokens. Half a surrogate pair, as in cut-off tweets, cannot be written."""
     if isinstance(value, str):
@@ -165,40 +180,55 @@ def as_text(value: Any) -> str:
 
 
 def read_workbook(path: Path, dialect: Dialect, notes: list[str]) -> Iterator[Table]:
-    """The first sheet that has anything on it."""
-    from python_calamine import CalamineError, CalamineWorkbook
+    """The sheet that was named, or the first visible one that has anything on it."""
+    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     try:
         book = CalamineWorkbook.from_filelike(read_whole(path))
-        sheets = [sheet for sheet in map(book.get_sheet_by_name, book.sheet_names) if sheet.total_height or sheet.width]
+        names = [each.name for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible]
+        if dialect.sheet is not None:
+            names = [find_column(path, book.sheet_names, dialect.sheet, "--sheet", "sheet")]
+        sheets = [sheet for sheet in map(book.get_sheet_by_name, names) if sheet.total_height or sheet.width]
     except CalamineError as error:
         raise InputError(
             f"{path}: not a whole workbook ({error}); save it again, or save the documents as CSV"
         ) from None
     if len(sheets) > 1:
-        others = ", ".join(repr(sheet.name) for sheet in sheets[1:])
-        _log.warning(f"{path}: only the sheet {sheets[0].name!r} is read, and not {others}; save each as its own file.")
+        _log.warning(f"{path}: only the sheet {sheets[0].name!r} is read; name another with --sheet.")
     rows = ((line, list(map(as_text, row))) for sheet in sheets[:1] for line, row in enumerate(sheet.iter_rows(), 1))
     return _as_tables(path, (row for row in rows if any(map(str.strip, row[1]))), dialect, notes, "")
 
 
 def read_parquet(path: Path) -> Iterator[Table]:
+    """The index of a pandas frame becomes the unnamed column. It is stored as a column, or as a range."""
     import pyarrow.parquet
 
     try:
-        with pyarrow.parquet.ParquetFile(
-            path if path.is_file() and suffix(path) == path.suffix.lower() else read_whole(path)
-        ) as file:
-            if file.metadata.num_rows > MAX_DOCUMENTS:
-                raise InputError(
-                    f"{path}: {file.metadata.num_rows:,} rows pass the limit of {MAX_DOCUMENTS:,}; split it"
-                )
+        is_plain = path.is_file() and suffix(path) == path.suffix.lower()
+        with pyarrow.parquet.ParquetFile(path if is_plain else read_whole(path)) as file:
+            if (rows := file.metadata.num_rows) > MAX_DOCUMENTS:
+                raise InputError(f"{path}: {rows:,} rows pass the limit of {MAX_DOCUMENTS:,}; split it")
+            index = next(iter((file.schema_arrow.pandas_metadata or {}).get("index_columns", [])), None)
+            numbers = count(index["start"], index["step"]) if isinstance(index, dict) else None
             for batch in file.iter_batches(BLOCK // 5):
                 table = _as_table(batch.to_pylist())
-                index = table.pop("__index_level_0__", None)  # pandas' own
-                yield {"": index} | table if index else table
+                ids = list(map(str, islice(numbers, len(batch)))) if numbers else table.get(index or "")
+                yield ({"": ids} if ids else {}) | {n: c for n, c in table.items() if not n.startswith("__index_level")}
     except pyarrow.ArrowException as error:
         raise InputError(f"{path}: not a whole Parquet file ({str(error).splitlines()[0]}); write it again") from None
+
+
+def read_records(path: Path, lines: Iterator[str], is_web_of_science: bool) -> Iterator[Table]:
+    """RIS, or Web of Science's plain text. Columns have rispy's names, such as title, abstract and year."""
+    import rispy
+
+    try:
+        parser = rispy.WokParser if is_web_of_science else rispy.RisParser
+        records = rispy.loads("".join(f"{line}\n" for line in lines), implementation=parser, skip_unknown_tags=True)
+    except (ValueError, LookupError, AttributeError, rispy.parser.ParseError) as error:
+        raise InputError(f"{path}: not whole records ({error}); export them again") from None
+    joined = ({name: "; ".join(v) if isinstance(v, list) else v for name, v in each.items()} for each in records)
+    return map(_as_table, batched(joined, len))
 
 
 def read_json(path: Path, lines: Iterator[str]) -> Iterator[Table]:
@@ -243,9 +273,13 @@ def _unwrapped(value: dict[str, Any]) -> Any:
     """The records in what pandas writes, by columns, by index or split, and in an API's answer."""
     parts = list(value.values())
     if isinstance(value.get("columns"), list) and isinstance(rows := value.get("data"), list):
-        return [
-            dict(zip(map(str, value["columns"]), row, strict=False)) if isinstance(row, list) else row for row in rows
-        ]
+        names, index = list(map(str, value["columns"])), value.get("index")
+        records = [dict(zip(names, row, strict=False)) if isinstance(row, list) else {"text": row} for row in rows]
+        return (
+            [{"": key} | each for key, each in zip(index, records, strict=False)]
+            if isinstance(index, list)
+            else records
+        )
     lists = [part for part in parts if isinstance(part, list) and part and all(isinstance(each, dict) for each in part)]
     if len(lists) == 1:
         return lists[0]
@@ -262,6 +296,9 @@ def _unwrapped(value: dict[str, Any]) -> Any:
 
 def _as_table(records: list[dict[str, Any]]) -> Table:
     flat = [dict(_flattened(record)) for record in records]
+    for record in flat:
+        if "created_at" in record and (whole := next(filter(None, map(record.get, _WHOLE_TWEET)), None)):
+            record["text"] = whole
     names = {name: None for record in flat for name in record} or {"text": None}
     return {name: [as_text(record.get(name)) for record in flat] for name in names}
 

@@ -3,22 +3,23 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from statistics import median
 
 from itree.data.corpus import Corpus, numbered
 from itree.errors import InputError
 
 Table = dict[str, list[str]]  # a block of rows, by column
 Column = str | int | None
+TextColumns = Column | Sequence[str | int]
 
 USUAL_NAMES = {
-    "text": ("text", "content", "body", "document", "article", "abstract", "review", "message"),
+    "text": ("text", "content", "body", "document", "article", "abstract", "review", "message", "ab", "full_text"),
     "label": ("label", "category"),
     "id": ("id", "doc_id", "doc"),
 }
 _MOST_TITLE_ROWS = 10
 _NAME_WORDS, _SENTENCE_WORDS = 3, 8  # a name has at most the first, and a cell with the second is running text
-_RIVAL_SHARE = 0.75
+_RUNNING_TEXT = 4  # words a cell
+_WORD = re.compile(r"[\u2e80-\u9fff]{2}|(?<!\S)[^\s\d]+(?!\S)")
 _VALUE = re.compile(r"\S*\d\S*( \S+){0,2}")  # a number, a date or a code
 
 
@@ -26,12 +27,15 @@ _VALUE = re.compile(r"\S*\d\S*( \S+){0,2}")  # a number, a date or a code
 class Columns:
     """Each a name, a position from 1, or None to go by the usual names."""
 
-    text: Column = None
+    text: TextColumns = None
     label: Column = None
     id: Column = None
 
+    def texts(self) -> list[str | int]:
+        return [] if self.text is None else [self.text] if isinstance(self.text, str | int) else list(self.text)
+
     def names(self) -> set[str]:
-        given = (self.text, self.label, self.id)
+        given = (*self.texts(), self.label, self.id)
         return {fold(column) for column in given if isinstance(column, str) and not column.isdecimal()}
 
 
@@ -61,31 +65,20 @@ def header_row(source: object, rows: Sequence[list[str]], columns: Columns, head
 
 
 def _is_header(first: list[str], body: Sequence[list[str]]) -> bool | None:
-    """It is, unless it plainly looks like the rows below. None if either is plausible."""
-    first = [fold(cell) for cell in first]
+    """None unless it is plain."""
+    names = [fold(cell) for cell in first]
     below = [[fold(cells[at]) for cells in body if at < len(cells) and cells[at].strip()] for at in range(len(first))]
-    repeated = [name in cells for name, cells in zip(first, below, strict=True)]
-    values = [
-        bool(cells) and sum(bool(_VALUE.fullmatch(cell)) for cell in cells) >= 0.9 * len(cells) for cells in below
-    ]
-    is_value = [bool(_VALUE.fullmatch(name)) for name in first]
-    words = [len(name.split()) for name in first]
-    if any(has_usual_name([name]) and not again for name, again in zip(first, repeated, strict=True)):
+    columns = [(name, cells) for name, cells in zip(names, below, strict=True) if name not in cells]
+    of_values = [name for name, cells in columns if sum(bool(_VALUE.fullmatch(c)) for c in cells) > 0.9 * len(cells)]
+    if has_usual_name(name for name, _ in columns) or not all(map(_VALUE.fullmatch, of_values)):
         return True
-    if any(values[at] and not is_value[at] and not repeated[at] and (name or not at) for at, name in enumerate(first)):
-        return True
-    if any(repeated) or (values[0] and is_value[0]):
+    longest = max(len(name.split()) for name in names)
+    if len(columns) < len(names) or names[0] in of_values:
         return False
-    longest = words.index(max(words))
-    usual = max((median(len(cell.split()) for cell in cells) for cells in below if cells), default=0)
-    if words[longest] <= _NAME_WORDS:
-        return usual >= _SENTENCE_WORDS or not any(value and own for value, own in zip(values, is_value, strict=True))
-    asks = [cell.endswith(("?", ":")) for cell in (first[longest], *below[longest])]
-    if asks[0] and sum(asks[1:]) < 0.05 * len(asks):
-        return True
-    if words[longest] >= _SENTENCE_WORDS or any(value and own for value, own in zip(values, is_value, strict=True)):
+    if longest >= _SENTENCE_WORDS and not names[-1].endswith(("?", ":")):
         return False
-    return True if 3 * words[longest] <= usual else None
+    has_prose = any(len(cell.split()) >= _SENTENCE_WORDS for cells in below for cell in cells[:1])
+    return True if longest <= _NAME_WORDS and (has_prose or not of_values) else None
 
 
 def distinct_names(names: Iterable[str]) -> list[str]:
@@ -95,14 +88,14 @@ def distinct_names(names: Iterable[str]) -> list[str]:
     return result
 
 
-def find_column(source: object, names: Sequence[str], given: str | int, option: str) -> str:
+def find_column(source: object, names: Sequence[str], given: str | int, option: str, kind: str = "column") -> str:
     """A name goes before a position, as a table may name its columns by numbers."""
     if len(found := [name for name in names if fold(name) == fold(str(given))]) == 1 and isinstance(given, str):
         return found[0]
     if str(given).isdecimal() and 1 <= int(given) <= len(names):
         return names[int(given) - 1]
     known = f"one of {', '.join(repr(name[:30]) for name in names[:30])} or a position from 1 to {len(names)}"
-    raise InputError(f"{source}: no single column {given!r}; give {option} {known if names else 'with a table'}")
+    raise InputError(f"{source}: no single {kind} {given!r}; give {option} {known if names else 'with a table'}")
 
 
 def as_documents(source: object, tables: Iterable[Table], columns: Columns, notes: list[str]) -> Iterator[Corpus]:
@@ -110,39 +103,56 @@ def as_documents(source: object, tables: Iterable[Table], columns: Columns, note
     done = 0
     for table in tables:
         if not done:
-            text, label, key = _choose(source, table, columns)
-            ids = "are row numbers" if key is None else f"from {key!r}" if key else "from the unnamed first column"
-            notes += [f"text from {text!r}", f"ids {ids}", *[f"labels from {label!r}"] * (label is not None)]
+            label, key = _label_and_id(source, table, columns)
+            texts = [find_column(source, list(table), given, "--text-column") for given in columns.texts()]
+            texts = texts or [_text_column(source, {n: cells for n, cells in table.items() if n not in (label, key)})]
+            ids = "are row numbers" if key is None else f"from {key!r}" if key else "from the index"
+            notes += [f"text from {' and '.join(map(repr, texts))}", f"ids {ids}"]
+            notes += [] if label is None else [f"labels from {label!r}"]
         blank = [""] * len(next(iter(table.values())))
         keys = numbered(len(blank), done) if key is None else [cell.strip() for cell in table.get(key, blank)]
         labels = None if label is None else [cell.strip() for cell in table.get(label, blank)]
-        texts = ["" if cell == "NaN" else cell for cell in table.get(text, blank)]
-        yield Corpus(keys, texts, labels=labels, columns=table)
+        rows = zip(*(table.get(name, blank) for name in texts), strict=True)
+        filled = ([cell for cell in row if cell not in ("", "NaN")] for row in rows)
+        yield Corpus(
+            keys, [row[0] if len(row) == 1 else "\n\n".join(row) for row in filled], labels=labels, columns=table
+        )
         done += len(blank)
 
 
-def _choose(source: object, table: Table, columns: Columns) -> tuple[str, str | None, str | None]:
-    names = list(table)
+def _usual(role: str, names: Iterable[str]) -> list[str]:
+    return [name for name in names if fold(name) in USUAL_NAMES[role]]
 
-    def find(role: str, given: Column) -> str | None:
-        if given is not None:
-            return find_column(source, names, given, f"--{role}-column")
-        return next((name for usual in USUAL_NAMES[role] for name in names if fold(name) == usual), None)
 
-    text, label, key = find("text", columns.text), find("label", columns.label), find("id", columns.id)
-    if columns.id is None and key is not None and fold(key) == "doc" and columns.text != 1:
-        key = None  # in a corpus it may be the text; in a table of metadata it is our own name for the id
-    if key is None and len(names) > 1 and not names[0] and len(set(table[""])) == len(table[""]):
-        key = ""  # the index of pandas, or the row names of R
-    if text is not None and (columns.text is not None or fold(text) == "text"):
-        return text, label, key
-    words = {name: sum(len(cell.split()) + len(cell) / 20 for cell in set(table[name])) for name in names}
-    ranked = sorted((name for name in names if name not in (label, key)), key=lambda name: -words[name])
-    if not ranked:
+def _label_and_id(source: object, table: Table, columns: Columns) -> tuple[str | None, str | None]:
+    """A column gives the ids unasked only if each of its cells is filled, and is like no other."""
+    if columns.label is None:
+        label = next(iter(_usual("label", table)), None)
+    else:
+        label = find_column(source, list(table), columns.label, "--label-column")
+    if columns.id is not None:
+        return label, find_column(source, list(table), columns.id, "--id-column")
+    names = _usual("id", table) + ([""] if len(table) > 1 and "" in table else [])
+    for name in names:
+        cells = [cell.strip() for cell in table[name]]
+        is_text = fold(name) == "doc" and columns.text != 1  # in a table of metadata it is our own name for the id
+        if not is_text and (columns.text == 1 or (all(cells) and len(set(cells)) == len(cells))):
+            return label, name
+    return label, None
+
+
+def _text_column(source: object, table: Table) -> str:
+    """The one named text, or the only one that holds running text, or the only such one with a usual name."""
+    if named := [name for name in table if fold(name) == "text"]:
+        return named[0]
+    if not table:
         raise InputError(f"{source}: no column is left to hold the text; add one, or name it with --text-column")
-    # A column named "document" or "content" may hold only file names or kinds.
-    if text is not None and 2 * words[text] >= words[ranked[0]]:
-        return text, label, key
-    if len(ranked) > 1 and words[ranked[1]] > max(_RIVAL_SHARE * words[ranked[0]], 4 * len(table[ranked[0]])):
-        raise InputError(f"{source}: {ranked[0]!r} and {ranked[1]!r} both hold text; choose one with --text-column")
-    return ranked[0], label, key
+    words = {
+        name: sum(len(_WORD.findall(cell[:500])) for cell in set(cells)) / max(sum(map(bool, cells)), 1)
+        for name, cells in table.items()
+    }
+    rivals = [name for name in table if words[name] >= min(_RUNNING_TEXT, max(words.values()) / 2)]
+    if len(rivals := _usual("text", rivals) or rivals) > 1:
+        shown = ", ".join(repr(name[:30]) for name in sorted(rivals, key=lambda name: -words[name])[:6])
+        raise InputError(f"{source}: several columns hold text ({shown}); give --text-column for each that you want")
+    return rivals[0]

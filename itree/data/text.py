@@ -10,19 +10,21 @@ import numpy as np
 import regex
 from scipy import sparse
 
+from itree.data.boilerplate import find_boilerplate
 from itree.data.corpus import MAX_VOCABULARY, Corpus, Stream, as_counts, numbered, select_words
 from itree.data.count_files import read_words
 from itree.data.files import as_paths
-from itree.data.phrases import Joiner, find_phrases
+from itree.data.phrases import Joiner, find_phrases, unrivalled
 from itree.data.spool import Spool, stacked_counts
-from itree.data.stop_words import find_languages, named_languages, stop_words_of
-from itree.data.tokenizer import Numbering, Tokenizer, Vocabulary, is_japanese, lemma_languages, segmenter
+from itree.data.stop_words import find_languages, named_languages, stop_words_of, warn_of_no_list
+from itree.data.tokenizer import RULES, Numbering, Tokenizer, Vocabulary, is_japanese, lemma_languages, segmenter
 from itree.errors import InputError, check_choice, check_number
 from itree.progress import tracked
 
 _CJK = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}]")
 _UNSPACED = regex.compile(r"[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]")
 _SAMPLE_TEXTS, _SAMPLE_LENGTH = 500, 2000
+_BOILERPLATE_TEXTS = 5000
 # Below this many documents, the default cut-offs would leave next to nothing.
 _SMALL_CORPUS = 100
 _DROPPED_SHOWN = 30
@@ -42,14 +44,15 @@ class TextSettings:
     keep_words: Any = ()
     phrases: bool = False
     lemmas: bool = False
-    tokenizer_rules: int = 2
+    keep_repeats: bool = False
+    tokenizer_rules: int = RULES
 
     def __post_init__(self) -> None:
         check_number("min_df", self.min_df, 1, whole=True)
         check_number("max_df", self.max_df, 0, 1)
         check_number("max_words", self.max_words, 2, MAX_VOCABULARY, whole=True)
         named_languages(self.language)
-        for name in ("tokenized", "phrases", "lemmas"):
+        for name in ("tokenized", "phrases", "lemmas", "keep_repeats"):
             check_choice(name, getattr(self, name), (True, False))
         for name in ("stop_words", "keep_words"):
             object.__setattr__(self, name, tuple(sorted(set(_listed(getattr(self, name))))))
@@ -57,8 +60,11 @@ class TextSettings:
 
 def _listed(words: Any) -> Iterable[str]:
     if isinstance(words, str | os.PathLike):
-        entries = (line for _, line in read_words(as_paths(words)[0], "utf-8") if not line.startswith("# "))
-        return filter(None, (word.strip(' "') for entry in entries for word in regex.split("[,;]", entry)))
+        lines = [(at, line) for at, line in read_words(as_paths(words)[0], "utf-8") if not line.startswith("# ")]
+        for number, line in lines:
+            if len(line.split()) > (4 if len(lines) > 1 else 1) and not regex.search("[,;]", line):
+                raise InputError(f"{words}:{number}: one phrase, or several words? End each entry with a comma")
+        return filter(None, (word.strip(' "') for _, line in lines for word in regex.split("[,;]", line)))
     return map(str, words)
 
 
@@ -66,7 +72,7 @@ def unused_text_settings(has_texts: bool, has_vocabulary: bool, settings: TextSe
     """Those that were set although this corpus's words are not chosen, with the reason."""
     if has_texts and not has_vocabulary:
         return {}
-    used = ("tokenized", "tokenizer_rules", *(("language", "lemmas") if has_texts else ()))
+    used = ("tokenized", "tokenizer_rules", *(("language", "lemmas", "keep_repeats") if has_texts else ()))
     changed = [name for name, value in asdict(settings).items() if value != getattr(TextSettings, name)]
     return {name: "counts, or texts with a vocabulary" for name in changed if name not in used}
 
@@ -118,9 +124,12 @@ def check_enough_to_learn(stream: Stream, counts: Any) -> None:
 
 
 def _fit_tokenizer(stream: Stream, settings: TextSettings) -> Tokenizer:
-    step = len(stream) // _SAMPLE_TEXTS + 1
-    sample = [text[:_SAMPLE_LENGTH] for block in stream for text in (block.texts or [])[::step]]
+    step = len(stream) // _BOILERPLATE_TEXTS + 1
+    texts = [text for block in stream for text in (block.texts or [])[::step]]
     plain = Tokenizer(settings.tokenizer_rules, settings.tokenized)
+    if not (settings.keep_repeats or settings.tokenized):
+        plain = replace(plain, boilerplate=find_boilerplate(texts, keep_universal=len(stream) < _SMALL_CORPUS))
+    sample = [text[:_SAMPLE_LENGTH] for text in texts[:: len(texts) // _SAMPLE_TEXTS + 1]]
     tokens = [token for text in sample for token in plain(text)]
     if not settings.tokenized:
         if _unspaced_share(tokens, _UNSPACED) > 0.5:
@@ -134,13 +143,19 @@ def _fit_tokenizer(stream: Stream, settings: TextSettings) -> Tokenizer:
     if settings.language == "auto":
         languages = find_languages([plain(text) for text in sample])
         languages += [plain.segmenter] if plain.segmenter and plain.segmenter not in languages else []
-    plain = replace(plain, languages=tuple(languages))
     if settings.lemmas:
-        lemma_languages(plain.languages)
+        lemma_languages(tuple(languages))
+    if not (settings.stop_words or stream.vocabulary):
+        warn_of_no_list(languages)
+    tokenizer = with_word_lists(replace(plain, languages=tuple(languages)), settings, stop_words_of(languages))
+    return replace(tokenizer, stop_words=()) if stream.vocabulary else tokenizer
+
+
+def with_word_lists(plain: Tokenizer, settings: TextSettings, function_words: frozenset[str]) -> Tokenizer:
     keep = {plain.fold(word) for word in settings.keep_words}
     warn_of_impossible(sorted(keep), plain, "--keep-words")
-    stops = stop_words_of(languages) | {plain.fold(word).lower() for word in settings.stop_words}
-    stops = frozenset() if stream.vocabulary else stops - {word.lower() for word in keep}
+    stops = function_words | {plain.fold(word).lower() for word in settings.stop_words}
+    stops -= {word.lower() for word in keep}
     return replace(plain, lemmas=settings.lemmas, stop_words=tuple(sorted(stops)), keep_words=tuple(sorted(keep)))
 
 
@@ -191,7 +206,10 @@ def _frequent_words(stream: Stream, settings: TextSettings, tokenizer: Tokenizer
         allowed = np.array([bool(word) and word.lower() not in stops for word in numbering])
         without = Joiner(_phrases(tokenizer.stop_words, tokenizer), numbering)
         allowed = np.pad(allowed, (0, len(numbering) - len(allowed)))
-        found = find_phrases((without(sequence) for sequence, _ in sequences), list(numbering), allowed)
+        strengths = find_phrases((without(sequence) for sequence, _ in sequences), list(numbering), allowed)
+        found = list(strengths)
+        if tokenizer.rules > 2:
+            found = unrivalled(strengths, next(iter(stream)).texts or [], tokenizer)
     join = Joiner([*fixed, *found], numbering)
     words = list(numbering)
     frequency, documents, every = np.zeros(len(words), int), 0, np.arange(len(words)) - 1
@@ -200,6 +218,8 @@ def _frequent_words(stream: Stream, settings: TextSettings, tokenizer: Tokenizer
         frequency[1:] += np.bincount(present.indices, minlength=len(words) - 1)
         documents += int(np.count_nonzero(np.diff(present.indptr)))
     kept, dropped = _choose_words(words, frequency, documents, settings, tokenizer)
+    if tokenizer.boilerplate:
+        dropped["repeats"] = list(tokenizer.boilerplate[:_DROPPED_SHOWN])
     vocabulary = Vocabulary([words[at] for at in kept], tokenizer)
     column = np.array([len(kept) if word and word.lower() not in stops else -1 for word in words])
     column[kept] = np.arange(len(kept))

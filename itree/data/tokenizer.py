@@ -12,6 +12,7 @@ from typing import Any, Self
 import numpy as np
 import regex
 
+from itree.data.boilerplate import without_boilerplate
 from itree.data.corpus import Tokenized, as_words
 from itree.errors import InputError, import_extra
 
@@ -34,18 +35,24 @@ _CONTRACTION = regex.compile(
 _WORD = regex.compile(r"(?=.*\p{L})\w\w+|[\p{Han}\p{Hangul}]")
 _KANA = regex.compile(r"[\p{Hiragana}\p{Katakana}]")
 _CJK_RUN = regex.compile(r"([\p{Han}\p{Hiragana}\p{Katakana}ー]+)")
+_HANDLE = regex.compile(r"(?<!\w)(?:RT )?@\w+")
+_COMPATIBILITY_LETTERS = regex.compile(
+    r"[\p{L}&&\P{Decomposition_Type=None}&&\P{Decomposition_Type=Canonical}]+", regex.V1
+)
 _MOST_CACHED = 500_000
+RULES = 3  # a run keeps the rules of the format that it was trained in
 
 
 @dataclass(frozen=True)
 class Tokenizer:
-    rules: int = 2  # runs of format 1 keep rules 1
+    rules: int = RULES
     tokenized: bool = False
     languages: tuple[str, ...] = ()
     segmenter: str | None = None  # zh or ja
     lemmas: bool = False
     stop_words: tuple[str, ...] = ()
     keep_words: tuple[str, ...] = ()
+    boilerplate: tuple[str, ...] = ()
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> Self:
@@ -66,12 +73,25 @@ class Tokenizer:
         text = unicodedata.normalize("NFC", text)
         if self.tokenized:
             return text
+        if self.rules > 2 and not text.isascii():  # ligatures and wide letters; NFKC of signs would glue ™ to its word
+            text = _COMPATIBILITY_LETTERS.sub(lambda found: unicodedata.normalize("NFKC", found[0]), text)
         text = text.replace("İ", "i").replace("’", "'").replace("\xad", "")
         return (text.replace("I", "ı") if self._turkish else text).lower()
 
+    @cached_property
+    def _boilerplate(self) -> frozenset[str]:
+        return frozenset(self.boilerplate)
+
+    def content(self, text: str) -> str:
+        """What is counted and embedded."""
+        return without_boilerplate(text, self._boilerplate) if self.rules > 2 and not self.tokenized else text
+
     def pieces(self, text: str) -> list[str]:
         """What lies between spaces. `words` is slow, but sees each distinct piece only once."""
+        text = self.content(text)
         if self.rules > 1 and not self.tokenized:
+            if "@" in text and self.rules > 2:
+                text = _HANDLE.sub(" . ", text)
             if "&" in text:
                 text = html.unescape(html.unescape(text))
             if "<" in text:
@@ -82,9 +102,11 @@ class Tokenizer:
         if self.rules == 1 and not self.tokenized:
             return _FIRST_WORD.findall(unicodedata.normalize("NFC", piece.lower()))
         if self.tokenized:
-            return [self._lemma(self.fold(piece))]
+            return [self._lemma(self.fold(piece), piece)]
         found = (part["word"] or BREAK for part in _PART.finditer(_ADDRESS.sub(".", self.fold(piece))))
-        return [self._lemma(each) if _WORD.fullmatch(each) else BREAK for word in found for each in self._split(word)]
+        return [
+            self._lemma(each, piece) if _WORD.fullmatch(each) else BREAK for word in found for each in self._split(word)
+        ]
 
     def _split(self, word: str) -> list[str]:
         if "'" in word:
@@ -101,12 +123,14 @@ class Tokenizer:
             ]
         return [word]
 
-    def _lemma(self, word: str) -> str:
+    def _lemma(self, word: str, piece: str) -> str:
         if not self.lemmas or word in self._as_they_are:
             return word
         from simplemma import lemmatize
 
-        lemma = self.fold(lemmatize(word, lemma_languages(self.languages)))
+        # Only its capital tells the German noun "Schulen" from the verb.
+        written = word.capitalize() if self.rules > 2 and word.capitalize() in piece else word
+        lemma = self.fold(lemmatize(written, lemma_languages(self.languages)))
         return lemma if _WORD.fullmatch(lemma) else word
 
     def __call__(self, text: str) -> list[str]:
@@ -163,7 +187,7 @@ class Numbering(dict[str, int]):
         """The words of all texts, with a break after each text, and where each text starts and the last ends."""
         numbers, starts, tokenizer, find = array("i"), array("q", [0]), self.tokenizer, self._pieces.__getitem__
         for text in texts:
-            if isinstance(text, Tokenized) and (text.final or tokenizer.tokenized) and tokenizer.rules > 1:
+            if isinstance(text, Tokenized) and tokenizer.rules > (1 if text.final or tokenizer.tokenized else 2):
                 numbers.extend(self[unicodedata.normalize("NFC", token)] for token in text.tokens)
             else:
                 numbers.extend(chain.from_iterable(map(find, tokenizer.pieces(text))))

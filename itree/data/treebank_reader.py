@@ -21,6 +21,7 @@ TREEBANK_SUFFIXES = (".conllu", ".conllup", ".conll", ".conllx", ".conll09", ".d
 _COLUMNS = ["ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC"]
 _CONLL_2009 = ["ID", "FORM", "LEMMA", "PLEMMA", "XPOS", "PPOS", "FEATS", "PFEAT", "HEAD", "PHEAD", "DEPREL", "PDEPREL"]
 _DECLARED_COLUMNS = re.compile(r"#\s*global\.columns\s*=(.*)")
+_SPLIT = re.compile(r"(?<![a-z])(train|dev|test)(?:ing|el)?(?![a-z])")
 _LINES_TO_TELL_FORMAT = 200
 _NUMBER = re.compile(r"[0-9]{1,9}")
 _TOKEN_ID = re.compile(r"[0-9]{1,9}([-.][0-9]{1,9})?")
@@ -90,6 +91,9 @@ def _treebank_files(path: Path) -> list[Path]:
     files = [file for file in visible_files(path) if not is_about_the_data(file)]
     for suffixes in (TREEBANK_SUFFIXES, (".txt", ".tsv", "")):
         if found := [file for file in files if suffix(file) in suffixes]:
+            splits = {split for file in found for split in _SPLIT.findall(str(file.relative_to(path)).lower())}
+            if len(splits) > 1:
+                raise InputError(f"{path}: it has {' and '.join(sorted(splits))} files; name those that you want")
             return found
     raise InputError(f"{path}: no file ends in {', '.join(TREEBANK_SUFFIXES)} or .txt; name the files themselves")
 

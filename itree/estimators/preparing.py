@@ -11,7 +11,7 @@ from itree.data.corpus import Corpus, Stream
 from itree.data.documents import distinct_documents, is_empty
 from itree.data.spool import Spool
 from itree.data.text import Counted, TextSettings, check_enough_to_learn, count_stream, count_words, training_counts
-from itree.data.tokenizer import Vocabulary
+from itree.data.tokenizer import RULES, Vocabulary
 from itree.errors import InputError
 from itree.store.files import METRICS, read_metrics
 from itree.store.resuming import Resumed
@@ -19,7 +19,7 @@ from itree.topics.documents import DocumentBlock, document_blocks
 from itree.topics.embedding import LEAST_SHORT_TEXTS, SHORT_LENGTH
 from itree.topics.given import Given
 from itree.topics.metadata import Metadata, MetadataSettings
-from itree.topics.migrations import first_tokenizer
+from itree.topics.migrations import earlier_tokenizer
 from itree.topics.results import TopicResults
 
 _LEAST_DISTINCT_SHARE = 0.25
@@ -45,12 +45,17 @@ def count_training(stream: Stream, text: TextSettings, resumed: Resumed | None, 
     if earlier:
         counted = count_stream(stream, earlier.vocabulary)._replace(dropped=earlier.dropped)
     else:
-        tokenizer = first_tokenizer(resumed.manifest) if resumed and text.tokenizer_rules == 1 else None
+        tokenizer = earlier_tokenizer(resumed.manifest, text) if resumed and text.tokenizer_rules < RULES else None
         counted = training_counts(stream, text, tokenizer)
         reasons = {"stop_words": "as stop words", "max_df": "for --max-df"}
         lists = [f"{reasons[why]}: {', '.join(words[:15])}" for why, words in counted.dropped.items() if why in reasons]
         if lists:
             _log.info(f"The commonest words dropped {'; '.join(lists)}. --keep-words keeps any.")
+        if repeats := counted.vocabulary.tokenizer.boilerplate:
+            shown = ", ".join(repr(sentence[:60]) for sentence in repeats[:5])
+            _log.info(
+                f"Set aside text that many documents repeat ({len(repeats):,}): {shown}. --keep-repeats keeps it."
+            )
     check_enough_to_learn(stream, counted.counts)
     return counted
 

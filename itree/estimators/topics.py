@@ -18,7 +18,7 @@ from itree.data.documents import Documents, as_stream, is_empty
 from itree.data.embeddings import CORPUS, ENGLISH, Embedder
 from itree.data.files import PathLike, is_stream
 from itree.data.spool import Spool
-from itree.data.tables import Column
+from itree.data.tables import Column, TextColumns
 from itree.data.text import Counted, TextSettings, WordCounter, count_words, unused_text_settings
 from itree.engines import TOPICS
 from itree.errors import InputError, check_choice
@@ -75,7 +75,7 @@ class NewBlock(NamedTuple):
 
 class TopicEstimator(TransformerMixin, Estimator):
     forest_: TopicForest
-    text_column: Column
+    text_column: TextColumns
     id_column: Column
     no_texts: bool
 
@@ -100,7 +100,7 @@ class TopicEstimator(TransformerMixin, Estimator):
         y: object = None,
         *,
         vocabulary: Sequence[str] | None = None,
-        text_column: Column = None,
+        text_column: TextColumns = None,
         test: Documents | None = None,
         run: PathLike | None = None,
         resume: bool = False,
@@ -153,7 +153,8 @@ class TopicEstimator(TransformerMixin, Estimator):
         model = resumed.manifest.get("embedding_model") if resumed else None
         kept = TrainingEmbeddings(earlier.embeddings if earlier else None, None, True, model)
         source = plan.values.get("document_embeddings")
-        embeddings = training_embeddings(recorded, source, stream, plan.seed, kept, self._device())
+        content = stream.with_texts(counted.vocabulary.tokenizer.content)
+        embeddings = training_embeddings(recorded, source, content, plan.seed, kept, self._device())
         if embeddings.are_given and embeddings.vectors is not None:
             given = replace(given, embeddings=embeddings.vectors)
             description = description | {"embeddings": fingerprint(embeddings.vectors)}
@@ -266,9 +267,10 @@ class TopicEstimator(TransformerMixin, Estimator):
     def _read(self, documents: Documents, embeddings: Any) -> Iterator[NewBlock]:
         check_is_fitted(self)
         stream, count = self._new_stream(documents), WordCounter(self._results.forest.vocabulary)
-        embed = self._embedder(embeddings)
+        embed, tokenizer = self._embedder(embeddings), self._results.forest.vocabulary.tokenizer
         for block in tracked(stream, "weighing", len(stream) or None):
-            yield NewBlock(block.ids, *count(block), embed(block) if embed else None)
+            content = replace(block, texts=block.texts and list(map(tokenizer.content, block.texts)))
+            yield NewBlock(block.ids, *count(block), embed(content) if embed else None)
         if embed:
             embed.check_length(len(stream))
         say_what_was_read(stream)

@@ -45,7 +45,8 @@ def updated(
     old_size = sum(len(block.ids) for block in old.weights)
     metadata = Metadata.gather(stream, _columns_like(old.given.metadata, next(iter(stream)), day_first))
     counted = count_stream(stream, _extended_vocabulary(old, run, stream, old_size))
-    data = TrainingCounts(counted.counts, counted.vocabulary, embed_all(given, embed)[rows] if embed else None)
+    embeddings = embed_all(given.with_texts(counted.vocabulary.tokenizer.content), embed)[rows] if embed else None
+    data = TrainingCounts(counted.counts, counted.vocabulary, embeddings)
     documents = Spool(document_blocks(stream, counted))
     if not counted.counts.nnz:
         _log.warning(f"{stream.source}: no document has a word that the run knows or can add; check the text column.")

@@ -26,13 +26,10 @@ def attachment_scores(gold: Treebank, predicted: Treebank) -> dict[str, float | 
     attached = np.equal(gold.heads, predicted.heads)
     relations = [[relation.partition(":")[0] for relation in each._column(DEPREL)] for each in (gold, predicted)]
     labelled = attached & (np.array(relations[0]) == np.array(relations[1])) if set(relations[0]) != {"_"} else None
-    # Gold UPOS says what is punctuation where it can, and otherwise the word's characters do.
-    words = np.array(
-        [
-            not is_punctuation(word) if tag == "_" else tag != "PUNCT"
-            for word, tag in zip(gold.words, gold.upos, strict=True)
-        ]
-    )
+    # CoNLL-X has other tags in the column of UPOS, and then a word's characters say what is punctuation.
+    has_upos = "PUNCT" in gold.upos
+    tagged = zip(gold.words, gold.upos, strict=True)
+    words = np.array([tag != "PUNCT" if has_upos and tag != "_" else not is_punctuation(word) for word, tag in tagged])
 
     def percent(right: np.ndarray | None, counted: np.ndarray) -> float | None:
         return float(100 * right[counted].mean()) if right is not None and counted.any() else None

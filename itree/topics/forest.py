@@ -28,7 +28,7 @@ from itree.store.files import (
 )
 from itree.store.manifest import read_manifest
 from itree.store.swap import finish_swap
-from itree.topics.summaries import LABEL_WORDS, summarise
+from itree.topics.summaries import LABEL_WORDS, has_words, summarise
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -144,7 +144,8 @@ class TopicForest:
         return {"support": float(self.support[topic]), "edge_support": float(self.edge_support[topic])}
 
     def top_words(self, topic: int, count: int = 10) -> list[str]:
-        return [self.vocabulary[word] for word in np.argsort(-self.topic_word[topic], kind="stable")[:count]]
+        ranked = np.argsort(-self.topic_word[topic], kind="stable")[:count]
+        return [self.vocabulary[word] for word in ranked[has_words(self.topic_word[topic])[ranked]]]
 
     def summary(self, topic: int) -> list[str]:
         """Words that speak for the topic's whole subtree, and set it apart from its parent and siblings."""

@@ -1,6 +1,7 @@
 """Documents' dates and groups. They are kept with a run, and never trained on."""
 
 import logging
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -76,6 +77,7 @@ class Metadata:
                 )[:5]
             parts.append(pandas.DataFrame(part, range(len(block)), dtype="category"))
         frame = _stacked(parts)
+        frame = frame.assign(**{name: _one_spelling(frame[name]) for role, name in roles if role in ("group", LABEL)})
         for role, name in roles:
             if role != LABEL and lacking[name]:
                 _log.warning(
@@ -116,12 +118,12 @@ class Metadata:
         return replace(self, period=fitting_period(dates, len(self.table), wanted, f"column {self.date!r}"))
 
     def followed_by(self, other: "Metadata") -> "Metadata":
-        """With the other's documents after these. The periods stay, unless they become too many."""
+        """With the other's documents after these. The periods stay."""
         groups = list(dict.fromkeys(self.groups + other.groups))
-        both = Metadata(
-            _stacked([self.table, other.table]), self.date or other.date, groups, self.cluster or other.cluster, None
-        )
-        return both.with_period(None) if self.period is None else replace(both, period=self.period)
+        table = _stacked([self.table, other.table])
+        table = table.assign(**{name: _one_spelling(table[name]) for name in groups})
+        both = Metadata(table, self.date or other.date, groups, self.cluster or other.cluster, None)
+        return both.with_period(self.period)
 
     def beside(self, other: "Metadata") -> "Metadata":
         """With the other's columns, for the same documents, in place of any of the same name or role."""
@@ -187,6 +189,17 @@ def _stacked(parts: Sequence[pandas.DataFrame]) -> pandas.DataFrame:
         for name in names
     }
     return pandas.DataFrame(columns, range(sum(map(len, parts))))
+
+
+def _one_spelling(column: pandas.Series) -> pandas.Series:
+    """Values that differ only in case, or in how their accents are encoded, become the commonest of them."""
+    spellings, chosen = dict[str, str](), dict[str, str]()
+    for value in column.value_counts().index:
+        composed = unicodedata.normalize("NFC", value)
+        chosen[value] = spellings.setdefault(composed.casefold(), composed)
+        if chosen[value] != composed:
+            _log.warning(f"In the column {column.name!r}, {composed!r} is taken as {chosen[value]!r}.")
+    return column.map(chosen).astype("category")
 
 
 def joined_by_id(table: Corpus, ids: list[str]) -> Corpus:

@@ -14,6 +14,8 @@ from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from itree.data.files import as_written
 from itree.data.spool import Spool
+from itree.data.stop_words import named_languages, stop_words_of
+from itree.data.text import TextSettings, with_word_lists
 from itree.data.tokenizer import Tokenizer
 from itree.store.files import DOC_METADATA, DOC_TOPICS, METRICS, read_metrics, reading_run_file, result_file
 from itree.store.manifest import Manifest
@@ -35,14 +37,19 @@ def first_sources(folder: Path, forest: TopicForest) -> Sources:
         return Sources.of(np.array(metrics.get("nodes") or metrics["sticks"]), len(forest.vocabulary))
 
 
-def first_tokenizer(manifest: Manifest) -> Tokenizer:
-    """That of format 1, with its stop list. A run that was not finished stored no vocabulary to go by."""
-    language, tokenized = manifest["data"].get("stop_words", "none"), manifest["settings"]["tokenized"]
-    words = (
-        {*ENGLISH_STOP_WORDS, *_FIRST_CONTRACTIONS.split()} if language == "en" else stopwordsiso.stopwords(language)
-    )
-    stop_words = tuple(sorted(map(Tokenizer(tokenized=True).fold, words)))
-    return Tokenizer(1, tokenized, () if language == "none" else (language,), stop_words=stop_words)
+def earlier_tokenizer(manifest: Manifest, settings: TextSettings) -> Tokenizer:
+    """That of format 1 or 2, with its stop lists. A run that was not finished stored no vocabulary to go by."""
+    languages = tuple(named_languages(manifest["data"].get("stop_words", "none")))
+    words = stopwordsiso.stopwords([code for code in languages if code != "en"])
+    if "en" in languages and settings.tokenizer_rules == 1:
+        words |= {*ENGLISH_STOP_WORDS, *_FIRST_CONTRACTIONS.split()}
+    elif "en" in languages:
+        words |= stop_words_of(["en"])
+    stop_words = frozenset(map(Tokenizer(tokenized=True).fold, words))
+    if settings.tokenizer_rules == 1:
+        return Tokenizer(1, settings.tokenized, languages, stop_words=tuple(sorted(stop_words)))
+    segmenter = next((code for code in languages if code in ("zh", "ja") and not settings.tokenized), None)
+    return with_word_lists(Tokenizer(2, settings.tokenized, languages, segmenter), settings, stop_words)
 
 
 def read_tables(

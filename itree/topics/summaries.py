@@ -7,6 +7,11 @@ import numpy as np
 SUMMARY_WORDS, LABEL_WORDS = 10, 3
 
 
+def has_words(probabilities: np.ndarray) -> np.ndarray:
+    """Which words a topic has. The others share the floor that its prior gives."""
+    return probabilities >= min(2 * probabilities.min() + 1e-12, 0.999 * probabilities.mean())
+
+
 def summarise(subtree_words: np.ndarray, parents: Sequence[int | None], top_down: Sequence[int]) -> list[list[int]]:
     """Each topic's words, best first. `subtree_words` has each word's share of the corpus in each subtree.
 
@@ -26,7 +31,8 @@ def summarise(subtree_words: np.ndarray, parents: Sequence[int | None], top_down
         if len(children) > 1:
             shared = np.sqrt(shared) * np.average(np.sqrt(words[children]), axis=0, weights=np.sqrt(mass[children]))
         contrast = np.log(words[topic] / around).round(6)
-        ranked = np.lexsort((-shared, -shared * contrast.clip(min=0)))[: SUMMARY_WORDS + LABEL_WORDS].tolist()
+        order = np.lexsort((-shared, -shared * contrast.clip(min=0)))
+        ranked = order[has_words(words[topic])[order]][: SUMMARY_WORDS + LABEL_WORDS].tolist()
         taken = [] if parent is None else summaries[parent][:LABEL_WORDS]
         label = [word for word in ranked if word not in taken][:LABEL_WORDS]
         summaries[topic] = [*label, *(word for word in ranked if word not in label)][:SUMMARY_WORDS]

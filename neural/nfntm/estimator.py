@@ -12,7 +12,7 @@ from scipy import sparse
 from itree.data.documents import Documents
 from itree.data.embeddings import source_name
 from itree.data.files import PathLike
-from itree.data.tables import Column
+from itree.data.tables import Column, TextColumns
 from itree.errors import InputError, check_number
 from itree.estimators.study import TopicModel
 from itree.topics.embedding import fitting_embeddings
@@ -61,7 +61,8 @@ class NFNTM(TopicModel):
         keep_words: PathLike | Sequence[str] | None = None,
         phrases: bool | None = None,
         lemmas: bool | None = None,
-        text_column: Column = None,
+        keep_repeats: bool = False,
+        text_column: TextColumns = None,
         id_column: Column = None,
         date_column: Column = None,
         group_column: Column | Sequence[Column] = None,
@@ -83,7 +84,7 @@ class NFNTM(TopicModel):
         y: object = None,
         *,
         vocabulary: Sequence[str] | None = None,
-        text_column: Column = None,
+        text_column: TextColumns = None,
         test: Documents | None = None,
         run: PathLike | None = None,
         resume: bool = False,

@@ -27,4 +27,4 @@ def test_a_child_that_is_most_of_its_parent_has_another_label():
 
 
 def test_a_lone_topic_has_its_top_words():
-    assert TopicForest(np.array([[0.1, 0.6, 0.3]]), list("abc"), [None]).label(0) == "b c a"
+    assert TopicForest(np.array([[0.1, 0.6, 0.3]]), list("abc"), [None]).label(0) == "b c"

@@ -13,7 +13,7 @@ from scipy import sparse
 from itree.data.documents import is_empty
 from itree.data.embeddings import source_name
 from itree.data.files import PathLike
-from itree.data.tables import Column
+from itree.data.tables import Column, TextColumns
 from itree.engines import MODELS
 from itree.errors import InputError, check_choice, check_number
 from itree.estimators.base import warn_of_unused
@@ -59,7 +59,8 @@ class _TopicSampler(TopicModel):
         keep_words: PathLike | Sequence[str] | None = None,
         phrases: bool | None = None,
         lemmas: bool | None = None,
-        text_column: Column = None,
+        keep_repeats: bool = False,
+        text_column: TextColumns = None,
         id_column: Column = None,
         date_column: Column = None,
         group_column: Column | Sequence[Column] = None,

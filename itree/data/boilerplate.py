@@ -1,0 +1,57 @@
+"""Sentences that many documents repeat, such as placeholders and signatures. They are about no subject."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from statistics import median
+
+import regex
+
+from itree.data.corpus import Tokenized
+
+_BOUNDARY = regex.compile(r"(\n|(?<=[.!?])[ \t]+|(?<=[。！？])|(?=©))")
+_DIGITS = regex.compile(r"\d+")
+_BRACKETED = regex.compile(r"[\[<(].*[\]>)]\.?")
+_LEAST_SHARE, _LEAST_DOCUMENTS, _LEAST_WORDS = 0.01, 5, 3
+_LONG_DOCUMENT = 30  # words; among shorter ones, such as survey answers, a common short text is a real answer
+_LONGEST_NOTICE = 15  # words after ©
+
+
+def _key(sentence: str) -> str:
+    return _DIGITS.sub("0", " ".join(sentence.lower().split()))
+
+
+def find_boilerplate(texts: Sequence[str], keep_universal: bool) -> tuple[str, ...]:
+    """The commonest first. `keep_universal` spares a sentence that every document has."""
+    copies = Counter(text for text in texts if text.strip() and not isinstance(text, Tokenized))
+    usual_length = median([len(text.split()) for text in copies] or [0])
+    alone, beside = Counter[str](), Counter[str]()
+    for text, count in copies.items():
+        sentences = set(map(_key, _BOUNDARY.split(text)[::2])) - {""}
+        if len(sentences) > 1:
+            beside.update(sentences)  # copies of a whole document count once
+        else:
+            alone.update(dict.fromkeys(sentences, count))
+
+    def is_boilerplate(sentence: str, count: int) -> bool:
+        words = len(sentence.split())
+        if _BRACKETED.fullmatch(sentence):
+            return True
+        if alone[sentence] > beside[sentence] / 4:
+            return usual_length >= max(_LONG_DOCUMENT, 10 * words)
+        return count >= _LEAST_DOCUMENTS and words >= _LEAST_WORDS and not (keep_universal and count == len(copies))
+
+    least = max(2, _LEAST_SHARE * len(texts))
+    common = sorted((-count, sentence) for sentence, count in (alone + beside).items() if count >= least)
+    return tuple(sentence for count, sentence in common if is_boilerplate(sentence, -count))
+
+
+def without_boilerplate(text: str, boilerplate: Collection[str]) -> str:
+    """Copyright notices go too, however rare each is."""
+    if isinstance(text, Tokenized) or not (boilerplate or "©" in text):
+        return text
+    parts = _BOUNDARY.split(text)
+    parts[::2] = [
+        "" if _key(part) in boilerplate or (part.startswith("©") and len(part.split()) <= _LONGEST_NOTICE) else part
+        for part in parts[::2]
+    ]
+    return "".join(parts)
