@@ -1,32 +1,32 @@
 """Sentences that many documents repeat, such as placeholders and signatures. They are about no subject."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from statistics import median
 
-import regex
-
 from itree.data.corpus import Tokenized
 
-_BOUNDARY = regex.compile(r"(\n|(?<=[.!?])[ \t]+|(?<=[。！？])|(?=©))")
-_DIGITS = regex.compile(r"\d+")
-_BRACKETED = regex.compile(r"[\[<(].*[\]>)]\.?")
+_BOUNDARY = re.compile(r"([\n。！？]|[.!?]\s)")
+_COPYRIGHT = re.compile(r"(?:Copyright )?©[^\n]{0,120}?(?:\.(?!\S)|$)", re.MULTILINE)
+_DIGITS = re.compile(r"\d+")
+_BRACKETED = re.compile(r"[\[<(].*[\]>)]")
 _LEAST_SHARE, _LEAST_DOCUMENTS, _LEAST_WORDS = 0.01, 5, 3
 _LONG_DOCUMENT = 30  # words; among shorter ones, such as survey answers, a common short text is a real answer
-_LONGEST_NOTICE = 15  # words after ©
+_END = 1000  # characters; only the two ends of a longer text are searched
 
 
 def _key(sentence: str) -> str:
-    return _DIGITS.sub("0", " ".join(sentence.lower().split()))
+    return _DIGITS.sub("0", " ".join(sentence.lower().split())).rstrip(".!?")
 
 
 def find_boilerplate(texts: Sequence[str], keep_universal: bool) -> tuple[str, ...]:
     """The commonest first. `keep_universal` spares a sentence that every document has."""
     copies = Counter(text for text in texts if text.strip() and not isinstance(text, Tokenized))
-    usual_length = median([len(text.split()) for text in copies] or [0])
+    usual_length = median([len(text[:_END].split()) for text in copies] or [0])
     alone, beside = Counter[str](), Counter[str]()
     for text, count in copies.items():
-        sentences = set(map(_key, _BOUNDARY.split(text)[::2])) - {""}
+        sentences = set(map(_key, _BOUNDARY.split(f"{text[:_END]}{text[_END:][-_END:]}")[::2])) - {""}
         if len(sentences) > 1:
             beside.update(sentences)  # copies of a whole document count once
         else:
@@ -47,11 +47,12 @@ def find_boilerplate(texts: Sequence[str], keep_universal: bool) -> tuple[str, .
 
 def without_boilerplate(text: str, boilerplate: Collection[str]) -> str:
     """Copyright notices go too, however rare each is."""
-    if isinstance(text, Tokenized) or not (boilerplate or "©" in text):
+    if isinstance(text, Tokenized):
+        return text
+    if "©" in text:
+        text = _COPYRIGHT.sub("", text)
+    if not boilerplate:
         return text
     parts = _BOUNDARY.split(text)
-    parts[::2] = [
-        "" if _key(part) in boilerplate or (part.startswith("©") and len(part.split()) <= _LONGEST_NOTICE) else part
-        for part in parts[::2]
-    ]
-    return "".join(parts)
+    sentences = zip(parts[::2], [*parts[1::2], ""], strict=True)
+    return "".join(sentence + end for sentence, end in sentences if _key(sentence) not in boilerplate)
