@@ -30,7 +30,9 @@ def test_links(page):
     for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
         target = page.parent / (name or page.name)
         assert target.exists()
-        assert not anchor or f"# {anchor.replace('-', ' ')}\n" in target.read_text().lower()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings]
 
 
 @pytest.mark.parametrize("name", BUGS)

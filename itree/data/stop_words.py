@@ -10,6 +10,7 @@ from importlib.resources import files
 from itree.errors import InputError
 
 _SAME_LIST = {"nb": "no", "nn": "no", "bs": "hr", "sr": "hr", "ms": "id"}
+_NO_LANGUAGE = "zxx"  # ISO 639's code for text such as numbers and codes
 _LEAST_DISTINCT = 2  # function words, for a document to count for a language
 _LEAST_CORPUS_SHARE = 0.04
 
@@ -59,4 +60,4 @@ def find_languages(documents: Sequence[list[str]]) -> list[str]:
         )
         if agreeing > _LEAST_CORPUS_SHARE * sizes.total() or (not own and size > 0.8 * sizes.total()):
             found.append(code)
-    return found
+    return [code for code in found if code != _NO_LANGUAGE]

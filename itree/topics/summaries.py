@@ -9,7 +9,7 @@ SUMMARY_WORDS, LABEL_WORDS = 10, 3
 
 def has_words(probabilities: np.ndarray) -> np.ndarray:
     """Which words a topic has. The others share the floor that its prior gives."""
-    return probabilities >= min(2 * probabilities.min() + 1e-12, 0.999 * probabilities.mean())
+    return probabilities >= min(2 * probabilities.min() + 1e-12, probabilities.max() / 4)
 
 
 def summarise(subtree_words: np.ndarray, parents: Sequence[int | None], top_down: Sequence[int]) -> list[list[int]]:

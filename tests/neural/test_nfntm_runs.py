@@ -141,7 +141,7 @@ def test_faults_are_found_before_the_work(run, corpus, tmp_path):
         ([tmp_path / "c.feat"], "--vocabulary"),
         ([corpus, "--device=cuda:99"], "no device"),
         ([corpus, "--embeddings=missing.txt"], "no such file"),
-        ([corpus, "--language=xx"], "no stop words"),
+        ([corpus, "--language=english"], "no language code"),
         ([corpus, "--epochs=0"], "epochs is 0"),
     ]:
         assert message in refusal(nfntm, "train", *arguments, "-o", run, "--overwrite")

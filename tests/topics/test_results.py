@@ -97,7 +97,8 @@ def test_no_texts_stores_and_quotes_none(tmp_path):
     for folder in (run, tmp_path / "edited", tmp_path / "updated"):
         table = pandas.read_parquet(folder / "documents.parquet")
         assert list(table.dropna(axis=1, how="all")) == ["doc", "checksum", "column:year", "column:label"]
-        assert not [path for path in folder.iterdir() if b"secret" in path.read_bytes() or path.name == "test.npz"]
+        files = [path for path in folder.rglob("*") if path.is_file()]
+        assert not [path for path in files if b"secret" in path.read_bytes() or path.name == "test.npz"]
         assert stored_json(folder, "evidence")["topics"][0]["documents"][0]["doc"] in set(table["doc"])
 
 

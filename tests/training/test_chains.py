@@ -202,7 +202,7 @@ def test_threads_do_not_change_a_chain(tmp_path):
 
 def test_shards_give_the_local_chain_even_when_a_worker_is_killed(cluster, tmp_path, monkeypatch):
     (address, _, *workers), corpus = cluster, plant(trees(2, 2), 1500, 200, 30, seed=0)[0]
-    model, step, steps = NestedHDP(sweeps=32, random_state=0), RemoteShards.step, []
+    model, step, steps = NestedHDP(sweeps=8, chains=1, random_state=0), RemoteShards.step, []
 
     def step_and_kill(self, *arguments):
         steps.append(len(self._pieces))

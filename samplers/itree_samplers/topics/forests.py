@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from itree.topics.forest import TopicForest, arrange
+from itree.topics.forest import TopicForest, arrange, walk
 from itree_samplers.topics.settings import Settings
 from itree_samplers.topics.tokens import word_distributions
 
@@ -26,13 +26,21 @@ def read_forest(
 
 
 def weighed_forest(forest: TopicForest, nodes: np.ndarray, shares: np.ndarray) -> tuple[TopicForest, np.ndarray]:
-    """The same topics and their nodes, with all weight at the leaves as `shares` has it. Parents still give words."""
-    is_parent = forest.lineage().sum(0) > 1
-    has_parent = np.array([parent is not None for parent in forest.parents])
-    inherited = forest.weights[is_parent].sum() / (forest.weights[is_parent | has_parent].sum() or 1)
-    order, parents = arrange(forest.parents, shares, np.arange(len(forest)))
+    """The topics and their nodes, with all weight at the leaves as `shares` has it. Parents still give words.
+
+    A parent with one child would repeat it, so the child takes its words and its place.
+    """
+    children = np.bincount([parent for parent in forest.parents if parent is not None], minlength=len(forest))
+    mass, words = forest.weights.copy(), forest.weights[:, None] * forest.topic_word
+    for topic in walk(forest.parents):
+        if (parent := forest.parents[topic]) is not None and children[parent] == 1:
+            mass[topic] += mass[parent]
+            words[topic] += words[parent]
+    order, parents = arrange(forest.parents, shares, np.flatnonzero(children != 1))
+    is_parent, has_parent = children[order] > 0, np.array([parent is not None for parent in parents])
+    inherited = mass[order][is_parent].sum() / (mass[order][is_parent | has_parent].sum() or 1)
     weighed = TopicForest(
-        forest.topic_word[order],
+        (words / mass[:, None])[order].astype(np.float32),
         forest.vocabulary,
         parents,
         weights=shares[order],

@@ -11,6 +11,7 @@ from helpers import DEMO_DOCUMENTS, outcome, refusal, succeed
 from itree import InputError, TopicForest
 from itree_samplers import HLDA, NestedHDP
 from itree_samplers.topics.cli import main as topics
+from itree_samplers.topics.forests import weighed_forest
 from planted import SKEWED_SHARES, found_shares, plant, plant_shares, recovered, trees
 
 every_model = pytest.mark.parametrize(("name", "kind"), [("nested-hdp", NestedHDP), ("hlda", HLDA)])
@@ -112,3 +113,11 @@ def test_nothing_replaces_a_run_or_an_input(tmp_path):
     assert "replace the input" in refusal(topics, "infer", run, corpus, "--vocabulary", words, "-o", words)
     model.report().export(tmp_path)
     assert (tmp_path / "documents.csv").read_bytes() == DEMO_DOCUMENTS.read_bytes()
+
+
+def test_an_only_child_takes_its_parents_words_and_place():
+    forest = TopicForest(np.eye(5), list("abcde"), [None, 0, None, 2, 2], weights=np.array([1, 3, 2, 1, 1]) / 8)
+    shown, nodes = weighed_forest(forest, np.arange(1, 6), np.array([0, 0.5, 0, 0.3, 0.2]))
+    assert (list(shown.parents), nodes.tolist()) == ([None, None, 1, 1], [2, 3, 4, 5])
+    np.testing.assert_allclose(shown.topic_word[0], [0.25, 0.75, 0, 0, 0])
+    assert shown.inherited == 0.5

@@ -58,16 +58,19 @@ class NestedInference(NamedTuple):
     def __call__(self, counts: Any, nodes: np.ndarray, embeddings: np.ndarray | None = None) -> np.ndarray:
         """A document's expected tokens at each leaf, with pseudo-counts at the leaves whose centres are nearest."""
         check_fit(self.phi.shape == (counts.shape[1], len(self.nodes.parent)))
-        tokens = nested_weights(*kernel_rows(counts), self.phi, self.nodes, self.priors)[:, nodes]
+        tokens = nested_weights(*kernel_rows(counts), self.phi, self.nodes, self.priors)
         if self.centres is None:
-            return tokens
-        below = lineage(self.nodes)[np.ix_(nodes, nodes)]
+            return tokens[:, nodes]
+        below = lineage(self.nodes)
+        used = np.union1d(nodes, 1 + np.flatnonzero(below[nodes, 1:].any(0)))  # with parents that are not shown
+        below = below[np.ix_(used, used)]
         is_leaf, settings = below.sum(0) == 1, self.settings
         fits = settings.centre_sharpness * self.centres.cosines(counts, embeddings) + self.centres.log_sizes
-        nearness = softmax(np.where(is_leaf, fits[:, nodes], -np.inf), axis=1)
+        nearness = softmax(np.where(is_leaf, fits[:, used], -np.inf), axis=1)
         pseudo_count = np.maximum(settings.centre_share * counts.sum(1), settings.least_centre_words)
         # The mode of a Dirichlet under a sparse prior. Stray words would else give every topic a floor.
-        return at_leaves(np.maximum(tokens - 1, 0), pseudo_count[:, None] * nearness, below)
+        weights = at_leaves(np.maximum(tokens[:, used] - 1, 0), pseudo_count[:, None] * nearness, below)
+        return weights[:, np.searchsorted(used, nodes)]
 
 
 def at_leaves(tokens: np.ndarray, pseudo_counts: np.ndarray, below: np.ndarray) -> np.ndarray:
