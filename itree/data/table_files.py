@@ -138,9 +138,9 @@ def _as_tables(path: Path, rows: Iterator[Row], dialect: Dialect, notes: list[st
     at = header_row(path, [cells for _, cells in start], dialect.columns, dialect.header)
     notes.append("no header" if at is None else f"a header on line {start[at][0]}")
     header, start = (None, start) if at is None else (start[at][1], start[at + 1 :])
-    while header and start and _repeats_header(start[0][1][0], header[0]):
+    if header and (further := _further_header_rows(header, [cells for _, cells in start[:2]])):
         notes.append("a survey's further header rows left out")
-        del start[0]
+        del start[:further]
     names = distinct_names(header) if header else numbered(_usual_width(start))
 
     def filled(line: int, cells: list[str]) -> list[str]:
@@ -163,9 +163,12 @@ def _as_tables(path: Path, rows: Iterator[Row], dialect: Dialect, notes: list[st
         yield dict(zip(names, map(list, zip(*block, strict=True)), strict=True))
 
 
-def _repeats_header(cell: str, name: str) -> bool:
-    """Qualtrics gives each column its name, then its question, then its import id."""
-    return cell.startswith('{"ImportId"') or (name, cell) == ("StartDate", "Start Date")
+def _further_header_rows(header: list[str], rows: list[list[str]]) -> int:
+    """Qualtrics gives each column its name, then its question, then its import id. Users may delete either."""
+    for count, cells in enumerate(rows, 1):
+        if any(cell.startswith('{"ImportId"') for cell in cells):
+            return count
+    return int(bool(rows) and ("StartDate", "Start Date") in zip(header, rows[0], strict=False))
 
 
 def as_text(value: Any) -> str:
@@ -180,7 +183,7 @@ def as_text(value: Any) -> str:
 
 
 def read_workbook(path: Path, dialect: Dialect, notes: list[str]) -> Iterator[Table]:
-    """The sheet that was named, or the first visible one that has anything on it."""
+    """The sheet that was named, or the first visible one that has anything on it, if none is longer."""
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     try:
@@ -194,6 +197,10 @@ def read_workbook(path: Path, dialect: Dialect, notes: list[str]) -> Iterator[Ta
             f"{path}: not a whole workbook ({error}); save it again, or save the documents as CSV"
         ) from None
     if len(sheets) > 1:
+        if (longest := max(sheets, key=lambda sheet: sheet.height)) is not sheets[0]:
+            raise InputError(
+                f"{path}: the sheet {sheets[0].name!r} is first, but {longest.name!r} is longer; name one with --sheet"
+            )
         _log.warning(f"{path}: only the sheet {sheets[0].name!r} is read; name another with --sheet.")
     rows = ((line, list(map(as_text, row))) for sheet in sheets[:1] for line, row in enumerate(sheet.iter_rows(), 1))
     return _as_tables(path, (row for row in rows if any(map(str.strip, row[1]))), dialect, notes, "")

@@ -120,7 +120,9 @@ def test_a_page_is_read_as_it_declares(tmp_path):
 
 def test_a_hidden_sheet_is_read_only_by_name():
     path = EXPORTS / "hidden-first.xlsx"
-    hidden, visible = (read_corpus(path, sheet=name).texts for name in pandas.ExcelFile(path).sheet_names)
+    hidden, visible = (
+        read_corpus(path, sheet=name).texts for name in pandas.ExcelFile(path, engine="openpyxl").sheet_names
+    )
     assert read_corpus(path).texts == visible != hidden
     with pytest.raises(InputError, match="no single sheet 'x'"):
         read_corpus(path, sheet="x")
@@ -161,3 +163,19 @@ def test_a_surveys_dates_work(tmp_path):
     succeed(COMMANDS["itree-topics"], "train", EXPORTS / "qualtrics.csv", "-o", tmp_path, *options)
     assert json.loads((tmp_path / "metrics.json").read_text())["documents"] == 30
     assert pandas.read_csv(tmp_path / "doc_metadata.csv")["RecordedDate"][0] == "2024-01-10"
+
+
+def test_a_workbook_that_starts_with_a_cover_sheet_needs_a_name(tmp_path):
+    with pandas.ExcelWriter(path := tmp_path / "in.xlsx") as book:
+        pandas.DataFrame({"text": ["Exported on Monday"]}).to_excel(book, sheet_name="Read me", index=False)
+        pandas.DataFrame({"text": ["a comet", "an oven"]}).to_excel(book, sheet_name="Answers", index=False)
+    with pytest.raises(InputError, match="'Answers' is longer; name one with --sheet"):
+        read_corpus(path)
+    assert read_corpus(path, sheet="Answers").texts == ["a comet", "an oven"]
+
+
+@pytest.mark.parametrize(("columns", "deleted"), [(["Q2", "Q1"], []), (["Q2", "StartDate"], [1]), (["Q1", "Q2"], [0])])
+def test_a_surveys_questions_are_no_documents_after_it_is_tidied(columns, deleted, tmp_path):
+    survey = pandas.read_csv(EXPORTS / "qualtrics.csv")
+    survey.drop(index=deleted)[columns].to_csv(path := tmp_path / "in.csv", index=False)
+    assert read_corpus(path).texts == list(survey["Q2"][2:])

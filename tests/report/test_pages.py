@@ -83,7 +83,7 @@ def test_search_expand_and_select_in_a_forest(topic_run, visit):
     assert all(word in page.inner_text("#detail") for word in NASTY[:5])
     page.fill("#document-search", "<script>")
     assert page.locator("#documents td").first.locator("bdi").inner_text() == NASTY[0]
-    assert "of 2. They agree by" in page.inner_text("body")
+    assert "draws on 2 chains" in page.inner_text("body")
 
 
 def test_a_topic_has_an_address_and_back_restores_the_search(topic_run, visit):
