@@ -70,21 +70,21 @@ def topics() -> None:
     print_header("`itree-topics`", "Leaves", "Roots", "At parents", "Seeds agree", "Fine / coarse AMI of each seed")
     for name in CORPORA:
         corpus, fine, coarse = labelled(name)
-        models = [NestedHDP(threads=1, workers=1, random_state=seed).fit(corpus) for seed in SEEDS[:2]]
+        models = [NestedHDP(threads=1, workers=1, random_state=seed).fit(corpus) for seed in SEEDS]
         found = [paths(model, model.doc_topics_) for model in models]
-        for pair in permutations(
-            Placing(model.forest_, each.topics) for model, each in zip(models, found, strict=True)
-        ):
+        placings = [Placing(model.forest_, each.topics) for model, each in zip(models, found, strict=True)]
+        for pair in permutations(placings, 2):
             _topic_trials(*pair, trials)
         scores = (
             (adjusted_mutual_info_score(fine, f.topics), adjusted_mutual_info_score(coarse, f.roots)) for f in found
         )
+        agreement = np.mean([adjusted_mutual_info_score(a.topics, b.topics) for a, b in combinations(found, 2)])
         print_row(
             name,
             len(set(found[0].topics)),
             len(set(found[0].roots)),
             f"{found[0].at_parents:.0%}",
-            f"{adjusted_mutual_info_score(found[0].topics, found[1].topics):.2f}",
+            f"{agreement:.2f}",
             ", ".join("{:.3f} / {:.3f}".format(*each) for each in scores),
         )
     print_calibration(trials)

@@ -50,5 +50,6 @@ def support(shown: Placing, chains: Sequence[Placing]) -> tuple[np.ndarray, np.n
         for chain, match in zip(pair, matches, strict=True):
             edges *= chains[chain].parents()[match] == np.where(parents < 0, -1, match[parents])
         found.append([topics, edges])
-    topics, edges = sureness(len(chains)) * np.mean(found, axis=0)
-    return topics.round(3), edges.round(3)
+    topics, edges = np.mean(found, axis=0)
+    # When a parent fails to recur, all its edges do. Those that four chains share recur eleven times in twelve.
+    return (sureness(len(chains)) * topics).round(3), ((1 - 1 / (3 * len(chains))) * edges).round(3)
