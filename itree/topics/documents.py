@@ -104,7 +104,6 @@ def _parquet_writer(path: Path, schema: Any) -> Iterator[Any]:
     options = {"compression": "zstd", "write_statistics": False, "write_page_checksum": True}
     with replace_atomically(path, "wb") as file, pyarrow.parquet.ParquetWriter(file, schema, **options) as writer:
         yield append
-    pyarrow.default_memory_pool().release_unused()  # or Arrow holds on to 100 MB while the model trains
 
 
 def _row_groups(path: Path) -> Iterator[Any]:

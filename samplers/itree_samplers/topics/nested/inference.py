@@ -44,10 +44,8 @@ def _places(counts: Any, embeddings: np.ndarray | None, idf: np.ndarray, mean: n
     if embeddings is None or not len(mean):
         return tf_idf(counts, idf), np.zeros((counts.shape[0], len(mean)))
     check_dimensions(embeddings, len(mean))
-    centred = normalize(embeddings.astype(float), copy=False)
-    centred -= mean
-    centred[~embeddings.any(1)] = 0
-    return tf_idf(counts, idf), normalize(centred, copy=False)
+    centred = (normalize(embeddings.astype(float)) - mean) * embeddings.any(1, keepdims=True)
+    return tf_idf(counts, idf), normalize(centred)
 
 
 class NestedInference(NamedTuple):
