@@ -165,9 +165,9 @@ def _as_tables(path: Path, rows: Iterator[Row], dialect: Dialect, notes: list[st
 
 def _further_header_rows(header: list[str], rows: list[list[str]]) -> int:
     """Qualtrics gives each column its name, then its question, then its import id. Users may delete either."""
-    for count, cells in enumerate(rows, 1):
+    for number, cells in enumerate(rows, 1):
         if any(cell.startswith('{"ImportId"') for cell in cells):
-            return count
+            return number
     return int(bool(rows) and ("StartDate", "Start Date") in zip(header, rows[0], strict=False))
 
 

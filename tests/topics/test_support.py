@@ -63,10 +63,10 @@ def test_topics_and_edges_are_judged_by_their_documents():
     shown = placing([None, 0, 0, None, None], [1, 2, 3, 4])
     renumbered = placing([None, None, 4, 4, None], [3, 2, 1, 0])
     flat = placing([None] * 4, [0, 1, 2, 3])
-    most = round(sureness(2), 3)
-    assert np.array(support(shown, [shown, renumbered])).tolist() == [[most] * 5] * 2
+    most, edge = round(sureness(2), 3), round(5 / 6, 3)
+    assert np.array(support(shown, [shown, renumbered])).tolist() == [[most] * 5, [edge] * 5]
     topics, edges = support(shown, [shown, flat])
-    assert (topics[0] < 0.2, topics[1:].tolist(), edges[1:].tolist()) == (True, [most] * 4, [0, 0, most, most])
+    assert (topics[0] < 0.2, topics[1:].tolist(), edges[1:].tolist()) == (True, [most] * 4, [0, 0, edge, edge])
 
 
 def test_a_chain_is_not_its_own_witness():
