@@ -18,7 +18,8 @@ from itree.training.fit import Execution, Run, fit
 def one_more_chain(run: Run, data: TrainingCounts) -> Checkpoint:
     """With the run's settings and seed, in memory."""
     manifest = run.manifest | {"settings": run.manifest["settings"] | {"chains": 1}}
-    return fit(run.engine, data, manifest, Execution()).shown
+    with run.engine.one_thread():  # as for the chains that it starts from
+        return fit(run.engine, data, manifest, Execution()).shown
 
 
 def combined(run: Run, data: TrainingCounts) -> tuple[Run, TopicResult, float | None]:

@@ -49,7 +49,7 @@ import torch
 from nfntm import NFNTM
 from torch.optim.optimizer import register_optimizer_step_pre_hook
 register_optimizer_step_pre_hook(lambda *_: print(torch.__config__.parallel_info()))
-NFNTM(preset="paper", epochs=1, max_topics=4, chains=2, workers=1).fit({str(DEMO_DOCUMENTS)!r})
+NFNTM(epochs=1, max_topics=4, chains=2, workers=1).fit({str(DEMO_DOCUMENTS)!r})
 print("afterwards", torch.get_num_threads())
 """
     printed = python(code, MKL_NUM_THREADS="2", OMP_NUM_THREADS="2").stdout
