@@ -13,7 +13,7 @@ from benchmarks.common import print_header, print_row
 from benchmarks.hierarchies import CORPORA, labelled, paths
 from benchmarks.word_classes import EWT_DEV, GERMAN, LATIN, VIETNAMESE, treebank
 from itree.metrics.recurrence import SAME_GROUP, as_groups, kappas, renamed
-from itree.topics.support import Placing
+from itree.topics.support import Placing, agreements
 from itree_samplers import InfiniteTree, NestedHDP
 
 SEEDS = (11, 12, 13)
@@ -78,13 +78,12 @@ def topics() -> None:
         scores = (
             (adjusted_mutual_info_score(fine, f.topics), adjusted_mutual_info_score(coarse, f.roots)) for f in found
         )
-        agreement = np.mean([adjusted_mutual_info_score(a.topics, b.topics) for a, b in combinations(found, 2)])
         print_row(
             name,
             len(set(found[0].topics)),
             len(set(found[0].roots)),
             f"{found[0].at_parents:.0%}",
-            f"{agreement:.2f}",
+            f"{agreements(placings).mean():.2f}",
             ", ".join("{:.3f} / {:.3f}".format(*each) for each in scores),
         )
     print_calibration(trials)
