@@ -25,6 +25,12 @@ class Bug(NamedTuple):
 
 
 BUGS = {
+    "a-codebooks-words-count-twice": Bug(
+        f"{TOPICS}/nested/sampler.py",
+        "self._threads), *seeds]",
+        "self._threads), *seeds, *seeds]",
+        "test_topic_samplers.py codebook",
+    ),
     "independent-ignores-repeats": Bug(
         f"{TREE}/moves/tokens_independent.py",
         " + earlier_repeats(events, z, start, event)",

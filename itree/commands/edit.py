@@ -1,22 +1,23 @@
 """`itree edit`."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
 from itree.commands.options import PATH, Command, new_run_options, quiet_option
-from itree.commands.printing import say
+from itree.commands.printing import print_table, say
 from itree.commands.topics import check_new_run, load_topics
 from itree.errors import InputError
 
 
 @click.command(cls=Command)
 @click.argument("run", type=PATH)
-@click.argument("edits", type=PATH, metavar="EDITS.toml")
+@click.argument("edits", type=PATH, metavar="EDITS.toml|WORKBOOK.xlsx")
 @new_run_options
 @quiet_option
 def edit(run: Path, edits: Path, output: Path, overwrite: bool, quiet: bool) -> None:
-    """Name, merge, drop and move the topics of RUN, and write the result as a new run.
+    """Name, merge, drop, move and split the topics of RUN, and write the result as a new run.
 
     \b
     EDITS.toml has any of these lines, with the ids of RUN:
@@ -24,17 +25,45 @@ def edit(run: Path, edits: Path, output: Path, overwrite: bool, quiet: bool) -> 
       drop = [9]                    its children go to its parent
       name = { 4 = "Rugby" }
       move = { 12 = 3, 7 = "root" }
+      split = { 4 = 3, 9 = "auto" } so many children, or as many as its documents support
+      levels = 2                    deeper topics are joined to their ancestors
+      leaves = 30                   the most alike are joined until 30 are left
+
+    A workbook is one from itree report --workbook, with your names, parents, merges and codes.
     """
     from itree.topics.edits import read_edits
 
     check_new_run(output, run, overwrite)
-    wanted, model = read_edits(edits), load_topics(run)
-    try:
-        model = model.edit(**wanted)
-    except InputError as error:
-        raise InputError(f"{edits}: {error}") from None
+    if edits.suffix.lower() in (".xlsx", ".xlsm", ".xls", ".ods"):
+        model = load_topics(run).read_workbook(edits)
+    else:
+        wanted, model = read_edits(edits), load_topics(run)
+        try:
+            model = model.edit(**wanted)
+        except InputError as error:
+            raise InputError(f"{edits}: {error}") from None
     model._inputs = [edits]
     model.save(output, overwrite=overwrite)
     if not quiet:
         click.echo(model.draw())
+        if model._results.coding:
+            _print_accuracy(model.accuracy())
         say(f"\n{len(model.forest_)} topics, written to {output}; open {output / 'report.html'}")
+
+
+def _print_accuracy(table: Any) -> None:
+    def with_interval(row: Any, score: str) -> str:
+        value, low, high = (row[score + end] for end in ("", "_low", "_high"))
+        return "–" if value != value else f"{value:.0%} ({low:.0%}–{high:.0%})"
+
+    click.echo("\nOn the coded sample, with 95% intervals:")
+    rows = [
+        [
+            f"[{row['topic']}] {row['label']}",
+            row["coded"],
+            with_interval(row, "precision"),
+            with_interval(row, "recall"),
+        ]
+        for _, row in table.iterrows()
+    ]
+    print_table(["Topic", "Coded", "Precision", "Recall"], rows)

@@ -18,6 +18,8 @@ _WAIT_SECONDS = 20  # for another report on the same run
 @click.argument("run", type=PATH)
 @click.option("--export", type=PATH, metavar="DIR", help="Also write figures, tables, GraphML and DOT here.")
 @click.option("--figure-format", type=click.Choice(["svg", "pdf"], False), help="Of exported figures.  [default: svg]")
+@click.option("--workbook", type=PATH, metavar="FILE.xlsx", help="Also write topics, documents and a sample to code.")
+@click.option("--sample-size", type=int, metavar="N", help="Of the workbook's sample.  [default: 200]")
 @click.option("--metadata", type=PATH, metavar="TABLE", help="Give a topic run columns of this table, joined by id.")
 @click.option("--id-column", metavar="C", help="Of that table.  [default: 'id' or 'doc', or else row numbers]")
 @metadata_options
@@ -26,6 +28,8 @@ def report(
     run: Path,
     export: Path | None,
     figure_format: str | None,
+    workbook: Path | None,
+    sample_size: int | None,
     metadata: Path | None,
     id_column: str | None,
     encoding: str,
@@ -41,15 +45,20 @@ def report(
     from itree.store.manifest import read_manifest
     from itree.topics.metadata import MetadataSettings
     from itree.topics.results import derive, with_scores
+    from itree.topics.workbook import SAMPLE_SIZE, write_workbook
 
     if figure_format and not export:
         raise InputError("--figure-format is for exported figures; add --export DIR")
+    if sample_size is not None and not workbook:
+        raise InputError("--sample-size is for a workbook; add --workbook FILE.xlsx")
     has_topics, inputs = read_manifest(run)["learns"] == TOPICS, [metadata] if metadata else []
     columns["group_column"] = list(columns["group_column"]) or None
     settings = MetadataSettings(**columns)
     adds_columns = bool(metadata) or settings != MetadataSettings()
-    if adds_columns and not has_topics:
-        raise InputError(f"{run}: word classes have no dates or groups; give a run of nfntm or itree-topics")
+    if (adds_columns or workbook) and not has_topics:
+        raise InputError(
+            f"{run}: word classes have no dates or groups, and no workbook; give a run of nfntm or itree-topics"
+        )
     table = metadata and read_corpus(metadata, text_column=1, id_column=id_column, header=True, encoding=encoding)
 
     is_writable = os.access(run, os.W_OK)  # a read-only run can still be exported
@@ -62,6 +71,8 @@ def report(
             given = stored.given.with_metadata(table, settings) if adds_columns else stored.given
             results = derive(replace(stored, given=given), stored)
             finished = finished._replace(outcome=results, metrics=with_scores(finished.metrics, results))
+            if workbook:
+                write_workbook(workbook, results, SAMPLE_SIZE if sample_size is None else sample_size)
         with reading_run_file(run / METRICS):
             if export:
                 finished.report(run.resolve().name).export(export, figure_format or "svg", inputs=inputs)

@@ -12,6 +12,7 @@ from itree.errors import InputError
 
 if TYPE_CHECKING:
     from itree.estimators.study import TopicModel
+    from itree.topics.results import TopicResults
 
 TRAIN_HELP = """Learn topics.
 
@@ -98,15 +99,30 @@ def _with_words(blocks: Iterable[Any], stream: Any) -> Iterator[Any]:
         yield block
 
 
-def load_topics(run: Path, engine: str | None = None, documents: bool = True, **parameters: Any) -> "TopicModel":
-    """A topic run of any engine, or of this one."""
-    from itree.engines import MODELS, TOPICS
+def _topic_manifest(run: Path, engine: str | None = None) -> dict[str, Any]:
+    from itree.engines import TOPICS
     from itree.store.manifest import read_manifest
 
     manifest = read_manifest(run, engine)
     if manifest["learns"] != TOPICS:
         raise InputError(f"{run}: a run of {manifest['engine']}; give a run of nfntm or itree-topics")
+    return manifest
+
+
+def load_topics(run: Path, engine: str | None = None, documents: bool = True, **parameters: Any) -> "TopicModel":
+    """A topic run of any engine, or of this one."""
+    from itree.engines import MODELS
+
+    manifest = _topic_manifest(run, engine)
     return MODELS[manifest["settings"].get("model", manifest["engine"])].load()._load(run, documents, **parameters)
+
+
+def load_results(run: Path, documents: bool = True) -> "TopicResults":
+    """What a topic run found, without its engine."""
+    from itree.topics.results import TopicResults
+
+    _topic_manifest(run)
+    return TopicResults.load(run, documents)
 
 
 def infer_topics(
@@ -142,6 +158,7 @@ def update_topics(
     **given: Any,
 ) -> None:
     from itree.data.corpus_reader import open_corpus, take_corpus_options
+    from itree.topics.forest import walk
 
     check_new_run(output, run, overwrite)
     corpus = open_corpus(corpora, **take_corpus_options(given))
@@ -151,8 +168,11 @@ def update_topics(
     model.save(output, overwrite=overwrite)
     if not quiet:
         added = len(model.metrics_["new_topics"])
-        for line in model.draw().split("\n")[len(model.forest_) - added :]:
-            click.echo(line)
+        forest = model.forest_
+        above: Any = forest.lineage()[len(forest) - added :].any(0)  # the new topics, and those that they are under
+        for topic, line in zip(walk(forest.parents), model.draw().split("\n"), strict=True):
+            if above[topic]:
+                click.echo(line)
         say(
             f"{added} new topics, and {model.metrics_['topics']} in all, written to {output}; "
             f"open {output / 'report.html'}"

@@ -6,6 +6,7 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain, count, islice
 from pathlib import Path
@@ -182,20 +183,35 @@ def as_text(value: Any) -> str:
     return "" if value is None else as_text(value.decode(errors="replace") if isinstance(value, bytes) else str(value))
 
 
-def read_workbook(path: Path, dialect: Dialect, notes: list[str]) -> Iterator[Table]:
-    """The sheet that was named, or the first visible one that has anything on it, if none is longer."""
-    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+@contextmanager
+def _opened_workbook(path: Path, remedy: str) -> Iterator[Any]:
+    from python_calamine import CalamineError, CalamineWorkbook
 
     try:
-        book = CalamineWorkbook.from_filelike(read_whole(path))
+        yield CalamineWorkbook.from_filelike(read_whole(path))
+    except CalamineError as error:
+        raise InputError(f"{path}: not a whole workbook ({error}); {remedy}") from None
+
+
+def read_sheets(path: Path, titles: Sequence[str]) -> dict[str, list[list[str]]]:
+    """Every row of those of these sheets that it has."""
+    with _opened_workbook(path, "save it again as .xlsx") as book:
+        names = {
+            title: name for title in titles for name in book.sheet_names if name.strip().casefold() == title.casefold()
+        }
+        sheets = {title: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for title, name in names.items()}
+    return {title: [list(map(as_text, row)) for row in rows] for title, rows in sheets.items()}
+
+
+def read_workbook(path: Path, dialect: Dialect, notes: list[str]) -> Iterator[Table]:
+    """The sheet that was named, or the first visible one that has anything on it, if none is longer."""
+    from python_calamine import SheetVisibleEnum
+
+    with _opened_workbook(path, "save it again, or save the documents as CSV") as book:
         names = [each.name for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible]
         if dialect.sheet is not None:
             names = [find_column(path, book.sheet_names, dialect.sheet, "--sheet", "sheet")]
         sheets = [sheet for sheet in map(book.get_sheet_by_name, names) if sheet.total_height or sheet.width]
-    except CalamineError as error:
-        raise InputError(
-            f"{path}: not a whole workbook ({error}); save it again, or save the documents as CSV"
-        ) from None
     if len(sheets) > 1:
         if (longest := max(sheets, key=lambda sheet: sheet.height)) is not sheets[0]:
             raise InputError(

@@ -1,7 +1,9 @@
 """From a user's documents to what a topic run is given. A resumed run keeps what it had."""
 
+import json
 import logging
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -11,10 +13,12 @@ from itree.data.corpus import Corpus, Stream
 from itree.data.documents import distinct_documents, is_empty
 from itree.data.spool import Spool
 from itree.data.text import Counted, TextSettings, check_enough_to_learn, count_stream, count_words, training_counts
-from itree.data.tokenizer import RULES, Vocabulary
+from itree.data.tokenizer import RULES, Tokenizer, Vocabulary
 from itree.errors import InputError
 from itree.store.files import METRICS, read_metrics
+from itree.store.manifest import fingerprint
 from itree.store.resuming import Resumed
+from itree.topics.codebook import Category, read_codebook, seed_entries
 from itree.topics.documents import DocumentBlock, document_blocks
 from itree.topics.embedding import LEAST_SHORT_TEXTS, SHORT_LENGTH
 from itree.topics.given import Given
@@ -39,6 +43,25 @@ def earlier_given(resumed: Resumed | None) -> Given | None:
     if resumed.manifest["format"] >= 3:
         return Given.read(resumed.folder, resumed.manifest)
     return TopicResults.load(resumed.folder).given if (resumed.folder / METRICS).exists() else None
+
+
+def take_codebook(source: Any, encoding: str, resumed: Resumed | None, earlier: Given | None) -> list[Category]:
+    codebook = list(earlier.codebook if earlier else []) if source is None else read_codebook(source, encoding)
+    if resumed and resumed.manifest["data"].get("codebook") != describe_codebook(codebook).get("codebook"):
+        raise InputError(
+            f"{resumed.run}: the run has another codebook; resume it with its own, or choose another folder"
+        )
+    return codebook
+
+
+def describe_codebook(codebook: list[Category]) -> dict[str, str]:
+    return {"codebook": fingerprint([json.dumps(codebook)])} if codebook else {}
+
+
+def with_seed_words(text: TextSettings, codebook: list[Category]) -> TextSettings:
+    """No cut-off drops a seed word, and a seed of several words becomes a phrase."""
+    entries = seed_entries(codebook, Tokenizer(text.tokenizer_rules, text.tokenized)).values()
+    return replace(text, keep_words=[*text.keep_words, *filter(None, entries)])
 
 
 def count_training(stream: Stream, text: TextSettings, resumed: Resumed | None, earlier: Given | None) -> Counted:

@@ -3,6 +3,8 @@
 import copy
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import cache, partial
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -11,16 +13,24 @@ import pandas
 from itree.data.corpus import Corpus, say_what_was_read
 from itree.data.corpus_reader import read_corpus
 from itree.data.documents import Documents, as_corpus
+from itree.data.embeddings import ARRAY
+from itree.data.files import PathLike
 from itree.data.tables import Column
 from itree.errors import InputError, check_number
 from itree.estimators.topics import TopicEstimator
 from itree.estimators.updating import updated
 from itree.progress import showing_progress
+from itree.topics.coding import accuracy
 from itree.topics.doc_topics import all_weights
+from itree.topics.documents import DocumentBlock
 from itree.topics.edits import Edits, edited
+from itree.topics.language_models import language_model
 from itree.topics.metadata import MetadataSettings
+from itree.topics.naming import draft_names
 from itree.topics.prevalence import Prevalence
 from itree.topics.results import TopicResults
+from itree.topics.start.settings import StartSettings
+from itree.topics.workbook import SAMPLE_SIZE, read_workbook, write_workbook
 
 
 class TopicModel(TopicEstimator):
@@ -101,14 +111,64 @@ class TopicModel(TopicEstimator):
         drop: Sequence[int] = (),
         name: Mapping[int, str] | None = None,
         move: Mapping[int, int | str | None] | None = None,
+        split: Mapping[int, int | str] | None = None,
+        levels: int | None = None,
+        leaves: int | None = None,
+        drafted_by: str | None = None,
     ) -> Self:
         """A new model with these changes, by topic id. The first of each `merge` keeps its id.
 
-        A dropped topic's children go to its parent. `move` gives a topic's new parent, or "root".
+        A dropped topic's children go to its parent. `move` gives a topic's new parent, or "root". `split` gives a
+        topic so many children, or with "auto" as many as its documents support. `levels` and `leaves` join topics until
+        so many are left. `drafted_by` marks the names as that language model's.
+        """
+        given = locals()
+        self._check_unchanged()
+        return self._edited(self._results, Edits.checked(self.forest_, given))
+
+    def _edited(self, results: TopicResults, edits: Edits) -> Self:
+        source = self._fitted.run.manifest["settings"].get("document_embeddings")
+        embedder = cache(partial(self._embedder, None))
+
+        def embed(block: DocumentBlock, first: int, rows: np.ndarray) -> np.ndarray | None:
+            if results.given.embeddings is not None:
+                return results.given.embeddings[first + rows]
+            if source == ARRAY or block.texts is None or (make := embedder()) is None:
+                return None
+            texts = [results.forest.vocabulary.tokenizer.content(block.texts[row]) for row in rows]
+            return make(Corpus([""] * len(rows), texts))
+
+        changed = edited(results, edits, embed, StartSettings(document_embeddings=source))
+        return self._changed(changed, {"edit": edits.record(self.forest_)})
+
+    def write_workbook(self, path: PathLike, *, sample_size: int = SAMPLE_SIZE) -> None:
+        """Write a new Excel file with the topics, the documents, and a random sample to code."""
+        self._check_unchanged()
+        write_workbook(Path(path), self._results, sample_size)
+
+    def read_workbook(self, path: PathLike) -> Self:
+        """A new model with the names, moves, merges and codes that were entered in this model's workbook."""
+        self._check_unchanged()
+        edits, coding = read_workbook(Path(path), self._results)
+        try:
+            return self._edited(replace(self._results, coding=coding or self._results.coding), edits)
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
+
+    def accuracy(self) -> pandas.DataFrame:
+        """Each category's precision and recall on the coded sample, with 95% intervals: `accuracy.csv`."""
+        self._check_unchanged()
+        if self._results.coding is None:
+            raise InputError("the model has no coded sample; code the one in write_workbook, and use read_workbook")
+        return accuracy(self.forest_, self._results.weights, self._results.coding)
+
+    def draft_names(self, model: str, *, address: str | None = None) -> dict[int, str]:
+        """Names for the topics that have none, by id, from a local language model or the one at `address`.
+
+        Read them, and then give them to `edit` as `name`, with `drafted_by`.
         """
         self._check_unchanged()
-        edits = Edits.checked(self.forest_, merge, drop, {} if name is None else name, {} if move is None else move)
-        return self._changed(edited(self._results, edits), {"edit": edits.record(self.forest_)})
+        return draft_names(self.forest_, self._results.findings, language_model(model, address))
 
     def update(self, documents: Documents, *, document_embeddings: Any = None, progress: bool = False) -> Self:
         """A new model that also has these documents, their new words, and topics for their new subjects.
@@ -138,7 +198,6 @@ class TopicModel(TopicEstimator):
         model, run = copy.copy(self), self._fitted.run
         if change:
             run = replace(run, manifest=run.manifest | {"history": [*run.manifest.get("history", []), change]})
-            results = replace(results, given=replace(results.given, embeddings=None))  # it is never resumed
         sizes = {"topics": len(results.forest), "words": len(results.forest.vocabulary)}
         sizes["empty_documents"] = sum(int(block.empty.sum()) for block in results.weights)
         model._take(run, results, self.metrics_ | sizes)

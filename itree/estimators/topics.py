@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import asdict, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 import pyarrow
@@ -30,8 +30,9 @@ from itree.metrics.perplexity import complete_documents
 from itree.progress import tracked
 from itree.settings import chosen
 from itree.store.checkpoints import restoring
-from itree.store.files import CORPUS_EMBEDDING, WEIGHTS, read_metrics
+from itree.store.files import CORPUS_EMBEDDING, NEIGHBOURS, WEIGHTS, read_metrics
 from itree.store.manifest import Manifest, fingerprint, new_manifest
+from itree.topics.codebook import codebook_warnings, seeds_of
 from itree.topics.doc_topics import (
     WeightBlock,
     all_weights,
@@ -41,15 +42,19 @@ from itree.topics.doc_topics import (
     weight_columns,
 )
 from itree.topics.documents import with_rows
-from itree.topics.embedding import TrainingEmbeddings, explained_source, training_embeddings
+from itree.topics.embedding import TrainingEmbeddings, embedder_like, explained_source, training_embeddings
 from itree.topics.engine import TopicResult, TrainingCounts
 from itree.topics.forest import TopicForest
 from itree.topics.given import Given
 from itree.topics.metadata import MetadataSettings
-from itree.topics.misfit import BAD_FIT, WordModel, misfits
+from itree.topics.misfit import BAD_FIT, Misfit
+from itree.topics.neighbours import Neighbours
 from itree.topics.results import TopicResults, derive, with_scores
 from itree.topics.weighing import Sources, Weigher
 from itree.training.fit import Run, fit
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 _log = logging.getLogger(__name__)
 _MANY_FIT_BADLY, _LEAST_TO_WARN = 0.3, 5  # a share, and a number of documents
@@ -78,10 +83,13 @@ class TopicEstimator(TransformerMixin, Estimator):
     text_column: TextColumns
     id_column: Column
     no_texts: bool
+    codebook: Any
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
         _corpus_settings(self.get_params())
+        if self.codebook is not None and not self._new_engine(self.get_params()).takes_leaves:
+            raise InputError("the published models take no codebook; leave out --preset paper or --model hlda")
 
     def _placed(self, engine: Any, chains: int = 1) -> AbstractContextManager[Any]:
         """The engine as it trains here, with whatever it holds only while it does."""
@@ -138,12 +146,15 @@ class TopicEstimator(TransformerMixin, Estimator):
         warn_of_unused(unused_text_settings(has_texts, bool(stream.vocabulary), settings.text))
 
         earlier = preparing.earlier_given(resumed)
-        counted = preparing.count_training(stream, settings.text, resumed, earlier)
-        description = _describe(stream, counted)
+        encoding = stream.reading.get("encoding", "utf-8")
+        codebook = preparing.take_codebook(plan.values.get("codebook"), encoding, resumed, earlier)
+        text = preparing.with_seed_words(settings.text, codebook)
+        counted = preparing.count_training(stream, text, resumed, earlier)
+        description = _describe(stream, counted) | preparing.describe_codebook(codebook)
         if resumed:
             resumed.check_data(description)
             description = resumed.manifest["data"]
-        given = preparing.gather_given(stream, counted, test, settings, earlier)
+        given = replace(preparing.gather_given(stream, counted, test, settings, earlier), codebook=codebook)
         preparing.warn_of_lost_test(resumed, given)
 
         engine = self._new_engine(preparing.corpus_traits(stream, counted) | plan.values)
@@ -163,22 +174,28 @@ class TopicEstimator(TransformerMixin, Estimator):
         manifest = new_manifest(engine.name, TOPICS, recorded, plan.seed, description, engine.library, reading)
         manifest |= {"trained_on": list(engine.settings.trained_on()), "embedding_model": embeddings.model}
         data = TrainingCounts(counted.counts, counted.vocabulary, embeddings.vectors)
+        if codebook:
+            embed = embedder_like(embeddings, recorded, self._device())
+            data = data._replace(seeds=seeds_of(codebook, counted.vocabulary, embed))
         return Training(engine, manifest, given, embeddings, data, name_of(stream.source.split(", ")))
 
     def _train(self, plan: Plan, training: Training, inputs: list[Path]) -> tuple[Run, TopicResult, float | None]:
         files = [*training.given.files(), WEIGHTS, *([CORPUS_EMBEDDING] if training.embeddings.learned else [])]
+        if not training.given.no_texts:
+            files.append(NEIGHBOURS)
         execution = self._execution(plan, [*inputs, *self._parameter_files()])
         execution = replace(execution, extra_files=files, write_given=training.given.write)
         with self._placed(training.engine, training.manifest["settings"]["chains"]) as placed:
-            run, found, agreement = combined(fit(placed, training.data, training.manifest, execution), training.data)
+            run = fit(placed, training.data, training.manifest, execution)
+            run, found, agreement = combined(run, training.data, list(training.given.codebook))
         return replace(run, engine=training.engine), found, agreement
 
     def _device(self) -> str:
         return self.get_params().get("device", "cpu")
 
     def _parameter_files(self) -> list[Path]:
-        given = (
-            self.get_params().get(name) for name in ("stop_words", "keep_words", "embeddings", "document_embeddings")
+        given = map(
+            self.get_params().get, ("codebook", "stop_words", "keep_words", "embeddings", "document_embeddings")
         )
         return [Path(name) for name in given if isinstance(name, str | Path) and Path(name).is_file()]
 
@@ -238,8 +255,17 @@ class TopicEstimator(TransformerMixin, Estimator):
             for block, notes in self._infer(documents, document_embeddings):
                 weights(weight_columns(self._results.forest, block))
                 if paths:
-                    more = {name: pyarrow.array(cells.round(4), from_pandas=True) for name, cells in notes.items()}
-                    paths(path_columns(self._results.forest, block) | more)
+                    paths(self._path_columns(block, notes))
+
+    def paths(self, documents: Documents, *, document_embeddings: Any = None) -> "DataFrame":
+        """Each document's main path, as in `NAME.paths.csv`. One that is like none of the run's has no `topic`."""
+        tables = [pyarrow.table(self._path_columns(*each)) for each in self._infer(documents, document_embeddings)]
+        table = pyarrow.concat_tables(tables, promote_options="default").to_pandas()
+        return table.astype({"topic": "Int64"}).set_index("doc")
+
+    def _path_columns(self, block: WeightBlock, notes: dict[str, np.ndarray]) -> dict[str, Any]:
+        more = {name: pyarrow.array(cells.round(4), from_pandas=True) for name, cells in notes.items()}
+        return path_columns(self._results.forest, block, notes["misfit"] > BAD_FIT) | more
 
     @classmethod
     def load(cls, run: PathLike) -> Self:
@@ -298,12 +324,13 @@ class TopicEstimator(TransformerMixin, Estimator):
     def _infer(self, documents: Documents, embeddings: Any) -> Iterator[tuple[WeightBlock, dict[str, np.ndarray]]]:
         """Each block's weights, and its documents' shares of `unknown` words and `misfit`."""
         check_is_fitted(self)
-        model, weighed, bad = WordModel(self._results.forest), 0, 0
+        results, weighed, bad = self._results, 0, 0
+        misfits = Misfit(results.forest, results.findings.fits, results.neighbours)
         for ids, counts, unknown, embedded in self._read(documents, embeddings):
             empty, weights = self._weigh(counts, embedded)
             lengths = counts.sum(1) + unknown
-            misfit = misfits(model.fits(counts, weights, unknown), self._results.findings.fits)
-            misfit[lengths == 0] = np.nan
+            misfit = misfits(counts, unknown, embedded, weights).round(4)
+            misfit[empty & (lengths == 0)] = np.nan
             weighed, bad = weighed + (~empty).sum(), bad + (misfit[~empty] > BAD_FIT).sum()
             notes = {"unknown": unknown / lengths.clip(min=1).astype(float), "misfit": misfit}
             yield WeightBlock(ids, empty, weights), notes
@@ -311,8 +338,8 @@ class TopicEstimator(TransformerMixin, Estimator):
             _log.warning("No document has a word that the model knows, so each gets the corpus's average weights.")
         elif bad >= max(_MANY_FIT_BADLY * weighed, _LEAST_TO_WARN):
             _log.warning(
-                f"The words of {bad:,} of {weighed:,} documents fit worse than those of {BAD_FIT:.0%} of the training "
-                "documents, so they may be about other things or in another language. `update` adds their subjects."
+                f"{bad:,} of {weighed:,} documents fit worse than {BAD_FIT:.0%} of the training documents, so they get "
+                "no path. They may be about other things, or in another language. `update` adds their subjects."
             )
 
     def __sklearn_tags__(self) -> Any:
@@ -352,11 +379,17 @@ def _learned(
     forest, sources = found.forest, Sources.of(found.nodes, len(data.vocabulary))
     weights = weigh_documents(_weigher(run, forest, sources, []), given.documents, data.embeddings)
     results = TopicResults(given, forest, sources, weights, found.adjacency, embedding=training.embeddings.learned)
+    if not given.no_texts:
+        unknown = np.concatenate([np.asarray(block.unknown) for block in given.documents])
+        results = replace(results, neighbours=Neighbours.of(data.counts, data.embeddings, unknown))
 
-    metrics = {name: each for name, each in run.manifest["data"].items() if name not in ("fingerprint", "embeddings")}
+    digests = ("fingerprint", "embeddings", "codebook")
+    metrics = {name: each for name, each in run.manifest["data"].items() if name not in digests}
     metrics["empty_documents"] = sum(int(block.empty.sum()) for block in weights)
     metrics |= {"source": training.source, "dropped": given.dropped, "topics": len(forest)} | found.metrics | chains
     warnings = [*preparing.copies_warning(data.counts), *found.metrics.get("warnings", []), *chains["warnings"]]
+    if given.codebook:
+        warnings += codebook_warnings(list(given.codebook), forest, count_documents(forest, weights))
     return derive(results), metrics | {"warnings": warnings}
 
 

@@ -8,25 +8,30 @@ from typing import Any
 
 import numpy as np
 
-from itree.data.corpus import Corpus, Stream
+from itree.data.corpus import Corpus, Stream, sample_of
 from itree.data.documents import is_empty
 from itree.data.embeddings import Embedder
 from itree.data.spool import Spool
 from itree.data.tables import fold
-from itree.data.text import TextSettings, WordCounter, count_stream, training_counts
+from itree.data.text import Counted, TextSettings, WordCounter, count_stream, training_counts
 from itree.data.tokenizer import Vocabulary
 from itree.estimators.combining import one_more_chain
 from itree.estimators.topics import weigh_documents
 from itree.settings import chosen
 from itree.store.checkpoints import Checkpoint
 from itree.topics import updates
+from itree.topics.doc_topics import main_topics
 from itree.topics.documents import DocumentBlock, document_blocks, with_rows
 from itree.topics.embedding import embed_all
 from itree.topics.engine import TopicResult, TrainingCounts
+from itree.topics.forest import extended
 from itree.topics.metadata import Metadata, MetadataSettings
-from itree.topics.misfit import BAD_FIT, WordModel, misfits
+from itree.topics.misfit import BAD_FIT, Misfit
+from itree.topics.neighbours import MOST_KEPT, Neighbours
 from itree.topics.newcomers import select_newcomers
 from itree.topics.results import TopicResults, derive
+from itree.topics.start.sample import Sample
+from itree.topics.start.settings import StartSettings
 from itree.topics.weighing import Sources, Weigher
 from itree.training.fit import Run
 
@@ -51,12 +56,17 @@ def updated(
     if not counted.counts.nnz:
         _log.warning(f"{stream.source}: no document has a word that the run knows or can add; check the text column.")
 
-    found, checkpoint, new = _new_subjects(old, run, data, _misfits(old, weigh, stream, data))
-    forest, sources = updates.grafted(old.forest, old.sources, counted.vocabulary, found, new)
     engine: Any = run.engine
-    parts, inferences = old.parts, list(weigh.parts)
-    if checkpoint and len(new):
+    words, parts, inferences = counted.vocabulary, old.parts, list(weigh.parts)
+    rows, subjects = _new_subjects(old, run, weigh, data, _misfits(old, weigh, stream, data))
+    if len(rows):
+        leaves = subjects.leaf[subjects.leaf != updates.NOT_NEW]
+        found, checkpoint, own_weights = _learn(run, data, rows, leaves)
+        forest, sources = updates.grafted(old.forest, old.sources, words, subjects, found, own_weights)
         parts, inferences = [*parts, checkpoint], [*inferences, engine.inference(checkpoint)]
+    else:
+        topic_word = updates.padded(old.forest.topic_word, len(words))
+        forest, sources = extended(old.forest, topic_word, words, [], old.forest.weights), old.sources
     weigh = Weigher(forest, sources, inferences)
     first_weights = weigh_documents(weigh, documents, data.embeddings)
     blocks = (
@@ -76,8 +86,12 @@ def updated(
         documents=Spool(chain(_widened(old.given.documents, len(forest.vocabulary)), documents)),
         metadata=(old.given.metadata or Metadata.blank(old_size)).followed_by(metadata) or None,
         test=None,  # its counts lack the new words
+        embeddings=None if old.given.embeddings is None else np.vstack([old.given.embeddings, np.asarray(embeddings)]),
     )
-    return derive(TopicResults(everything, forest, sources, weights, None, parts, old.embedding), old)
+    neighbours = _all_neighbours(old.neighbours, counted, embeddings) if old.neighbours else None
+    return derive(
+        TopicResults(everything, forest, sources, weights, None, parts, old.embedding, neighbours, old.coding), old
+    )
 
 
 def _widened(documents: Iterable[DocumentBlock], words: int) -> Iterator[DocumentBlock]:
@@ -113,28 +127,57 @@ def _extended_vocabulary(old: TopicResults, run: Run, stream: Stream, old_size: 
 
 
 def _misfits(old: TopicResults, weigh: Weigher, stream: Stream, data: TrainingCounts) -> np.ndarray:
-    count, model, fits = WordCounter(old.forest.vocabulary), WordModel(old.forest), []
+    """One that cannot be told counts as the worst."""
+    count, misfits, found = (
+        WordCounter(old.forest.vocabulary),
+        Misfit(old.forest, old.findings.fits, old.neighbours),
+        [],
+    )
     for block, rows in with_rows(stream):
-        counts, unknown = count(block)
-        weights = weigh(counts, None if data.embeddings is None else data.embeddings[rows])[1]
-        fits.append(model.fits(counts, weights, unknown))
-    return misfits(np.concatenate(fits), old.findings.fits)
+        (counts, unknown), embeddings = count(block), None if data.embeddings is None else data.embeddings[rows]
+        found.append(misfits(counts, unknown, embeddings, weigh(counts, embeddings)[1]))
+    return np.nan_to_num(np.concatenate(found), nan=1)
 
 
 def _new_subjects(
-    old: TopicResults, run: Run, data: TrainingCounts, misfit: np.ndarray
-) -> tuple[TopicResult | None, Checkpoint | None, np.ndarray]:
-    """A model of the documents that fit poorly, its checkpoint, and its topics that are new."""
-    filled, misfit = ~is_empty(data.counts), np.nan_to_num(misfit, nan=1)
-    if (filled & (misfit >= BAD_FIT)).sum() < _LEAST_TO_LEARN_FROM:
-        return None, None, np.zeros(0, int)
-    rows = np.flatnonzero(filled & (misfit >= updates.POOR_FIT))
-    poor = TrainingCounts(
-        data.counts[rows], data.vocabulary, None if data.embeddings is None else data.embeddings[rows]
-    )
+    old: TopicResults, run: Run, weigh: Weigher, data: TrainingCounts, misfit: np.ndarray
+) -> tuple[np.ndarray, updates.Subjects]:
+    """The rows of the documents that they are learned from, and the subjects."""
     engine: Any = run.engine
-    checkpoint = one_more_chain(run, poor)
-    found = engine.result(poor, checkpoint)
+    rows = np.flatnonzero(~is_empty(data.counts))
+    if (misfit[rows] > BAD_FIT).sum() < _LEAST_TO_LEARN_FROM:
+        return rows[:0], updates.Subjects(rows[:0], rows[:0], {})
+    settings = engine.settings if engine.takes_leaves else StartSettings()
+    size = settings.size()
+    rows = rows[sample_of(len(rows), min(MOST_KEPT, settings.most_documents))]
+    both, old_topics = Sample(data.counts, data.embeddings).rows(rows), np.zeros(0, int)
+    if old.neighbours:
+        known = old.neighbours.sample(len(old.forest.vocabulary))
+        old_topics = main_topics(old.forest, weigh(*known)[1])[0]
+        both = old.neighbours.sample(len(data.vocabulary)).followed_by(both)
+    else:
+        old_size = sum(len(block.ids) for block in old.weights)
+        size = size._replace(leaf_cost=size.cost_within(len(misfit) / (len(misfit) + old_size)))
+    subjects = updates.find_subjects(settings, both, old_topics, misfit[rows], old.forest, size)
+    return rows[subjects.leaf != updates.NOT_NEW], subjects
+
+
+def _learn(
+    run: Run, data: TrainingCounts, rows: np.ndarray, leaves: np.ndarray
+) -> tuple[TopicResult, Checkpoint, np.ndarray]:
+    """A model of these documents that starts from their leaves, its checkpoint, and its weights of them."""
+    engine: Any = run.engine
+    counts, embeddings = Sample(data.counts, data.embeddings).rows(rows)
+    own = TrainingCounts(counts, data.vocabulary, embeddings, leaves)
+    checkpoint = one_more_chain(run, own)
+    found = engine.result(own, checkpoint)
     weigh = Weigher(found.forest, Sources.of(found.nodes, len(data.vocabulary)), [engine.inference(checkpoint)])
-    weights = weigh(poor.counts, poor.embeddings)[1]
-    return found, checkpoint, updates.new_topics(old.forest, found.forest, weights, misfit[rows])
+    return found, checkpoint, weigh(counts, embeddings)[1]
+
+
+def _all_neighbours(old: Neighbours, counted: Counted, embeddings: np.ndarray | None) -> Neighbours:
+    """Old and new documents get equal room, as far as they need it."""
+    new = Neighbours.of(counted.counts, embeddings, counted.unknown, max(MOST_KEPT - len(old), MOST_KEPT // 2))
+    words, kept = len(counted.vocabulary), sample_of(len(old), MOST_KEPT - len(new))
+    both = old.sample(words).rows(kept).followed_by(new.sample(words))
+    return Neighbours.of(*both, np.append(old.unknown[kept], new.unknown))

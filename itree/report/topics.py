@@ -52,6 +52,7 @@ class TopicReport(Report):
             return {
                 "id": forest.ids[topic],
                 "name": forest.names[topic],
+                "drafted_by": forest.drafted_by.get(forest.ids[topic]),
                 "label": spelled([shown(word) for word in forest.summary(topic)[:LABEL_WORDS]]),
                 "parent": None if parent is None else forest.ids[parent],
                 "level": levels[topic],
@@ -101,6 +102,7 @@ class TopicReport(Report):
     def _tables(self) -> dict[str, Table]:
         header = ["id", "parent", "level", "weight", "npmi", "collapsed"]
         last = [*self._results.forest.support_of(0), *(["name"] if any(self._results.forest.names) else [])]
+        last += ["drafted_by"] if self._results.forest.drafted_by else []
         rows = [
             [*map(topic.get, header), " ".join(word for word, _ in topic["words"])]
             + [" ".join(topic[words]) for words in ("distinctive", "summary")]

@@ -73,21 +73,22 @@ def main_topics(forest: TopicForest, weights: np.ndarray) -> tuple[np.ndarray, n
     return topic, (weights * lineage[topic]).sum(1)
 
 
-def path_columns(forest: TopicForest, block: WeightBlock) -> dict[str, Any]:
-    """Of doc_paths.csv. An empty document has no path."""
+def path_columns(forest: TopicForest, block: WeightBlock, misfits: np.ndarray | bool = False) -> dict[str, Any]:
+    """Of doc_paths.csv. An empty document has no path, and neither has one that `misfits` marks."""
+    pathless = block.empty | misfits
     levels, (topics, weights) = forest.levels(), main_topics(forest, block.weights.round(DECIMALS))
     paths = [sorted(np.flatnonzero(row), key=levels.__getitem__) for row in forest.lineage()]
     labels = [forest.label(topic) for topic in range(len(forest))]
 
     def along(names: Sequence[object]) -> list[str | None]:
         spelled = [*(" > ".join(str(names[int(topic)]) for topic in path) for path in paths), None]
-        return [spelled[topic] for topic in np.where(block.empty, -1, topics).tolist()]
+        return [spelled[topic] for topic in np.where(pathless, -1, topics).tolist()]
 
     return {
         "doc": block.ids,
         "empty": block.empty.astype(int),
-        "topic": pyarrow.array(np.array(forest.ids)[topics], mask=block.empty),
-        "weight": pyarrow.array(weights.round(4), mask=block.empty),
+        "topic": pyarrow.array(np.array(forest.ids)[topics], mask=pathless),
+        "weight": pyarrow.array(weights.round(4), mask=pathless),
         "path": along(forest.ids),
         "words": along(labels),
     }

@@ -1,9 +1,10 @@
-"""Names, merges, drops and moves topics."""
+"""Names, merges, drops, moves and splits topics."""
 
+import logging
 import tomllib
 from collections.abc import Mapping
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from numbers import Integral
 from pathlib import Path
 from typing import Any
@@ -12,14 +13,27 @@ import numpy as np
 
 from itree.data.files import read_lines
 from itree.data.spool import Spool
-from itree.errors import InputError, check_choice
+from itree.errors import InputError, check_choice, check_number
+from itree.topics.detail import down_to_leaves, down_to_level
 from itree.topics.doc_topics import WeightBlock
 from itree.topics.forest import TopicForest, walk
 from itree.topics.results import TopicResults, derive
+from itree.topics.splitting import MOST_CHILDREN, Embed, split
+from itree.topics.start.settings import StartSettings
 from itree.topics.weighing import moved_weights
 
-ROOT = "root"
-_FORMS = {"merge": "[[4, 5]]", "drop": "[9]", "name": '{ 4 = "Rugby" }', "move": '{ 12 = 3, 7 = "root" }'}
+ROOT, AUTO = "root", "auto"
+_FORMS = {
+    "merge": "[[4, 5]]",
+    "drop": "[9]",
+    "name": '{ 4 = "Rugby" }',
+    "move": '{ 12 = 3, 7 = "root" }',
+    "split": '{ 4 = 3, 9 = "auto" }',
+    "levels": "2",
+    "leaves": "30",
+    "drafted_by": '"MODEL"',
+}
+_log = logging.getLogger(__name__)
 
 
 def read_edits(path: Path) -> dict[str, Any]:
@@ -39,13 +53,20 @@ class Edits:
     """By row of the forest that they apply to."""
 
     merge: list[list[int]]
-    drop: set[int]
-    name: dict[int, str]
-    move: dict[int, int | None]
+    drop: set[int] = field(default_factory=set)
+    name: dict[int, str] = field(default_factory=dict)
+    move: dict[int, int | None] = field(default_factory=dict)
+    split: dict[int, int | None] = field(default_factory=dict)
+    levels: int | None = None
+    leaves: int | None = None
+    drafted_by: str | None = None  # the model that wrote the names
 
     @classmethod
-    def checked(cls, forest: TopicForest, merge: Any, drop: Any, name: Any, move: Any) -> "Edits":
+    def checked(cls, forest: TopicForest, given: Mapping[str, Any]) -> "Edits":
         """From what a user gave, by id."""
+        merge, drop = given.get("merge", []), given.get("drop", [])
+        tables: list[Any] = [{} if given.get(kind) is None else given[kind] for kind in ("name", "move", "split")]
+        name, move, split = tables
         row_of = {str(key): row for row, key in enumerate(forest.ids)}
 
         def row(key: object) -> int:
@@ -65,14 +86,24 @@ class Edits:
         require(isinstance(drop, lists), "drop")
         require(isinstance(name, Mapping) and all(isinstance(each, str) for each in name.values()), "name")
         require(isinstance(move, Mapping), "move")
+        require(isinstance(split, Mapping), "split")
+        require(isinstance(given.get("drafted_by"), str | None), "drafted_by")
+        for key, count in split.items():
+            check_number(f"the split of topic {key}", None if count == AUTO else count, 2, MOST_CHILDREN, whole=True)
+        for kind in ("levels", "leaves"):
+            check_number(kind, given.get(kind), 1, whole=True)
         edits = cls(
             [list(map(row, group)) for group in merge],
             set(map(row, drop)),
             {row(key): " ".join(text.split()) for key, text in name.items()},
             {row(key): None if parent in (ROOT, None) else row(parent) for key, parent in move.items()},
+            {row(key): None if count in (AUTO, None) else int(count) for key, count in split.items()},
+            int(given["levels"]) if given.get("levels") else None,
+            int(given["leaves"]) if given.get("leaves") else None,
+            given.get("drafted_by"),
         )
         merged = [topic for group in edits.merge for topic in group]
-        others = [*merged, *edits.name, *edits.move, *edits.move.values()]
+        others = [*merged, *edits.name, *edits.move, *edits.move.values(), *edits.split]
         if twice := [t for t in merged if merged.count(t) > 1] + [t for t in edits.drop if t in others]:
             raise InputError(f"topic {forest.ids[twice[0]]} is merged twice, or dropped and also used; keep one edit")
         if len(edits.drop) == len(forest):
@@ -82,12 +113,15 @@ class Edits:
     def record(self, forest: TopicForest) -> dict[str, Any]:
         """As the user would write them."""
         ids = forest.ids
-        return {
+        record = {
             "merge": [[ids[topic] for topic in group] for group in self.merge],
             "drop": sorted(ids[topic] for topic in self.drop),
             "name": {str(ids[topic]): name for topic, name in self.name.items()},
             "move": {str(ids[topic]): ROOT if parent is None else ids[parent] for topic, parent in self.move.items()},
+            "split": {str(ids[topic]): count or AUTO for topic, count in self.split.items()},
         }
+        others = {"levels": self.levels, "leaves": self.leaves, "drafted_by": self.drafted_by}
+        return record | {kind: value for kind, value in others.items() if value}
 
 
 def _new_parents(forest: TopicForest, edits: Edits, heir: list[int]) -> dict[int, int | None]:
@@ -107,13 +141,58 @@ def _new_parents(forest: TopicForest, edits: Edits, heir: list[int]) -> dict[int
     return {topic: None if parent is None else heir[parent] for topic, parent in chosen.items()}
 
 
-def edited(results: TopicResults, edits: Edits) -> TopicResults:
+def edited(before: TopicResults, edits: Edits, embed: Embed, settings: StartSettings) -> TopicResults:
+    """Names come first; then merges, drops and moves; then splits; then levels and leaves."""
+    heir = {topic: group[0] for group in edits.merge for topic in group}
+    results = replace(
+        before,
+        forest=_renamed(before.forest, {heir.get(t, t): name for t, name in edits.name.items()}, edits.drafted_by),
+    )
+    if edits.merge or edits.drop or edits.move:
+        results = _restructured(results, edits)
+    for topic, count in edits.split.items():
+        results = _split(results, before.forest.ids[heir.get(topic, topic)], count, embed, settings)
+    if edits.levels and (groups := down_to_level(results.forest, edits.levels)):
+        results = _restructured(results, Edits(groups))
+    if edits.leaves:
+        if (leaves := int((results.forest.lineage().sum(0) == 1).sum())) < edits.leaves:
+            _log.warning(f"The forest has only {leaves} leaves, and they all stay; split gives a topic more.")
+        if groups := down_to_leaves(results.forest, edits.leaves):
+            results = _restructured(results, Edits(groups))
+    return derive(results, before)
+
+
+def _renamed(old: TopicForest, names: dict[int, str], drafted_by: str | None) -> TopicForest:
+    forest, ids = copy(old), {old.ids[topic]: name for topic, name in names.items()}
+    forest.names = [names.get(topic, name) or None for topic, name in enumerate(old.names)]
+    forest.drafted_by = {key: model for key, model in old.drafted_by.items() if key not in ids}
+    forest.drafted_by |= {key: drafted_by for key, name in ids.items() if name and drafted_by}
+    return forest
+
+
+def _split(results: TopicResults, key: int, count: int | None, embed: Embed, settings: StartSettings) -> TopicResults:
+    """The new children take the place of any that the topic has."""
+    forest, whole = results.forest, results
+    if key not in forest.ids:
+        raise InputError(f"topic {key} and a topic above it are both split; split one of them")
+    topic = forest.ids.index(key)
+    if below := [each for each in np.flatnonzero(forest.lineage()[:, topic]).tolist() if each != topic]:
+        if any(forest.names[each] for each in below):
+            raise InputError(f"a split of topic {key} would replace its named children; split one of those instead")
+        whole = _restructured(results, Edits([[topic, *below]]))
+    divided = split(whole, whole.forest.ids.index(key), count, embed, settings)
+    if divided is whole:
+        return results
+    ordered = _restructured(divided, Edits([]))
+    summaries = dict(zip(divided.forest.ids, divided.forest.summaries, strict=True))
+    summaries |= zip(forest.ids, forest.summaries, strict=True)  # users know the old topics by them
+    ordered.forest.summaries = [summaries[each] for each in ordered.forest.ids]
+    return ordered
+
+
+def _restructured(results: TopicResults, edits: Edits) -> TopicResults:
     """A dropped topic's weight is shared out over each document's other topics, or goes to a weightless parent."""
     old = results.forest
-    if not (edits.merge or edits.drop or edits.move):
-        renamed = copy(old)
-        renamed.names = [edits.name.get(topic, name) or None for topic, name in enumerate(old.names)]
-        return derive(replace(results, forest=renamed), results)
     heir = list(range(len(old)))
     for first, *others in edits.merge:
         for topic in others:
@@ -128,7 +207,10 @@ def edited(results: TopicResults, edits: Edits) -> TopicResults:
     target = np.array([row.get(topic, -1) for topic in heir])
     joins = (target == np.arange(len(kept))[:, None]).astype(int)
     mass = joins @ (old.weights + 1e-12)
-    topic_word = (joins * (old.weights + 1e-12) @ old.topic_word / mass[:, None]).astype(old.topic_word.dtype)
+    # A topic that is merged with its parent takes along the words that it had from there.
+    joins_parent = [parent is not None and heir[parent] == heir[topic] for topic, parent in enumerate(old.parents)]
+    words = np.where(np.array(joins_parent)[:, None], old.with_inherited_words(), old.topic_word)
+    topic_word = (joins * (old.weights + 1e-12) @ words / mass[:, None]).astype(old.topic_word.dtype)
     if old.inherited:  # a parent has no weight until it gets a dropped child's
         for topic in walk(old.parents):
             if topic in edits.drop and (parent := old.parents[topic]) is not None:
@@ -142,9 +224,9 @@ def edited(results: TopicResults, edits: Edits) -> TopicResults:
         background=old.background,
         inherited=old.inherited,
     )
-    names = dict(enumerate(old.names)) | {heir[topic]: name or None for topic, name in edits.name.items()}
-    forest.ids, forest.names = [old.ids[topic] for topic in kept], [names[topic] for topic in kept]
+    forest.ids, forest.names = [old.ids[topic] for topic in kept], [old.names[topic] for topic in kept]
     forest.next_id = old.next_id
+    forest.drafted_by = {key: model for key, model in old.drafted_by.items() if key in forest.ids}
     sources = results.sources._replace(node_topics=np.append(target, -1)[results.sources.node_topics])
     if old.support is not None and old.edge_support is not None:
         # No chain proposed a merged topic or a moved edge.
@@ -155,4 +237,5 @@ def edited(results: TopicResults, edits: Edits) -> TopicResults:
     weights = Spool(
         WeightBlock(block.ids, *moved_weights(block.weights, target, forest, block.empty)) for block in results.weights
     )
-    return derive(replace(results, forest=forest, sources=sources, weights=weights, adjacency=None), results)
+    coding = results.coding.moved(target) if results.coding else None
+    return replace(results, forest=forest, sources=sources, weights=weights, adjacency=None, coding=coding)

@@ -82,6 +82,12 @@ def training_embeddings(
     return TrainingEmbeddings(vectors, None, True, embed.identity)
 
 
+def embedder_like(trained: TrainingEmbeddings, settings: dict[str, Any], device: str) -> Embedder | None:
+    """For further texts. An array has no rows for them."""
+    source = explained_source(settings)
+    return None if source in (None, ARRAY) else Embedder(trained.learned or source, device, trained.model)
+
+
 def embed_all(stream: Stream, embed: Embedder) -> np.ndarray:
     embed.check_length(len(stream))
     pieces = (piece for block in stream for piece in block._blocks(_BLOCK))

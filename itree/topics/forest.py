@@ -40,7 +40,8 @@ STORED_WORDS = 15
 class TopicForest:
     """Topics, each with at most one parent. Arrays and methods go by a topic's row in `topic_word`.
 
-    `ids` has the id that each row is shown with. It is the row, until the run is edited. `names` has those given.
+    `ids` has the id that each row is shown with. It is the row, until the run is edited. `names` has those given,
+    and `drafted_by` the language model behind any of them, by id.
 
     `topic_word` has a word distribution a row, over `vocabulary`. `parents` has a row or None for each topic.
     `weights` are the topics' shares of the corpus, equal if not given. `background` is one more word distribution,
@@ -73,6 +74,7 @@ class TopicForest:
         self.edge_support: np.ndarray | None = None
         self.ids, self.names = list(range(len(self))), list[str | None]([None] * len(self))
         self.next_id = len(self)  # an id is never used again
+        self.drafted_by: dict[int, str] = {}  # by id, the language model that drafted a name
         if len(set(self.vocabulary)) < len(self.vocabulary) or self.weights.shape != (len(self),):
             raise InputError("give a vocabulary with no repeats, and a weight for each topic or none")
         if len(list(walk(self.parents))) != len(self):
@@ -97,7 +99,8 @@ class TopicForest:
             branch, below = ("└─ ", "   ") if last_child[parent] == topic else ("├─ ", "│  ")
             start, indent[topic] = ("", "") if parent is None else (indent[parent] + branch, indent[parent] + below)
             count = "" if documents is None else f" ({documents[topic]:,})"
-            name = f"{self.names[topic]}: " if self.names[topic] else ""
+            mark = " (drafted by a model)" if self.ids[topic] in self.drafted_by else ""
+            name = f"{self.names[topic]}{mark}: " if self.names[topic] else ""
             words = spelled(self.summary(topic)[:8])
             lines.append(printable(f"{start}[{self.ids[topic]}] {shares[topic]:.1%}{count}  {name}{words}"))
             if found := self.support_of(topic):
@@ -202,6 +205,27 @@ class TopicForest:
         return read_forest(Path(folder))[0]
 
 
+def extended(
+    old: TopicForest, topic_word: np.ndarray, vocabulary: Vocabulary, parents: list[int | None], weights: np.ndarray
+) -> TopicForest:
+    """With new topics after the old, under these `parents`. The vocabulary may have new words after the old too."""
+    count = len(parents)
+    background = None if old.background is None else np.pad(old.background, (0, len(vocabulary) - len(old.vocabulary)))
+    forest = TopicForest(
+        topic_word.astype(old.topic_word.dtype),
+        vocabulary,
+        old.parents + parents,
+        weights=weights,
+        background=background,
+        inherited=old.inherited,
+    )
+    forest.ids, forest.names = [*old.ids, *range(old.next_id, old.next_id + count)], old.names + [None] * count
+    forest.next_id, forest.drafted_by = old.next_id + count, old.drafted_by
+    if old.support is not None and old.edge_support is not None:  # no chain proposed the new ones
+        forest.support, forest.edge_support = np.pad(old.support, (0, count)), np.pad(old.edge_support, (0, count))
+    return forest
+
+
 def write_forest(folder: Path, forest: TopicForest, more_arrays: Arrays) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     arrays = {
@@ -216,6 +240,7 @@ def write_forest(folder: Path, forest: TopicForest, more_arrays: Arrays) -> None
         {
             "id": forest.ids[topic],
             **({"name": forest.names[topic]} if forest.names[topic] else {}),
+            **({"drafted_by": forest.drafted_by[forest.ids[topic]]} if forest.ids[topic] in forest.drafted_by else {}),
             "parent": None if parent is None else forest.ids[parent],
             "weight": float(forest.weights[topic]),
             "words": forest.top_words(topic, STORED_WORDS),
@@ -244,6 +269,7 @@ def read_forest(folder: Path) -> tuple[TopicForest, Arrays]:
         words = Vocabulary(arrays["vocabulary"].tolist(), _stored_tokenizer(folder, arrays))
         forest = TopicForest(arrays["topic_word"], words, parents, weights=weights, background=arrays.get("background"))
     forest.ids, forest.names = [topic["id"] for topic in topics], [topic.get("name") for topic in topics]
+    forest.drafted_by = {topic["id"]: topic["drafted_by"] for topic in topics if "drafted_by" in topic}
     forest.next_id, forest.inherited = stored.get("next_id", len(forest)), stored.get("inherited", 0.0)
     if all("summary" in topic for topic in topics):
         forest.summaries = [topic["summary"] for topic in topics]

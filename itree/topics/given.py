@@ -1,7 +1,7 @@
 """What a topic run was given, beside its settings. It is stored before training starts."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Self
@@ -15,6 +15,7 @@ from itree.data.spool import Spool
 from itree.data.tokenizer import Tokenizer, Vocabulary
 from itree.errors import InputError
 from itree.store.files import (
+    CODEBOOK,
     DIFFERENCES,
     DOC_METADATA,
     DOCUMENTS,
@@ -28,6 +29,7 @@ from itree.store.files import (
     write_arrays,
 )
 from itree.store.manifest import Manifest
+from itree.topics.codebook import Category
 from itree.topics.documents import DocumentBlock, read_documents, read_roles, write_documents
 from itree.topics.metadata import Metadata, MetadataSettings, joined_by_id
 
@@ -41,6 +43,7 @@ class Given:
     test: Corpus | None = None  # as counts
     embeddings: np.ndarray | None = None  # those that cannot be made again from the run alone
     no_texts: bool = False
+    codebook: Sequence[Category] = ()
 
     def files(self) -> list[str]:
         """That a run with it has, once it is finished."""
@@ -51,6 +54,8 @@ class Given:
             names.append(TEST_COUNTS)
         if self.embeddings is not None and not self.no_texts:
             names.append(EMBEDDINGS)
+        if self.codebook and not self.no_texts:
+            names.append(CODEBOOK)
         return names
 
     def write(self, folder: Path) -> None:
@@ -64,6 +69,8 @@ class Given:
             write_arrays(folder / TEST_COUNTS, arrays | {"vocabulary": np.array(self.test.vocabulary)})
         if self.embeddings is not None:
             write_arrays(folder / EMBEDDINGS, {"embeddings": self.embeddings})
+        if self.codebook:
+            write_json(folder / CODEBOOK, [each._asdict() for each in self.codebook])
 
     @classmethod
     def read(cls, folder: Path, manifest: Manifest) -> Self:
@@ -77,7 +84,12 @@ class Given:
         metadata = Metadata.from_columns((block.columns for block in documents), roles) if roles else None
         test = _read_test(result_file(folder, TEST_COUNTS)) if TEST_COUNTS in manifest["files"] else None
         embeddings = read_embeddings(folder, manifest)
-        return cls(vocabulary, dropped, documents, metadata, test, embeddings, manifest["settings"]["no_texts"])
+        codebook = []
+        if CODEBOOK in manifest["files"]:
+            with reading_run_file(result_file(folder, CODEBOOK)) as path:
+                codebook = [Category(**each) for each in json.loads(path.read_bytes())]
+        no_texts = manifest["settings"]["no_texts"]
+        return cls(vocabulary, dropped, documents, metadata, test, embeddings, no_texts, codebook)
 
     def with_metadata(self, table: Corpus | None, settings: MetadataSettings) -> Self:
         """With these columns of `table`, joined by id, or with no table of the documents themselves."""

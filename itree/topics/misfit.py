@@ -1,4 +1,4 @@
-"""How well a forest explains a document's words, beside how well it explains those that it was trained on."""
+"""How badly a document fits a run, beside the documents that it was trained on."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,8 +7,9 @@ import numpy as np
 from scipy import sparse
 
 from itree.topics.forest import TopicForest
+from itree.topics.neighbours import Neighbours
 
-BAD_FIT = 0.95  # the misfit above which a document fits badly
+BAD_FIT = 0.97  # the misfit above which a document is "none of these"
 _COMMON_SHARE = 0.2  # of a document's words, that are explained by their frequency alone
 _RAREST = 0.01  # a word's least frequency, as a share of the average one's
 _UNKNOWN_COST = 2.0  # nats
@@ -38,8 +39,22 @@ class WordModel:
         return (total - _UNKNOWN_COST * unknown) / (counts.sum(1) + unknown).clip(min=1)
 
 
-def misfits(fits: np.ndarray, percentiles: Sequence[float]) -> np.ndarray:
-    """The share of the training documents that fit better. NaN if the run does not know them."""
-    if not percentiles:
-        return np.full(len(fits), np.nan)
-    return 1 - np.interp(fits, percentiles, np.linspace(0, 1, len(percentiles)))
+class Misfit:
+    """The share of the training documents that fit better than a new one. NaN if the run does not know them.
+
+    That is judged by the nearest stored documents. Where there are none, or the new one is far shorter than they are
+    and would be far from them all, it is judged by how well its topics explain its words.
+    """
+
+    def __init__(self, forest: TopicForest, percentiles: Sequence[float], neighbours: Neighbours | None) -> None:
+        self._words, self._percentiles, self._neighbours = WordModel(forest), percentiles, neighbours
+
+    def __call__(self, counts: Any, unknown: np.ndarray, embeddings: Any, weights: np.ndarray) -> np.ndarray:
+        misfits = np.full(len(unknown), np.nan)
+        if self._percentiles:
+            fits = self._words.fits(counts, weights, unknown)
+            misfits = np.interp(fits, self._percentiles, np.linspace(1, 0, len(self._percentiles)))
+        if not self._neighbours:
+            return misfits
+        is_short = counts.sum(1) + unknown < self._neighbours.least_length
+        return np.where(is_short, misfits, self._neighbours.misfits(counts, embeddings, unknown))

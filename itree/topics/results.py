@@ -11,17 +11,19 @@ import numpy as np
 
 from itree.data.corpus import Corpus
 from itree.data.corpus_embedding import CorpusEmbedding
-from itree.data.files import write_json
+from itree.data.files import write_csv, write_json
 from itree.data.spool import Spool
 from itree.progress import tracked
 from itree.store.checkpoints import Checkpoint, read_checkpoint, write_checkpoint
 from itree.store.files import (
+    ACCURACY,
     CORPUS_EMBEDDING,
     DOC_METADATA,
     DOC_PATHS,
     DOC_TOPICS,
     EVIDENCE,
     FOREST_ARRAYS,
+    NEIGHBOURS,
     part_folders,
     read_arrays,
     read_metrics,
@@ -31,11 +33,13 @@ from itree.store.files import (
 )
 from itree.store.manifest import read_manifest
 from itree.topics import findings, migrations
+from itree.topics.coding import Coding, accuracy
 from itree.topics.doc_topics import WeightBlock, path_columns, table_writer, weight_columns
 from itree.topics.documents import read_weights, write_weights
 from itree.topics.findings import Findings
 from itree.topics.forest import TopicForest, read_forest, write_forest
 from itree.topics.given import Given
+from itree.topics.neighbours import Neighbours
 from itree.topics.prevalence import Prevalence, find_prevalence
 from itree.topics.scores import forest_scores
 from itree.topics.weighing import Sources
@@ -53,6 +57,8 @@ class TopicResults:
     adjacency: np.ndarray | None = None
     parts: list[Checkpoint] = field(default_factory=list)  # of the models that updates added
     embedding: CorpusEmbedding | None = None
+    neighbours: Neighbours | None = None  # runs with no texts, and those of formats 1 and 2, have none
+    coding: Coding | None = None
     # What `derive` makes of those
     findings: Findings = field(default_factory=lambda: Findings([], [], []))
     scores: dict[str, Any] = field(default_factory=dict)  # the `train` and `test` of metrics.json
@@ -64,13 +70,22 @@ class TopicResults:
     def save(self, folder: Path) -> None:
         self.given.write(folder)
         adjacency = {} if self.adjacency is None else {"adjacency": self.adjacency}
-        write_forest(folder, self.forest, self.sources._asdict() | adjacency)
+        write_forest(
+            folder, self.forest, self.sources.arrays() | adjacency | (self.coding._asdict() if self.coding else {})
+        )
         write_weights(folder, self.weights)
         for part_folder, part in zip(part_folders(folder, len(self.parts)), self.parts, strict=True):
             write_checkpoint(part_folder, part)
         if self.embedding:
             write_arrays(folder / CORPUS_EMBEDDING, self.embedding._asdict())
+        if self.neighbours:
+            write_arrays(folder / NEIGHBOURS, self.neighbours.arrays())
 
+        if self.coding:
+            table = accuracy(self.forest, self.weights, self.coding)
+            write_csv(
+                folder / ACCURACY, list(table), table.astype(object).where(table.notna(), "").itertuples(index=False)
+            )
         write_json(folder / EVIDENCE, self.findings._asdict())
         with table_writer(folder / DOC_TOPICS) as weights, table_writer(folder / DOC_PATHS) as paths:
             for block in tracked(self.weights, "writing"):
@@ -85,10 +100,8 @@ class TopicResults:
         """Without `documents`, it serves only to weigh new ones."""
         manifest, (forest, arrays) = read_manifest(folder), read_forest(folder)
         with reading_run_file(folder / FOREST_ARRAYS):
-            if "nodes" in arrays:
-                sources = Sources(*(arrays[name] for name in Sources._fields))
-            else:
-                sources = migrations.first_sources(folder, forest)
+            sources = Sources.from_arrays(arrays) if "nodes" in arrays else migrations.first_sources(folder, forest)
+            coding = Coding(*(arrays[name] for name in Coding._fields)) if "coded_topics" in arrays else None
         with reading_run_file(result_file(folder, EVIDENCE)) as path:
             stored = json.loads(path.read_bytes())
             found = Findings(stored["topics"], stored.get("openings", []), stored.get("fits", []))
@@ -97,6 +110,10 @@ class TopicResults:
         if CORPUS_EMBEDDING in manifest["files"]:
             with reading_run_file(result_file(folder, CORPUS_EMBEDDING)) as path:
                 embedding = CorpusEmbedding(**read_arrays(path))
+        neighbours = None
+        if NEIGHBOURS in manifest["files"]:
+            with reading_run_file(result_file(folder, NEIGHBOURS)) as path:
+                neighbours = Neighbours.from_arrays(read_arrays(path), len(forest.vocabulary))
 
         scores = {name: each for name, each in read_metrics(folder).items() if name in SCORED_SPLITS}
 
@@ -108,7 +125,8 @@ class TopicResults:
         else:
             given = Given.read(folder, manifest)
             weights = Spool(tracked(read_weights(folder, given.documents, len(forest)), "reading"))
-        return cls(given, forest, sources, weights, arrays.get("adjacency"), parts, embedding, found, scores)
+        learned = forest, sources, weights, arrays.get("adjacency"), parts, embedding, neighbours, coding
+        return cls(given, *learned, found, scores)
 
 
 def derive(results: TopicResults, earlier: TopicResults | None = None) -> TopicResults:

@@ -52,6 +52,7 @@ class NFNTM(TopicModel):
         structure: str | None = None,
         embeddings: PathLike = "corpus",
         document_embeddings: PathLike | np.ndarray | None = None,
+        codebook: Any = None,
         language: str = "auto",
         tokenized: bool = False,
         min_df: int | None = None,
@@ -137,6 +138,7 @@ class NFNTM(TopicModel):
         embeddings = np.vstack(embedded) if embedded else None
         nodes, words = self._results.sources.part(0)
         drawn = inference.draws(counts[:, :words], nodes, embeddings, draws, seed)  # type: ignore[attr-defined]
+        drawn = drawn * self._weigh.child_shares(counts, embeddings, 0)
         return np.array([self._weigh.on_topics(each, 0, np.zeros(len(each), bool))[1] for each in drawn])
 
     @classmethod

@@ -106,6 +106,8 @@ def test_inference_says_which_documents_fit_badly(trained, files, tmp_path, capl
         assert (paths["misfit"].median() > 0.95, paths["unknown"].median() > 0.2, "fit worse" in caplog.text) == (
             bad,
         ) * 3
+        assert paths["path"].isna().mean() == pytest.approx(int(bad), abs=0.1)
+        assert paths["topic"].isna().equals(paths["misfit"] > 0.97)
 
 
 def test_tables_of_topics_and_weights(trained):

@@ -27,6 +27,7 @@ function drawTopic(topic) {
     quiet(`Topic ${topic.id} · ${percent(topic.total)} of the corpus`,
       topic.children.length && topic.weight ? `, ${percent(topic.weight)} without its subtopics` : null,
       topic.npmi === null ? null : ` · coherence (NPMI) ${topic.npmi.toFixed(2)}`),
+    topic.drafted_by && quiet("Its name was drafted by the language model ", word(topic.drafted_by)),
     "support" in topic && quiet(`Support: ${percent(topic.support)} likely to recur under a new seed, and ${percent(topic.edge_support)} ${above.length ? "under this parent" : "as a root"}.`),
     topic.collapsed && make("p", { className: "warning" }, "Collapsed: it is nearly one word, or favours none."),
     topic.duplicates.length > 0 && make("p", { className: "warning" }, "Shares most top words with: ", topic.duplicates.map((id) => link(topicOf.get(id)))),

@@ -65,13 +65,13 @@ def smoothed(settings: StartSettings, directions: np.ndarray) -> np.ndarray:
     neighbours = min(settings.neighbours, len(directions) // 8)
     if not neighbours:
         return directions
-    graph, result = _neighbour_graph(directions, neighbours, settings.mutual_weight), directions
+    graph, result = neighbour_graph(directions, neighbours, settings.mutual_weight), directions
     for _ in range(settings.smoothing_steps):
         result = normalize(settings.own_share * directions + (1 - settings.own_share) * (graph @ result))
     return result
 
 
-def _neighbour_graph(directions: np.ndarray, neighbours: int, mutual_weight: float) -> Any:
+def neighbour_graph(directions: np.ndarray, neighbours: int, mutual_weight: float) -> Any:
     documents, nearest = len(directions), []
     for start in range(0, documents, _BLOCK):
         distances = -directions[start : start + _BLOCK] @ directions.T

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from scipy import sparse
 
 from itree.data.corpus import sample_of
 from itree.data.documents import is_empty
@@ -23,3 +24,9 @@ class Sample(NamedTuple):
 
     def rows(self, rows: slice | np.ndarray) -> "Sample":
         return Sample(self.counts[rows], None if self.embeddings is None else self.embeddings[rows])
+
+    def followed_by(self, other: "Sample") -> "Sample":
+        counts = sparse.vstack([self.counts, other.counts], format="csr")
+        if self.embeddings is None or other.embeddings is None:
+            return Sample(counts, None)
+        return Sample(counts, np.vstack([self.embeddings, other.embeddings]))

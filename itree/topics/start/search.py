@@ -22,7 +22,7 @@ NO_SUBJECTS = (
 )
 
 
-def _renumbered(labels: np.ndarray) -> np.ndarray:
+def renumbered(labels: np.ndarray) -> np.ndarray:
     return np.unique(labels, return_inverse=True)[1]
 
 
@@ -67,7 +67,7 @@ def _first_clusters(directions: np.ndarray, count: int, rng: np.random.Generator
     """By a few steps of spherical k-means."""
     centres = directions[rng.choice(len(directions), min(count, len(directions)), replace=False)]
     for _ in range(_ASSIGNMENT_STEPS):
-        cluster = _renumbered((directions @ centres.T).argmax(1))
+        cluster = renumbered((directions @ centres.T).argmax(1))
         centres = normalize(members(cluster) @ directions)
     return cluster
 
@@ -84,7 +84,7 @@ def so_many_leaves(settings: StartSettings, directions: np.ndarray, count: int, 
     group = np.arange(cluster.max() + 1)
     for kept, gone, _ in islice(_cluster_merges(cluster, directions), max(len(group) - count, 0)):
         group[group == gone] = kept
-    return _renumbered(group[cluster])
+    return renumbered(group[cluster])
 
 
 @threadpool_limits.wrap(1)
@@ -113,7 +113,7 @@ def find_leaves(
         present[kept] += present[gone]
         if evidence[kept] <= 0:
             evidence[kept], leaf[group == kept] = 0, kept
-    return _without_blends(_renumbered(leaf[cluster]), directions, counts)
+    return _without_blends(renumbered(leaf[cluster]), directions, counts)
 
 
 def _witness(settings: StartSettings, sample: Sample) -> np.ndarray | None:
@@ -123,7 +123,7 @@ def _witness(settings: StartSettings, sample: Sample) -> np.ndarray | None:
 
 def shows_subjects(settings: StartSettings, sample: Sample, leaf: np.ndarray) -> bool:
     """Whether the documents of any leaf differ from the rest by more than chance."""
-    leaf, embeddings = _renumbered(leaf), _witness(settings, sample)
+    leaf, embeddings = renumbered(leaf), _witness(settings, sample)
     present = (members(leaf) @ (sample.counts > 0)).toarray()
     return leaf.any().item() and any(
         split_evidence(np.array([own, present.sum(0) - own]), [leaf == each, leaf != each], embeddings, charge=1) > 0
@@ -141,7 +141,7 @@ def _without_blends(leaf: np.ndarray, directions: np.ndarray, counts: Any) -> np
             words[each], words[kept], centres[kept] @ centres[each], sizes[each]
         )
     nearest = (directions @ centres[kept].T).argmax(1)
-    return _renumbered(np.where(kept[leaf], leaf, np.flatnonzero(kept)[nearest]))
+    return renumbered(np.where(kept[leaf], leaf, np.flatnonzero(kept)[nearest]))
 
 
 @threadpool_limits.wrap(1)

@@ -1,6 +1,20 @@
 """The constants of the start. An engine's settings extend them."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
+
+
+class Size(NamedTuple):
+    """Of the forest that is searched for."""
+
+    levels: int
+    most_leaves: int
+    leaf_cost: float
+    leaves: int | None = None  # if their number is fixed
+
+    def cost_within(self, share: float) -> float:
+        """That gives this share of a corpus the leaves that it would have in the whole."""
+        return self.leaf_cost / share**0.5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,3 +38,20 @@ class StartSettings:
     least_likeness: float = 0.18  # a cosine; less alike leaves are never grouped
     resolution_growth: float = 0.4  # the modularity's resolution, over the root of the number of leaves
     most_resolution: float = 2.3
+
+    # A codebook
+    seed_count: int = 10  # of each seed word, in the prior of its category's words
+    seed_weight: float = 0.07  # of the seed words' log likelihood ratio, beside a cosine
+    example_weight: float = 8.0  # in documents
+    category_word_weight: float = 0.15  # of the tf-idf's cosine, beside that of the embeddings
+    category_sharpness: float = 25.0
+    category_neighbours: int = 8
+    neighbours_vote: float = 0.5  # their share of a document's categories
+    claiming_share: float = 0.25  # a leaf is a category's if so many of its documents have a seed word,
+    claiming_likeness: float = 0.9  # or if they are so like the examples
+    least_likeness_found: float = 0.8  # a category is lacking if no document is so like its examples
+    coverage_power: float = 4.0  # less is asked as the share of the corpus that they cover, to this power, nears 1
+
+    def size(self) -> Size:
+        """An engine's options may ask for another."""
+        return Size(2, 200, self.leaf_cost)

@@ -7,18 +7,19 @@ import torch
 
 from itree.store.checkpoints import Checkpoint, TraceRow
 from itree.store.files import Arrays
-from itree.topics.engine import TopicResult, TrainingCounts
+from itree.topics.engine import NO_CATEGORY, TopicResult, TrainingCounts
 from itree.topics.forest import TopicForest, arrange
 from itree.topics.start.directions import find_directions
+from itree.topics.start.forest import Start, find_start
 from itree.topics.start.sample import Sample
-from itree.topics.start.search import NO_SUBJECTS, find_leaves, find_parents
+from itree.topics.start.search import NO_SUBJECTS
 from itree.training.seeds import chain_seed
 from nfntm import distributed
 from nfntm.default.inference import Inference
 from nfntm.default.migrations import EarlierInference, is_earlier_model
 from nfntm.default.network import Network
 from nfntm.default.settings import DefaultSettings
-from nfntm.default.training import Trainer
+from nfntm.default.training import Guide, Trainer
 from nfntm.devices import flushing_denormals, torch_defaults
 from nfntm.engine import NeuralEngine
 
@@ -39,16 +40,15 @@ class DefaultEngine(NeuralEngine):
         directions = find_directions(settings, sample, data.vocabulary, seed, settings.embeddings)
         if earlier and earlier.has_forest:
             leaf, parents = earlier.leaves_and_parents(*sample)
+            start = Start(leaf, parents, np.full(leaf.max() + 1, NO_CATEGORY))
         else:
-            if data.leaves is not None:
-                leaf = data.leaves
-            else:
-                leaf = find_leaves(settings, sample, directions, seed, settings.max_topics, settings.merging_cost())
-            parents = find_parents(settings, directions, leaf, levels=1 if settings.structure == "flat" else 2)
+            start = find_start(settings, sample, data, directions, seed)
+        leaf, parents, _ = start
+        guide = Guide.of(start, data.seeds, settings.seed_count) if data.seeds else None
         above = torch.tensor([node if parent is None else parent for node, parent in enumerate(parents)])
         dimensions = 0 if sample.embeddings is None else sample.embeddings.shape[1]
         network = Network(self.settings, above, int(leaf.max()) + 1, len(data.vocabulary), dimensions)
-        trainer = Trainer(network.to(distributed.own_device(self.device)), sample, directions, seed)
+        trainer = Trainer(network.to(distributed.own_device(self.device)), sample, directions, seed, guide)
         trainer.start_from(leaf)
         return trainer
 
@@ -76,7 +76,8 @@ class DefaultEngine(NeuralEngine):
             return trainer
         sample = Sample.of(self.settings, data)
         directions = find_directions(self.settings, sample, data.vocabulary, seed, self.settings.embeddings)
-        trainer = Trainer(self._network(arrays), sample, directions, seed)
+        guide = Guide(*(arrays[f"guide.{name}"] for name in Guide._fields)) if "guide.words" in arrays else None
+        trainer = Trainer(self._network(arrays), sample, directions, seed, guide)
         trainer.restore(arrays)
         return trainer
 
@@ -115,6 +116,9 @@ class DefaultEngine(NeuralEngine):
         )
         metrics = self.truncation(int(is_leaf.sum()))
         metrics["embeddings"] = self.settings.word_knowledge()
+        if "guide.leaves" in arrays:
+            categories = np.append(arrays["guide.leaves"], np.full(len(above), NO_CATEGORY))[nodes]
+            return TopicResult(forest, nodes, metrics, categories=categories)
         if len(forest) == 1:
             metrics["warnings"].append(NO_SUBJECTS)
         return TopicResult(forest, nodes, metrics)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from itree.topics.start.settings import StartSettings
+from itree.topics.start.settings import Size, StartSettings
 from nfntm.settings import Settings
 
 _USUAL_CONCENTRATION = 20
@@ -31,14 +31,16 @@ class DefaultSettings(Settings, StartSettings):
     inherited: float = 0.5  # the share of a leaf's words that are its parent's
     background: float = 0.4  # the share of all words that come from no topic
     eta: float = 0.002  # the pseudo-count of each word in a topic
+    category_cost: float = 40.0  # nats, for a main leaf outside the category that a codebook gives the document
     weighing_steps: int = 10
     encoder_scale: float = 20.0  # of its first weights
 
     earlier_model: dict[str, Any] | None = None  # of a run of format 1 or 2: the constants that its inference needs
 
-    def merging_cost(self) -> float:
+    def size(self) -> Size:
         """A higher concentration keeps finer leaves."""
-        return self.leaf_cost * (_USUAL_CONCENTRATION / self.concentration) ** 0.5
+        cost = self.leaf_cost * (_USUAL_CONCENTRATION / self.concentration) ** 0.5
+        return Size(1 if self.structure == "flat" else 2, self.max_topics, cost)
 
     def word_knowledge(self) -> str:
         """What the model knows of words beside their counts, by the last part of its name."""

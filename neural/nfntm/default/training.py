@@ -1,6 +1,7 @@
 """Variational EM for the default model, and the encoder that learns its posterior."""
 
 import math
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
@@ -11,7 +12,9 @@ from torch.nn.functional import normalize, one_hot, pad
 from itree.errors import InputError
 from itree.store.checkpoints import TraceRow
 from itree.store.files import Arrays
+from itree.topics.engine import Seeds
 from itree.topics.start.directions import inverse_document_frequency
+from itree.topics.start.forest import Start
 from itree.topics.start.sample import Sample
 from nfntm.batch import shares
 from nfntm.default.network import Network, expected_log_weights, word_ratios
@@ -21,12 +24,33 @@ _LEAST_BATCHES = 8  # an epoch; a small corpus has smaller batches
 _BLOCK = 2000
 
 
+class Guide(NamedTuple):
+    """What a codebook adds to the priors."""
+
+    documents: np.ndarray  # the category that each starts in
+    leaves: np.ndarray  # the category of each
+    words: np.ndarray  # (nodes, words): the counts of the seed words and examples
+
+    @classmethod
+    def of(cls, start: Start, seeds: Seeds, seed_count: int) -> Self:
+        return cls(start.categories[start.leaf], start.categories, start.given_words(seeds, seed_count).toarray())
+
+
 class Trainer:
-    def __init__(self, network: Network, sample: Sample, directions: np.ndarray, seed: int) -> None:
+    def __init__(
+        self, network: Network, sample: Sample, directions: np.ndarray, seed: int, guide: Guide | None = None
+    ) -> None:
         self.network, self.settings, self.sample, self.seed = network, network.settings, sample, seed
         self.directions = torch.as_tensor(directions, device=network.bias.device)
         self.centres = self.directions.new_zeros(network.leaves, directions.shape[1])  # μ
         self.optimizer = torch.optim.Adam(network.parameters(), self.settings.learning_rate, fused=True)
+        self.guide = guide
+
+    def _word_prior(self) -> Tensor | float:
+        if self.guide is None:
+            return self.settings.eta
+        given = torch.tensor(self.guide.words).to(self.directions) * self.network.word_weights
+        return self.settings.eta + pad(given, (0, 0, 0, 1))
 
     @torch.no_grad()
     def start_from(self, leaf: np.ndarray) -> None:
@@ -44,7 +68,7 @@ class Trainer:
         main = one_hot(torch.from_numpy(leaf), network.leaves).to(self.directions)
         self._fit_paths(main)
         own_words = documents.counts.transposed_times(documents.counts.counts, main)
-        network.topics[:] = shares(network.word_sources().sign() @ own_words.T + self.settings.eta).T
+        network.topics[:] = shares(network.word_sources().sign() @ own_words.T + self._word_prior()).T
         scale = self.settings.encoder_scale
         network.by_word[:] = scale * normalize(documents.counts.transposed_times(documents.tf_idf, main), dim=0)
         network.by_embedding[:] = scale * normalize(documents.embeddings.T @ main, dim=0)
@@ -59,10 +83,16 @@ class Trainer:
         return {"loss": sum(terms.values()), **terms, "amortisation": gap, "topics": len(self.network.parents)}
 
     def _main_leaves(self) -> tuple[Tensor, dict[str, float]]:
-        """q(z = k) ∝ exp(E log β_k + κ μ_k·y), and its terms of the loss, a document."""
+        """q(z = k) ∝ exp(E log β_k + κ μ_k·y), and its terms of the loss, a document.
+
+        With a codebook, a document's prior is lower for the leaves outside its category.
+        """
         sticks, fits = self.network.sticks, self.settings.kappa * self.directions @ self.centres.T
         taken, left = expected_log_weights(sticks.T).T
         log_prior = pad(taken, (0, 1)) + pad(left.cumsum(0), (1, 0))
+        if self.guide is not None:
+            is_other = torch.from_numpy(self.guide.documents[:, None] != self.guide.leaves).to(fits)
+            log_prior = log_prior - self.settings.category_cost * is_other
         log_main = (fits + log_prior).log_softmax(1)
         main, prior = log_main.exp(), Beta(*sticks.new_tensor([1, self.settings.concentration]))
         kl = (main * (log_main - log_prior)).sum() + kl_divergence(
@@ -95,7 +125,7 @@ class Trainer:
         if not math.isfinite(reconstruction + kl):
             raise InputError("the loss is not finite; check for huge counts")
         expected = network.topics * (slopes @ network.word_sources().T)
-        network.topics[:] = shares(expected.T + self.settings.eta).T
+        network.topics[:] = shares(expected.T + self._word_prior()).T
         return reconstruction / len(main), kl / len(main)
 
     def _train_encoder(self, main: Tensor, rng: np.random.Generator) -> float:
@@ -114,6 +144,8 @@ class Trainer:
     def arrays(self) -> Arrays:
         tensors = {f"model.{name}": tensor for name, tensor in self.network.state_dict().items()}
         arrays = {name: tensor.cpu().numpy() for name, tensor in (tensors | {"centres": self.centres}).items()}
+        if self.guide is not None:
+            arrays |= {f"guide.{name}": array for name, array in self.guide._asdict().items()}
         return arrays | optimizer_arrays(self.optimizer)
 
     def restore(self, arrays: Arrays) -> None:

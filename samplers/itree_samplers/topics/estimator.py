@@ -50,6 +50,7 @@ class _TopicSampler(TopicModel):
         gamma: float | None = None,
         initial_topics: int | None = None,
         document_embeddings: Any = None,
+        codebook: Any = None,
         language: str = "auto",
         tokenized: bool = False,
         min_df: int | None = None,

@@ -1,5 +1,7 @@
 """A sample's nodes as a forest of topics."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from itree.topics.forest import TopicForest, arrange, walk
@@ -15,11 +17,20 @@ def large_nodes(mass: np.ndarray, settings: Settings, background: bool) -> np.nd
 
 
 def read_forest(
-    word_node: np.ndarray, parent: np.ndarray, vocabulary: list[str], settings: Settings, background: bool
+    word_node: np.ndarray,
+    parent: np.ndarray,
+    vocabulary: list[str],
+    settings: Settings,
+    background: bool,
+    kept: Sequence[int] = (),
 ) -> tuple[TopicForest, np.ndarray]:
-    """The forest, and each topic's node. Node 0 is above all others. With `background` it is no topic."""
+    """The forest, and each topic's node. Node 0 is above all others. With `background` it is no topic.
+
+    The `kept` nodes are topics however small they are.
+    """
     phi, mass = word_distributions(word_node, settings.eta).T.astype(np.float32), word_node.sum(0) + 1e-9
-    nodes, parents = arrange([None, *parent[1:].tolist()], mass, large_nodes(mass, settings, background))
+    shown = dict.fromkeys([*large_nodes(mass, settings, background).tolist(), *kept])
+    nodes, parents = arrange([None, *parent[1:].tolist()], mass, np.array(list(shown)))
     outside = phi[0] if background and word_node[:, 0].any() else None
     forest = TopicForest(phi[nodes], vocabulary, parents, weights=mass[nodes] / mass[nodes].sum(), background=outside)
     return forest, nodes

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from itree.errors import check_choice, check_number
-from itree.topics.start.settings import StartSettings
+from itree.topics.start.settings import Size, StartSettings
 
 TOPIC_MODELS = ("nested-hdp", "hlda")
 MAX_DEPTH, MAX_INITIAL_TOPICS = 20, 2000
@@ -55,6 +55,9 @@ class Settings(StartSettings):
         check_number("sweeps", self.sweeps, 1, whole=True)
         for name in ("alpha", "gamma"):
             check_number(name, getattr(self, name), 1e-6, 10**6)
+
+    def size(self) -> Size:
+        return Size(self.depth, self.most_leaves, self.leaf_cost, self.initial_topics)
 
     def trained_on(self) -> tuple[str, ...]:
         """No move aims at a score."""

@@ -188,6 +188,24 @@ def test_nested_draws_match_enumeration(depth, corpus):
     assert nested_deviation(corpus, replace(NESTED, depth=depth, **changes)) < SIGMAS
 
 
+@pytest.mark.parametrize("depth", [1, 2])
+def test_draws_with_a_codebook_match_enumeration(depth):
+    """The posterior is the plain one, given that the codebook's two tokens are at one leaf."""
+    settings, rng, draws = replace(NESTED, depth=depth), np.random.default_rng(0), []
+    seeded = nested.Seeded(np.array([0, 0], np.int32), np.array([0, 2]), np.array([depth]), np.array([0]))
+    state = nested.with_parents(np.full(2, depth), np.array([0, *range(depth)]), depth, settings.alpha, settings.gamma)
+    sweeper = nested.Sweeper(as_tokens([[0], [1]]), settings).load(replace(state, seeded=seeded))
+    for _ in range(5050):
+        state, names = sweeper.sweep(rng).state(), [()]
+        for k, parent in enumerate(state.nodes.parent[1:]):
+            names.append((*names[parent], k))
+        draws.append(oracle.canonical([names[k] for k in (*state.seeded.node.repeat(2), *state.z)]))
+    priors = settings.alpha, settings.gamma, settings.kappa, least_stop(settings), settings.eta, SIZE
+    plain = oracle.nested_posterior([[0, 0], [0], [1]], depth, *priors)
+    given = {paths: p for paths, p in plain.items() if paths[0] == paths[1] and len(paths[0]) == depth}
+    assert worst_deviation(draws[50:], {paths: p / sum(given.values()) for paths, p in given.items()}) < SIGMAS
+
+
 def test_wrong_table_counts_do_not(monkeypatch):
     monkeypatch.setattr(nested, "sample_tables", lambda visits, mass, _: visits.totals(len(mass)))
     assert nested_deviation([[0, 0, 0, 1], [1]], replace(NESTED, depth=1, alpha=0.5), 2500) > SIGMAS

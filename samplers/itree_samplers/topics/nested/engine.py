@@ -8,7 +8,8 @@ from sklearn.preprocessing import normalize
 from itree.data.corpus import sample_of
 from itree.store.checkpoints import Checkpoint, TraceRow
 from itree.store.files import Arrays
-from itree.topics.engine import TopicResult, TrainingCounts
+from itree.topics.centres import Centres
+from itree.topics.engine import NO_CATEGORY, TopicResult, TrainingCounts
 from itree.topics.start.sample import Sample
 from itree.topics.start.search import NO_SUBJECTS, shows_subjects
 from itree.training.seeds import chain_seed
@@ -16,10 +17,10 @@ from itree_samplers.engine import Sampler, SamplerState, check_fit, generator_ar
 from itree_samplers.metropolis import Acceptance
 from itree_samplers.topics.forests import large_nodes, one_topic, read_forest, weighed_forest
 from itree_samplers.topics.nested import sampler, start
-from itree_samplers.topics.nested.inference import Centres, NestedInference
+from itree_samplers.topics.nested.inference import NestedInference
 from itree_samplers.topics.nested.moves import FLAT_MOVES, MOVES, ForestMoves
-from itree_samplers.topics.nested.nodes import NODE, UNASSIGNED, Nodes
-from itree_samplers.topics.nested.sampler import Placement, State, Sweeper
+from itree_samplers.topics.nested.nodes import NODE, UNASSIGNED, Nodes, lineage
+from itree_samplers.topics.nested.sampler import Placement, Seeded, State, Sweeper
 from itree_samplers.topics.settings import Settings
 from itree_samplers.topics.tokens import as_tokens, token_count, word_distributions
 
@@ -41,9 +42,10 @@ class NestedEngine(Sampler):
     def init(self, data: TrainingCounts, seed: int, chain: int) -> NestedState:
         """If the start's sample is not the whole corpus, the first sweep gives each token a node in turn."""
         seed, sample = chain_seed(seed, chain), Sample.of(self.settings, data)
-        leaf, parents = start.search(self.settings, sample, data, seed)
+        found = start.search(self.settings, sample, data, seed)
+        seeded = start.seed_documents(found, data.seeds, sample, self.settings) if data.seeds else None
         rng, length, tokens = np.random.default_rng(seed), token_count(data.counts), as_tokens(sample.counts)
-        first = start.first_state(tokens, leaf, parents, self.settings, rng)
+        first = start.first_state(tokens, found.leaf, found.parents, self.settings, rng, seeded)
         words = sampler.word_counts(tokens, first)
         if len(first.z) < length:
             first = replace(first, z=np.full(length, UNASSIGNED, NODE))
@@ -52,7 +54,9 @@ class NestedEngine(Sampler):
     def step(self, state: NestedState, done: int) -> TraceRow:
         settings, sweeper, rng, acceptance = self.settings, self._sweeper(state), state.rng, Acceptance()
         length = len(sweeper.tokens.word)
-        if (done + 1) % -(-length // settings.tokens_a_round) == 0 and done and length <= settings.most_moved_tokens:
+        is_due = (done + 1) % -(-length // settings.tokens_a_round) == 0 and done
+        # These moves would take a codebook's tokens along.
+        if is_due and length <= settings.most_moved_tokens and not sweeper.weights.seeded:
             moves = ForestMoves(sweeper.tokens, settings, rng)
             sweeper.load(moves.run(sweeper.state(), settings.proposals, acceptance))
         weights = sweeper.sweep(rng).weights
@@ -79,7 +83,10 @@ class NestedEngine(Sampler):
         rows = sample_of(len(start) - 1, self.settings.most_documents)
         z = np.concatenate([state.z[start[row] : start[row + 1]] for row in rows])
         tokens = as_tokens(sample.counts).by_document(z, len(state.nodes.parent))
-        return Centres.of(sample, normalize(tokens, "l1").toarray())
+        # Categories with examples were drawn mostly by the embeddings.
+        has_examples = data.seeds and data.seeds.example_embeddings is not None and len(data.seeds.example_categories)
+        word_weight = self.settings.category_word_weight if has_examples else 1.0
+        return Centres.of(sample, normalize(tokens, "l1").toarray(), word_weight)
 
     def token_nodes(self, state: NestedState) -> np.ndarray:
         return self._sweeper(state).state().z
@@ -102,6 +109,7 @@ class NestedEngine(Sampler):
             "word_node": words,
             "burn_in": np.array(state.burn_in),
             **(state.centres._asdict() if state.centres else {}),
+            **{f"seeded.{name}": array for name, array in (sample.seeded._asdict() if sample.seeded else {}).items()},
             "rng": generator_array(state.rng),
         }
 
@@ -117,17 +125,27 @@ class NestedEngine(Sampler):
     def result(self, data: TrainingCounts, checkpoint: Checkpoint) -> TopicResult:
         arrays, infer = checkpoint.arrays, self.inference(checkpoint)
         word_node, parent = arrays["word_node"], arrays["parent"]
-        forest, nodes = read_forest(word_node, parent, data.vocabulary, self.settings, background=len(parent) > 1)
+        seeded, has_background = _stored_sample(arrays).seeded, len(parent) > 1
+        kept = seeded.node.tolist() if seeded else []
+        forest, nodes = read_forest(word_node, parent, data.vocabulary, self.settings, has_background, kept)
         if infer.centres:
             sample = Sample.of(self.settings, data)
             weights = normalize(infer(sample.counts, nodes, sample.embeddings), "l1")
             # Even on noise, a sample holds passing topics.
-            if self.settings.initial_topics or shows_subjects(self.settings, sample, weights.argmax(1)):
+            if kept or self.settings.initial_topics or shows_subjects(self.settings, sample, weights.argmax(1)):
                 forest, nodes = weighed_forest(forest, nodes, weights.mean(0))
             else:
                 forest, nodes = one_topic(forest, nodes, int(weights.mean(0).argmax()))
-        warnings = [NO_SUBJECTS] if len(forest) == 1 else []
-        return TopicResult(forest, nodes, {"log_joint": checkpoint.trace[-1]["log_joint"], "warnings": warnings})
+        metrics = {
+            "log_joint": checkpoint.trace[-1]["log_joint"],
+            "warnings": [NO_SUBJECTS] if len(forest) == 1 and not kept else [],
+        }
+        if seeded is None:
+            return TopicResult(forest, nodes, metrics)
+        # A node that has grown under a category's is that category's too.
+        under = lineage(infer.nodes)[np.ix_(nodes, kept)]
+        categories = np.where(under.any(1), seeded.category[under.argmax(1)], NO_CATEGORY)
+        return TopicResult(forest, nodes, metrics, categories=categories)
 
     def inference(self, checkpoint: Checkpoint) -> NestedInference:
         arrays, settings = checkpoint.arrays, self.settings
@@ -146,6 +164,14 @@ def _stored_sample(arrays: Arrays) -> State:
     check_fit(z.min() == UNASSIGNED or 0 <= z.min() <= z.max() < len(nodes.parent))
     check_fit((nodes.parent[1:] < np.arange(1, len(nodes.parent))).all() and nodes.parent.min() == nodes.parent[0] == 0)
     check_fit((nodes.level[1:] == nodes.level[nodes.parent[1:]] + 1).all() and nodes.level.max() <= arrays["depth"])
-    return State(
+    state = State(
         z.astype(NODE, copy=False), nodes, int(arrays["depth"]), float(arrays["alpha"]), float(arrays["gamma"])
     )
+    if "seeded.node" in arrays:
+        word, starts, node, _ = state.seeded = Seeded(*(arrays[f"seeded.{name}"] for name in Seeded._fields))
+        check_fit(
+            0 <= word.min() <= word.max() < len(arrays["word_node"])
+            and 0 < node.min() <= node.max() < len(nodes.parent)
+        )
+        check_fit((starts[0], starts[-1], len(starts)) == (0, len(word), len(node) + 1) and (np.diff(starts) > 0).all())
+    return state

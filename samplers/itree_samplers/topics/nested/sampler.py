@@ -5,7 +5,7 @@ own words are the background, and stops at each node with a Beta-distributed pro
 """
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -13,11 +13,28 @@ from itree.training.cluster import Cluster
 from itree.training.shards import LocalShard, RemoteShards
 from itree_samplers.hdp import sample_concentration, sample_stick
 from itree_samplers.topics.nested import passes
+from itree_samplers.topics.nested.kernel import Tally
 from itree_samplers.topics.nested.node_weights import LEAST_BETA
 from itree_samplers.topics.nested.nodes import NODE, Nodes, Priors, by_level, reach, take_nodes, with_empty_nodes
 from itree_samplers.topics.nested.visits import Usage, Visits, sample_tables
 from itree_samplers.topics.settings import Settings
 from itree_samplers.topics.tokens import Tokens, count_pairs, log_words
+
+
+class Seeded(NamedTuple):
+    """A codebook, as documents whose tokens' nodes are observed. Each has all its tokens at one node."""
+
+    word: np.ndarray
+    start: np.ndarray
+    node: np.ndarray  # of each document
+    category: np.ndarray
+
+    def at(self, number: np.ndarray) -> "Seeded":
+        """After the nodes were given these numbers."""
+        return self._replace(node=number[self.node])
+
+    def tokens(self, vocabulary_size: int) -> tuple[Tokens, np.ndarray]:
+        return Tokens(self.word, self.start, vocabulary_size), np.repeat(self.node, np.diff(self.start)).astype(NODE)
 
 
 @dataclass
@@ -27,6 +44,7 @@ class State:
     depth: int
     alpha: float
     gamma: float
+    seeded: Seeded | None = None
 
 
 def priors(state: State, settings: Settings) -> Priors:
@@ -52,11 +70,21 @@ def with_parents(z: np.ndarray, parent: np.ndarray, depth: int, alpha: float, ga
 
 
 def word_counts(tokens: Tokens, state: State) -> np.ndarray:
-    return count_pairs(tokens.word, state.z, tokens.vocabulary_size, len(state.nodes.parent))
+    words = count_pairs(tokens.word, state.z, tokens.vocabulary_size, len(state.nodes.parent))
+    for tally in _seed_tallies(state, tokens.vocabulary_size):
+        words += tally.words
+    return words
+
+
+def _seed_tallies(state: State, vocabulary_size: int) -> list[Tally]:
+    if state.seeded is None:
+        return []
+    return [passes.count(*state.seeded.tokens(vocabulary_size), state.nodes, priors(state, Settings()))]
 
 
 def usage(tokens: Tokens, state: State, settings: Settings) -> Usage:
-    return Usage.of(passes.count(tokens, state.z, state.nodes, priors(state, settings)))
+    tally = passes.count(tokens, state.z, state.nodes, priors(state, settings))
+    return Usage.of(passes.add_tallies([tally, *_seed_tallies(state, tokens.vocabulary_size)]))
 
 
 @dataclass(frozen=True)
@@ -102,12 +130,14 @@ class Sweeper:
     def sweep(self, rng: np.random.Generator) -> Self:
         """Redraw φ and the tokens; then the table counts, the concentrations and the sticks, with φ summed out."""
         plan = self._plan(rng)
-        tally = passes.add_tallies(self._shards.step(plan, self._threads))
+        planned = _renumbered(self.weights, plan.nodes, plan.number[self._column])
+        seeds = _seed_tallies(planned, self.tokens.vocabulary_size)
+        tally = passes.add_tallies([*self._shards.step(plan, self._threads), *seeds])
         found = Usage.of(tally)
         self._words, self._column = tally.words, np.unique(found.through.node)
         nodes, number = take_nodes(plan.nodes, self._column)
         self.usage = Usage(*(visits._replace(node=number[visits.node].astype(int)) for visits in found))
-        self.weights = redraw_sticks(replace(self.weights, nodes=nodes), self.usage, self.settings, rng)
+        self.weights = redraw_sticks(_renumbered(planned, nodes, number), self.usage, self.settings, rng)
         return self
 
     def log_joint(self) -> float:
@@ -134,10 +164,16 @@ def step(tokens: Tokens, state: State, settings: Settings, rng: np.random.Genera
 def without_empty_nodes(state: State) -> State:
     """Drop the nodes that no walk visits."""
     kept = np.bincount(state.z, minlength=len(state.nodes.parent)) > 0
+    if state.seeded:
+        kept[state.seeded.node] = True
     for _ in range(state.depth):
         kept[state.nodes.parent[kept]] = True
     nodes, number = take_nodes(state.nodes, np.flatnonzero(kept))
-    return replace(state, z=number[state.z], nodes=nodes)
+    return _renumbered(state, nodes, number)
+
+
+def _renumbered(state: State, nodes: Nodes, number: np.ndarray) -> State:
+    return replace(state, z=number[state.z], nodes=nodes, seeded=state.seeded.at(number) if state.seeded else None)
 
 
 def redraw_sticks(state: State, usage: Usage, settings: Settings, rng: np.random.Generator) -> State:
@@ -164,7 +200,7 @@ def redraw_sticks(state: State, usage: Usage, settings: Settings, rng: np.random
         children = 1 + np.flatnonzero(parent[1:] == each)
         stick = np.maximum(sample_stick(tables[children], gamma, rng), LEAST_BETA)
         beta[children], unused[each] = stick[:-1], stick[-1]
-    return State(state.z, Nodes(parent, level, beta, unused, stop), state.depth, alpha, gamma)
+    return replace(state, nodes=Nodes(parent, level, beta, unused, stop), alpha=alpha, gamma=gamma)
 
 
 def log_walks(state: State, usage: Usage, settings: Settings) -> float:

@@ -1,0 +1,162 @@
+"""A user's categories: reading them, and giving their names to a forest."""
+
+import os
+import re
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from itree.data.corpus import Corpus
+from itree.data.corpus_reader import read_corpus
+from itree.data.documents import as_corpus
+from itree.data.embeddings import Embedder
+from itree.data.tables import fold
+from itree.data.text import count_words
+from itree.data.tokenizer import Tokenizer, Vocabulary
+from itree.errors import InputError
+from itree.topics.engine import NO_CATEGORY, NO_NODE, Seeds, TopicResult
+from itree.topics.forest import TopicForest, arrange, walk
+
+MAX_CATEGORIES = 1000
+_COLUMNS = ("name", "parent", "words", "example")
+
+
+class Category(NamedTuple):
+    name: str
+    parent: int | None  # its place in the codebook
+    words: list[str]
+    examples: list[str]
+
+
+def read_codebook(source: Any, encoding: str = "utf-8") -> list[Category]:
+    """From a table's file, or a data frame. A parent needs no row of its own."""
+    options: dict[str, Any] = {"text_column": "name"}
+    try:
+        if isinstance(source, str | os.PathLike):
+            table = read_corpus(source, header=True, encoding=encoding, **options)
+        else:
+            table = as_corpus(source, **options)
+    except InputError as error:
+        raise InputError(re.sub("; give --text-column.*", "; a codebook needs one", str(error))) from None
+    owner = source if isinstance(source, str | os.PathLike) else "the codebook"
+    columns = {fold(name).removesuffix("s"): cells for name, cells in table.columns.items()}
+    rows = zip(*(columns.get(name.removesuffix("s"), [""] * len(table)) for name in _COLUMNS), strict=True)
+    found: dict[str, Category] = {}
+    above: dict[str, str] = {}
+
+    def category(name: str) -> Category:
+        return found.setdefault(fold(name), Category(" ".join(name.split()), None, [], []))
+
+    for number, (name, parent, words, example) in enumerate(rows, 1):
+        if not name.strip():
+            raise InputError(f"{owner}: row {number} below the header has no name; repeat the name on each of its rows")
+        if parent.strip() and above.setdefault(fold(name), fold(category(parent).name)) != fold(parent):
+            raise InputError(f"{owner}: {name!r} has two parents; give it one, or use two names")
+        listed = getattr(words, "tokens", None) or re.split("[,;\n]", words)
+        category(name).words.extend(filter(None, map(str.strip, listed)))
+        category(name).examples.extend([str(example)] if example.strip() else [])
+    place = {key: at for at, key in enumerate(found)}
+    codebook = [each._replace(parent=place.get(above.get(key, ""))) for key, each in found.items()]
+    _check(codebook, owner)
+    return codebook
+
+
+def _check(codebook: list[Category], owner: object) -> None:
+    parents = [each.parent for each in codebook]
+    if not 0 < len(codebook) <= MAX_CATEGORIES:
+        raise InputError(f"{owner}: {len(codebook):,} categories; give from 1 to {MAX_CATEGORIES:,}")
+    if looped := set(range(len(codebook))) - set(walk(parents)):
+        raise InputError(f"{owner}: {codebook[min(looped)].name!r} is under itself, a cycle; change a parent")
+    for at, each in enumerate(codebook):
+        if not (each.words or each.examples or at in parents):
+            raise InputError(f"{owner}: {each.name!r} has nothing to go by; fill its column words or example")
+
+
+def seed_entries(codebook: list[Category], tokenizer: Tokenizer) -> dict[str, str]:
+    """Each seed word as the vocabulary would have it."""
+    return {word: " ".join(tokenizer(word)) for each in codebook for word in each.words}
+
+
+def seeds_of(codebook: list[Category], vocabulary: Vocabulary, embed: Embedder | None) -> Seeds:
+    column, entries = {word: at for at, word in enumerate(vocabulary)}, seed_entries(codebook, vocabulary.tokenizer)
+    words = sparse.lil_array((len(codebook), len(vocabulary)), dtype=np.float32)
+    for at, each in enumerate(codebook):
+        for entry in {entries[word] for word in each.words} & column.keys():
+            words[at, column[entry]] = 1
+    texts = [text for each in codebook for text in each.examples] or [""]
+    examples = Corpus([""] * len(texts), texts)
+    categories = np.repeat(np.arange(len(codebook)), [len(each.examples) for each in codebook])
+    counts, embeddings = count_words(examples, vocabulary), embed(examples) if embed else None
+    is_usable: Any = counts.sum(1) > 0 if embeddings is None else embeddings.any(1)
+    rows, parents = np.flatnonzero(is_usable[: len(categories)]), [each.parent for each in codebook]
+    return Seeds(
+        parents, words.tocsr(), counts[rows], None if embeddings is None else embeddings[rows], categories[rows]
+    )
+
+
+def named(found: TopicResult, codebook: list[Category], seeds: Seeds) -> TopicResult:
+    """Each category as a topic with its name, under its parent. One that the engine has no node for gets no weight."""
+    old = found.forest
+    categories = np.full(len(old), NO_CATEGORY) if found.categories is None else found.categories
+    parents, rows = _with_categories(old.parents, categories, seeds.parents)
+    weights, added = np.pad(old.weights, (0, len(parents) - len(old))), slice(len(old), None)
+    topic_word = np.pad(old.topic_word.astype(float), [(0, len(parents) - len(old)), (0, 0)])
+    given = seeds.given_words(1)
+    for category, row in enumerate(rows):
+        if row >= len(old):
+            topic_word[row] = given[[category]].toarray()[0] + 1e-6
+    lineage = TopicForest(_scaled(topic_word), old.vocabulary, parents).lineage()
+    below = (lineage.T * weights)[added, : len(old)]
+    topic_word[added] = 1e-12 * topic_word[added] + below @ old.with_inherited_words()
+
+    order, above = arrange(parents, weights, np.arange(len(parents)))
+    forest = TopicForest(
+        _scaled(topic_word)[order].astype(old.topic_word.dtype),
+        old.vocabulary,
+        above,
+        weights=weights[order],
+        background=old.background,
+        inherited=old.inherited,
+    )
+    names = {row: each.name for row, each in zip(rows, codebook, strict=True)}
+    forest.names = [names.get(row) for row in order.tolist()]
+    nodes = np.pad(found.nodes, (0, len(parents) - len(old)), constant_values=NO_NODE)
+    return found._replace(forest=forest, nodes=nodes[order], categories=None)
+
+
+def _with_categories(
+    parents: list[int | None], categories: np.ndarray, above: list[int | None]
+) -> tuple[list[int | None], list[int]]:
+    """The parents, with new rows at the end, and each category's row: its one topic, or a parent of its several."""
+    old, parents, rows = parents, list(parents), dict[int, int]()
+    for category in reversed(list(walk(above))):
+        own = np.flatnonzero(categories == category).tolist()
+        tops = [row for row in own if old[row] not in own]
+        children = [rows[each] for each, parent in enumerate(above) if parent == category]
+        if len(tops) == 1 and not children:
+            rows[category] = tops[0]
+        else:
+            shared = (parent for row in tops + children if row < len(old) and (parent := old[row]) is not None)
+            free = (row for row in shared if categories[row] == NO_CATEGORY and row not in rows.values())
+            rows[category] = next(free, len(parents))
+            if rows[category] == len(parents):
+                parents.append(None)
+            for row in tops + children:
+                parents[row] = rows[category]
+        if above[category] is None:
+            parents[rows[category]] = None
+    return parents, [rows[category] for category in range(len(above))]
+
+
+def _scaled(rows: np.ndarray) -> np.ndarray:
+    return rows / rows.sum(1, keepdims=True)
+
+
+def codebook_warnings(codebook: list[Category], forest: TopicForest, documents: np.ndarray) -> list[str]:
+    """`documents` counts those of each topic."""
+    vocabulary = forest.vocabulary
+    unseen = [word for word, entry in seed_entries(codebook, vocabulary.tokenizer).items() if entry not in vocabulary]
+    empty = [name for name, count in zip(forest.names, documents, strict=True) if name and not count]
+    found = {"These seed words never occur": unseen, "No document belongs to these categories": empty}
+    return [f"{what}: {', '.join(names)}." for what, names in found.items() if names]

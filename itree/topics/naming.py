@@ -1,0 +1,96 @@
+"""Drafts names for topics with a language model."""
+
+import json
+import logging
+import re
+from collections.abc import Mapping
+
+import numpy as np
+
+from itree.errors import InputError, printable
+from itree.progress import tracked
+from itree.topics.findings import Findings
+from itree.topics.forest import TopicForest, walk
+from itree.topics.language_models import Ask
+
+_EXAMPLES, _EXAMPLE_LENGTH, _MOST_LISTED = 3, 200, 12
+_MOST_WORDS, _MOST_LENGTH = 8, 60  # of a name; a longer reply is something else
+_log = logging.getLogger(__name__)
+
+
+class Interrupted(InputError):
+    """The model failed part of the way. `names` has those that it had given."""
+
+    def __init__(self, cause: InputError, names: dict[int, str]) -> None:
+        super().__init__(str(cause))
+        self.names = names
+
+
+def draft_names(forest: TopicForest, findings: Findings, ask: Ask) -> dict[int, str]:
+    """By id. A parent is named after its children, and no two topics get the same name."""
+    names, drafted, failed = list(forest.names), dict[int, str](), []
+    order = [topic for topic in np.argsort(-np.array(forest.levels()), kind="stable").tolist() if not names[topic]]
+    for (topic,) in tracked(([each] for each in order), "naming", len(order)):
+        parent = forest.parents[topic]
+        children = [name for name, above in zip(names, forest.parents, strict=True) if name and above == topic]
+        siblings = [name for name, above in zip(names, forest.parents, strict=True) if name and above == parent]
+        texts = [each["text"] for each in findings.topics[topic]["documents"] if each["text"]]
+        folded, words = {each.casefold() for each in names if each}, forest.summary(topic)
+        try:
+            name = _cleaned(ask(_prompt(words, texts, children, [])))
+            if not name or name.casefold() in folded:
+                name = _cleaned(ask(_prompt(words, texts, children, [*siblings, *filter(None, [name])]))) or name
+        except InputError as error:
+            raise Interrupted(error, drafted) from None
+        if name.casefold() in folded:
+            longer = (f"{name} ({word})" for word in [*words, forest.ids[topic]] if str(word) not in name.casefold())
+            name = next((each for each in longer if each.casefold() not in folded), "")
+        if name:
+            names[topic] = drafted[forest.ids[topic]] = name
+        else:
+            failed.append(str(forest.ids[topic]))
+    if failed and not drafted:
+        raise InputError("the model gave no name that can be used; try one that follows instructions")
+    if failed:
+        _log.warning(f"The model gave no name for these topics, which keep their words: {', '.join(failed)}.")
+    return {key: drafted[key] for key in forest.ids if key in drafted}
+
+
+def _prompt(words: list[str], texts: list[str], children: list[str], taken: list[str]) -> str:
+    if children:
+        lines = [f"Subtopics: {'; '.join(children[:_MOST_LISTED])}"]
+    else:
+        lines = [f"Example: {text[:_EXAMPLE_LENGTH]}" for text in texts[:_EXAMPLES]]
+    lines.append(f"Keywords: {', '.join(words)}")
+    if taken:
+        lines.append(f"These names are taken, so choose another: {'; '.join(dict.fromkeys(taken[-_MOST_LISTED:]))}")
+    lines.append("What is the common topic of these? Answer only with a title of one to four words, in their language.")
+    return "\n".join(lines)
+
+
+def _cleaned(reply: str) -> str:
+    """The reply's first line, without the wrapping that models add. Empty if that is no name."""
+    line = next(filter(str.strip, reply.rpartition("</think>")[2].splitlines()), "")
+    quoted = re.search(r'["“](.+?)["”]', line)
+    line = re.sub(
+        r"(?i)^\W*(the )?(common )?(topic|title|name|answer)\b[\w ]*?(:| is )", "", quoted[1] if quoted else line
+    )
+    name = printable(" ".join(line.split()).strip(" \"'*#`.,:;-"))
+    is_name = any(map(str.isalnum, name)) and len(name.split()) <= _MOST_WORDS and len(name) <= _MOST_LENGTH
+    return name[0].upper() + name[1:] if is_name else ""
+
+
+def edits_file(forest: TopicForest, names: Mapping[int, str], model: str) -> str:
+    """TOML, with each topic's words beside its name for the reviewer."""
+    lines = [
+        "# A language model drafted these names. Correct them, and apply them with itree edit.",
+        "# They are marked as drafted while the next line stays.",
+        f"drafted_by = {json.dumps(printable(model), ensure_ascii=False)}",
+        "\n[name]",
+    ]
+    levels = forest.levels()
+    for topic in walk(forest.parents):
+        if (key := forest.ids[topic]) in names:
+            words = printable(", ".join(forest.summary(topic)[:6]))
+            lines.append(f"{'  ' * (levels[topic] - 1)}{key} = {json.dumps(names[key], ensure_ascii=False)}  # {words}")
+    return "\n".join(lines) + "\n"
