@@ -10,7 +10,7 @@ from planted_bugs import BUGS
 
 
 @pytest.mark.parametrize(
-    "page", ["word-classes.md", "parsing.md", "topics.md", "comparing.md", "reports.md", "chains.md"]
+    "page", ["word-classes.md", "parsing.md", "topics.md", "steering.md", "comparing.md", "reports.md", "chains.md"]
 )
 def test_examples_run(page, tmp_path, monkeypatch):
     (tmp_path / "docs").symlink_to(ROOT / "docs")

@@ -41,6 +41,8 @@ class TopicReport(Report):
         top, corpus = np.argsort(-phi, 1, kind="stable")[:, :WORDS], forest.weights @ phi
         tens = [set(row[:10].tolist()) for row in top]
 
+        is_empty = forest.subtree_weights() == 0
+
         def describe(topic: int, parent: int | None) -> dict[str, Any]:
             contrast = phi[topic] * np.log(phi[topic] / (corpus if parent is None else phi[parent]))
             peak = phi[topic, top[topic]]
@@ -49,7 +51,7 @@ class TopicReport(Report):
                 for other, ten in enumerate(tens)
                 if other != topic and len(ten & tens[topic]) >= CLONE_WORDS
             ]
-            return {
+            described = {
                 "id": forest.ids[topic],
                 "name": forest.names[topic],
                 "drafted_by": forest.drafted_by.get(forest.ids[topic]),
@@ -67,6 +69,8 @@ class TopicReport(Report):
                 **forest.support_of(topic),
                 **self._results.findings.topics[topic],
             }
+            nothing = {"words": [], "distinctive": [], "collapsed": False, "duplicates": [], "npmi": None}
+            return described | nothing if is_empty[topic] else described
 
         return [describe(*pair) for pair in enumerate(forest.parents)]
 

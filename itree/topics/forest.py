@@ -28,7 +28,7 @@ from itree.store.files import (
 )
 from itree.store.manifest import read_manifest
 from itree.store.swap import finish_swap
-from itree.topics.summaries import LABEL_WORDS, has_words, summarise
+from itree.topics.summaries import LABEL_WORDS, SUMMARY_WORDS, has_words, summarise
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -148,6 +148,8 @@ class TopicForest:
 
     def top_words(self, topic: int, count: int = 10) -> list[str]:
         ranked = np.argsort(-self.topic_word[topic], kind="stable")[:count]
+        if not self.weights[topic] and self.topic_word[topic].min() == self.topic_word[topic].max():
+            return []
         return [self.vocabulary[word] for word in ranked[has_words(self.topic_word[topic])[ranked]]]
 
     def summary(self, topic: int) -> list[str]:
@@ -157,6 +159,9 @@ class TopicForest:
     @cached_property
     def summaries(self) -> list[list[str]]:
         ranked = summarise(self.subtree_words(), self.parents, list(walk(self.parents)))
+        for topic in np.flatnonzero(self.subtree_weights() == 0).tolist():  # a category that the corpus lacks
+            given = np.flatnonzero(self.topic_word[topic] > 2 * self.topic_word[topic].min())
+            ranked[topic] = given[np.argsort(-self.topic_word[topic, given], kind="stable")][:SUMMARY_WORDS].tolist()
         return [[self.vocabulary[word] for word in words] for words in ranked]
 
     def subtree_words(self) -> np.ndarray:

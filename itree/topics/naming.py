@@ -64,7 +64,8 @@ def _prompt(words: list[str], texts: list[str], children: list[str], taken: list
     lines.append(f"Keywords: {', '.join(words)}")
     if taken:
         lines.append(f"These names are taken, so choose another: {'; '.join(dict.fromkeys(taken[-_MOST_LISTED:]))}")
-    lines.append("What is the common topic of these? Answer only with a title of one to four words, in their language.")
+    lines.append("\nWhich subject do these keywords belong to? Reply with the subject only, in one to four words.")
+    lines.append("Subject:")
     return "\n".join(lines)
 
 
@@ -73,11 +74,13 @@ def _cleaned(reply: str) -> str:
     line = next(filter(str.strip, reply.rpartition("</think>")[2].splitlines()), "")
     quoted = re.search(r'["“](.+?)["”]', line)
     line = re.sub(
-        r"(?i)^\W*(the )?(common )?(topic|title|name|answer)\b[\w ]*?(:| is )", "", quoted[1] if quoted else line
+        r"(?i)^\W*(the )?(common )?(subject|topic|title|name|answer)\b[\w ]*?(:| is )",
+        "",
+        quoted[1] if quoted else line,
     )
     name = printable(" ".join(line.split()).strip(" \"'*#`.,:;-"))
     is_name = any(map(str.isalnum, name)) and len(name.split()) <= _MOST_WORDS and len(name) <= _MOST_LENGTH
-    return name[0].upper() + name[1:] if is_name else ""
+    return name[0].upper() + name[1:] if is_name and "keywords" not in name.lower() else ""
 
 
 def edits_file(forest: TopicForest, names: Mapping[int, str], model: str) -> str:

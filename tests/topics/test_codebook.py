@@ -7,7 +7,7 @@ import pandas
 import pytest
 
 from helpers import COMMANDS, DEMO_DOCUMENTS, ROOT, outcome, refusal, save, succeed
-from itree import InputError
+from itree import InputError, TopicForest
 from itree.topics.codebook import Category, read_codebook
 from itree_samplers import HLDA, NestedHDP
 from nfntm import NFNTM
@@ -35,6 +35,7 @@ def test_categories_are_named_topics_and_the_rest_gets_its_own(command, tmp_path
     assert (len(found), min(found.values()) > 0.9) == (4, True)
     weights = {each.get("name"): each["weight"] for each in json.loads((run / "forest.json").read_text())["topics"]}
     assert weights["Tax"] == weights["Cars"] == 0
+    assert TopicForest.load(run).find("Tax")[["words", "summary"]].to_numpy().tolist() == [["", ""]]
 
     succeed(COMMANDS[command], "infer", run, DEMO_DOCUMENTS, "-o", tmp_path / "again.csv")
     np.testing.assert_allclose(*map(pandas.read_csv, (tmp_path / "again.csv", run / "doc_topics.csv")), atol=1e-5)
@@ -78,7 +79,8 @@ def test_no_texts_keeps_no_example(tmp_path):
 
 
 def test_a_codebook_as_users_save_it(tmp_path):
-    text = "\ufeffOur scheme;;;\r\n\r\nName;PARENT;Words;Examples\r\nSky;Nature;comet, moon;\r\n;;;\r\nsky ;;;a red star\r\n"
+    text = "\ufeffOur scheme;;;\r\n\r\nName;PARENT;Words;Examples\r\n"
+    text += "Sky;Nature;comet, moon;\r\n;;;\r\nsky ;;;a red star\r\n"
     expected = [Category("Nature", None, [], []), Category("Sky", 0, ["comet", "moon"], ["a red star"])]
     assert read_codebook(save(tmp_path, "c.csv", text)) == expected
 

@@ -25,7 +25,7 @@ def run(tmp_path_factory):
 
 @pytest.fixture
 def server(monkeypatch):
-    """Gives its `replies` in turn, and then the last again. A number is an error's status, and bytes are a whole body."""
+    """Gives its `replies` in turn, and then the last again. A number is an error, and bytes are a whole body."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):

@@ -190,7 +190,8 @@ def test_an_update_is_told_where_word_vectors_have_moved(tmp_path):
 def test_an_edited_runs_misfits_and_typical_documents_are_its_own(run, tmp_path, caplog):
     succeed(ITREE, "edit", run, RUNS / "merge.toml", "-o", edited := tmp_path / "edited")
     succeed(TOPICS, "infer", edited, DEMO_DOCUMENTS, "-o", tmp_path / "out.csv")
-    assert 4 <= (pandas.read_csv(tmp_path / "out.paths.csv")["misfit"] > 0.95).sum() <= 8
+    assert pandas.read_csv(tmp_path / "out.paths.csv")["path"].notna().all()
+    assert stored_json(edited, "evidence")["fits"][50] < stored_json(run, "evidence")["fits"][50]
     assert "fit worse" not in caplog.text
 
     succeed(ITREE, "edit", run, save(tmp_path, "e.toml", "drop = [0]\nmove = { 2 = 1 }"), "-o", edited, "--overwrite")

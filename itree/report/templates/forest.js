@@ -30,7 +30,7 @@ function drawForest() {
     if (!visible.has(topic)) return null;
     const open = topic.open || wanted.length > 0, folds = topic.children.length > 0 && !wanted.length;
     const toggle = () => { topic.open = !topic.open; keepingFocus(drawForest); };
-    const flags = [topic.drafted_by && "drafted name", topic.collapsed && "collapsed", topic.duplicates.length && "duplicate", topic.support < 0.75 && `support ${percent(topic.support)}`];
+    const flags = [!topic.total && "empty", topic.drafted_by && "drafted name", topic.collapsed && "collapsed", topic.duplicates.length && "duplicate", topic.support < 0.75 && `support ${percent(topic.support)}`];
     const name = make("button", {
       id: `topic-${topic.id}`, className: "name", ariaExpanded: folds ? String(open) : null,
       onclick: () => select({ topic: topic.id, page: "" }),
