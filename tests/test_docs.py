@@ -10,7 +10,17 @@ from planted_bugs import BUGS
 
 
 @pytest.mark.parametrize(
-    "page", ["word-classes.md", "parsing.md", "topics.md", "steering.md", "comparing.md", "reports.md", "chains.md"]
+    "page",
+    [
+        "word-classes.md",
+        "parsing.md",
+        "topics.md",
+        "steering.md",
+        "effects.md",
+        "comparing.md",
+        "reports.md",
+        "chains.md",
+    ],
 )
 def test_examples_run(page, tmp_path, monkeypatch):
     (tmp_path / "docs").symlink_to(ROOT / "docs")

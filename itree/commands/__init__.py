@@ -5,6 +5,7 @@ import click
 from itree.commands.check import check
 from itree.commands.compare import compare
 from itree.commands.edit import edit
+from itree.commands.effects import effects
 from itree.commands.evaluate import evaluate
 from itree.commands.grid import grid
 from itree.commands.name import name
@@ -14,7 +15,9 @@ from itree.commands.report import report
 from itree.commands.tag import tag
 
 
-@click.group(context_settings=CONTEXT, commands=[check, compare, edit, evaluate, grid, name, parse, report, tag])
+@click.group(
+    context_settings=CONTEXT, commands=[check, compare, edit, effects, evaluate, grid, name, parse, report, tag]
+)
 @click.version_option(package_name="infinite-tree")
 def main() -> None:
     """Score, compare, show, correct and apply the runs of itree-sample, itree-topics and nfntm."""

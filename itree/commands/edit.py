@@ -47,23 +47,22 @@ def edit(run: Path, edits: Path, output: Path, overwrite: bool, quiet: bool) -> 
     if not quiet:
         click.echo(model.draw())
         if model._results.coding:
-            _print_accuracy(model.accuracy())
+            _print_coded(model.accuracy().merge(model.corrected_shares()))
         say(f"\n{len(model.forest_)} topics, written to {output}; open {output / 'report.html'}")
 
 
-def _print_accuracy(table: Any) -> None:
-    def with_interval(row: Any, score: str) -> str:
-        value, low, high = (row[score + end] for end in ("", "_low", "_high"))
-        return "–" if value != value else f"{value:.0%} ({low:.0%}–{high:.0%})"
+def _print_coded(table: Any) -> None:
+    def with_interval(row: Any, score: str, prefix: str, digits: int = 0) -> str:
+        value, low, high = (f"{row[name]:.{digits}%}" for name in (score, f"{prefix}low", f"{prefix}high"))
+        return "–" if row[score] != row[score] else f"{value} ({low}–{high})"
 
-    click.echo("\nOn the coded sample, with 95% intervals:")
+    click.echo("\nBy the coded sample, with 95% intervals:")
     rows = [
         [
-            f"[{row['topic']}] {row['label']}",
-            row["coded"],
-            with_interval(row, "precision"),
-            with_interval(row, "recall"),
+            *(f"[{row['topic']}] {row['label']}", row["coded"]),
+            *(with_interval(row, score, f"{score}_") for score in ("precision", "recall")),
+            *(f"{row['share']:.1%}", with_interval(row, "corrected", "", 1)),
         ]
         for _, row in table.iterrows()
     ]
-    print_table(["Topic", "Coded", "Precision", "Recall"], rows)
+    print_table(["Topic", "Coded", "Precision", "Recall", "Share", "Corrected share"], rows)

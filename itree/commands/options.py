@@ -155,7 +155,7 @@ text_options = options(
 metadata_options = options(
     click.option("--date-column", metavar="C", help="Gives each topic's share by period. Never trained on."),
     click.option("--group-column", metavar="C", multiple=True, help="Likewise by group. It may be repeated."),
-    click.option("--cluster-column", metavar="C", help="Marks documents that belong together, for the intervals."),
+    click.option("--cluster-column", metavar="C", help="Marks documents that belong together, if the data cannot."),
     click.option(
         "--period", metavar="P", help="day, week, month, quarter, year, decade, or years as in 5y.  [default: to fit]"
     ),

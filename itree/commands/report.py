@@ -80,4 +80,4 @@ def report(
                 write_run(run, finished, inputs, keep_pending=True)
             else:
                 finished.report(run.resolve().name).write(run / REPORT)
-    click.echo(f"Open {run / REPORT}")
+    click.echo(f"Open {run / REPORT}" + (f" and {workbook}" if workbook else ""))

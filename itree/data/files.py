@@ -212,6 +212,11 @@ def write_csv(path: Path, header: Sequence[object], rows: Iterable[Sequence[obje
         )
 
 
+def write_frame(path: Path, frame: Any) -> None:
+    """A missing number is an empty cell."""
+    write_csv(path, list(frame), frame.astype(object).where(frame.notna(), "").itertuples(index=False))
+
+
 def as_cell(text: str) -> str:
     return f"'{text}" if _FORMULA.match(text) else text
 

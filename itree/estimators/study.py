@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas
@@ -20,7 +20,7 @@ from itree.errors import InputError, check_number
 from itree.estimators.topics import TopicEstimator
 from itree.estimators.updating import updated
 from itree.progress import showing_progress
-from itree.topics.coding import accuracy
+from itree.topics.coding import Coding, accuracy, corrected_shares
 from itree.topics.doc_topics import all_weights
 from itree.topics.documents import DocumentBlock
 from itree.topics.edits import Edits, edited
@@ -31,6 +31,11 @@ from itree.topics.prevalence import Prevalence
 from itree.topics.results import TopicResults
 from itree.topics.start.settings import StartSettings
 from itree.topics.workbook import SAMPLE_SIZE, read_workbook, write_workbook
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from itree.topics.effects import Effects
 
 
 class TopicModel(TopicEstimator):
@@ -77,12 +82,60 @@ class TopicModel(TopicEstimator):
         return self._results.prevalence
 
     def prevalence(self) -> pandas.DataFrame:
-        """Each topic's share, with its subtree, by period and by group, with a 95% interval: `prevalence.csv`."""
-        return self._prevalence().shares.copy()
+        """Each topic's share, with its subtree, by period and by group, with a 95% interval: `prevalence.csv`.
+
+        Its `attrs["assumed"]` says for each column what the intervals assume.
+        """
+        table = self._prevalence().shares.copy()
+        table.attrs["assumed"] = dict(self._prevalence().assumed)
+        return table
 
     def differences(self) -> pandas.DataFrame:
         """Each group's share less that of all other documents. Its intervals hold for all topics at once."""
         return self._prevalence().differences.copy()
+
+    def effects(
+        self,
+        formula: str,
+        *,
+        contrast: str | Sequence[str] = (),
+        predict: str | Sequence[str] = (),
+        simultaneous: bool = False,
+        metadata: Any = None,
+        id_column: Column = None,
+        cluster_column: Column = None,
+    ) -> pandas.DataFrame:
+        """Regress each topic's share, with its subtree, on the documents' columns and any of the table `metadata`.
+
+        The rows are the formula's terms, the differences between the values of each `contrast` column, and the shares
+        that are predicted along the `predict` columns. With `simultaneous`, a term's intervals hold for all topics at
+        once. `attrs["assumed"]` says what they assume. The formula is run as code, so take none from a stranger.
+        """
+        fitted = self._effects(formula, metadata, id_column, cluster_column)
+        return fitted.table(_listed(contrast), _listed(predict), simultaneous)
+
+    def effects_figure(
+        self,
+        formula: str,
+        *,
+        predict: str | Sequence[str] = (),
+        topics: Sequence[int] = (),
+        metadata: Any = None,
+        id_column: Column = None,
+        cluster_column: Column = None,
+    ) -> "Figure":
+        """A matplotlib figure of the shares that `effects` predicts for these topics, or for the largest roots."""
+        from itree.report.effects import effects_figure
+
+        return effects_figure(
+            self._effects(formula, metadata, id_column, cluster_column), _listed(predict), list(topics)
+        )
+
+    def _effects(self, formula: str, metadata: Any, id_column: Column, cluster_column: Column) -> "Effects":
+        from itree.topics.effects import Effects  # its libraries take a second to load
+
+        self._check_unchanged()
+        return Effects(self._results, formula, _as_table(metadata, id_column), cluster_column)
 
     def with_metadata(
         self,
@@ -98,11 +151,9 @@ class TopicModel(TopicEstimator):
         """A copy with these columns of a data frame or a file, joined by id; with no table, of its own documents."""
         self._check_unchanged()
         settings = MetadataSettings(date_column, group_column, cluster_column, period, day_first)
-        if isinstance(table, Corpus | pandas.DataFrame):
-            table = as_corpus(table, text_column=1, id_column=id_column)
-        elif table is not None:
-            table = read_corpus(table, text_column=1, id_column=id_column, header=True)
-        return self._changed(replace(self._results, given=self._results.given.with_metadata(table, settings)))
+        return self._changed(
+            replace(self._results, given=self._results.given.with_metadata(_as_table(table, id_column), settings))
+        )
 
     def edit(
         self,
@@ -151,16 +202,25 @@ class TopicModel(TopicEstimator):
         self._check_unchanged()
         edits, coding = read_workbook(Path(path), self._results)
         try:
-            return self._edited(replace(self._results, coding=coding or self._results.coding), edits)
+            return self._edited(replace(self._results, coding=coding), edits)
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
 
     def accuracy(self) -> pandas.DataFrame:
         """Each category's precision and recall on the coded sample, with 95% intervals: `accuracy.csv`."""
+        coding = self._coding()
+        return accuracy(self.forest_, self._results.weights, coding)
+
+    def corrected_shares(self) -> pandas.DataFrame:
+        """Each category's share, corrected by the coded sample, with a 95% interval: `corrected_shares.csv`."""
+        coding = self._coding()
+        return corrected_shares(self.forest_, self._results.weights, coding)
+
+    def _coding(self) -> Coding:
         self._check_unchanged()
         if self._results.coding is None:
             raise InputError("the model has no coded sample; code the one in write_workbook, and use read_workbook")
-        return accuracy(self.forest_, self._results.weights, self._results.coding)
+        return self._results.coding
 
     def draft_names(self, model: str, *, address: str | None = None) -> dict[int, str]:
         """Names for the topics that have none, by id, from a local language model or the one at `address`.
@@ -202,3 +262,13 @@ class TopicModel(TopicEstimator):
         sizes["empty_documents"] = sum(int(block.empty.sum()) for block in results.weights)
         model._take(run, results, self.metrics_ | sizes)
         return model
+
+
+def _as_table(table: Any, id_column: Column) -> Corpus | None:
+    if isinstance(table, Corpus | pandas.DataFrame):
+        return as_corpus(table, text_column=1, id_column=id_column)
+    return None if table is None else read_corpus(table, text_column=1, id_column=id_column, header=True)
+
+
+def _listed(names: str | Sequence[str]) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)

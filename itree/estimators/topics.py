@@ -32,7 +32,7 @@ from itree.settings import chosen
 from itree.store.checkpoints import restoring
 from itree.store.files import CORPUS_EMBEDDING, NEIGHBOURS, WEIGHTS, read_metrics
 from itree.store.manifest import Manifest, fingerprint, new_manifest
-from itree.topics.codebook import codebook_warnings, seeds_of
+from itree.topics.codebook import check_seed_words, codebook_warnings, seeds_of
 from itree.topics.doc_topics import (
     WeightBlock,
     all_weights,
@@ -42,6 +42,7 @@ from itree.topics.doc_topics import (
     weight_columns,
 )
 from itree.topics.documents import with_rows
+from itree.topics.doubt import measure_doubt
 from itree.topics.embedding import TrainingEmbeddings, embedder_like, explained_source, training_embeddings
 from itree.topics.engine import TopicResult, TrainingCounts
 from itree.topics.forest import TopicForest
@@ -175,6 +176,7 @@ class TopicEstimator(TransformerMixin, Estimator):
         manifest |= {"trained_on": list(engine.settings.trained_on()), "embedding_model": embeddings.model}
         data = TrainingCounts(counted.counts, counted.vocabulary, embeddings.vectors)
         if codebook:
+            check_seed_words(codebook, counted.vocabulary.tokenizer, settings.text.keep_words)
             embed = embedder_like(embeddings, recorded, self._device())
             data = data._replace(seeds=seeds_of(codebook, counted.vocabulary, embed))
         return Training(engine, manifest, given, embeddings, data, name_of(stream.source.split(", ")))
@@ -377,8 +379,10 @@ def _learned(
     data, given = training.data, training.given
     chains = run.describe(data, agreement)
     forest, sources = found.forest, Sources.of(found.nodes, len(data.vocabulary))
-    weights = weigh_documents(_weigher(run, forest, sources, []), given.documents, data.embeddings)
+    weigh = _weigher(run, forest, sources, [])
+    weights = weigh_documents(weigh, given.documents, data.embeddings)
     results = TopicResults(given, forest, sources, weights, found.adjacency, embedding=training.embeddings.learned)
+    results = replace(results, doubt=measure_doubt(weigh, data))
     if not given.no_texts:
         unknown = np.concatenate([np.asarray(block.unknown) for block in given.documents])
         results = replace(results, neighbours=Neighbours.of(data.counts, data.embeddings, unknown))

@@ -89,9 +89,8 @@ def updated(
         embeddings=None if old.given.embeddings is None else np.vstack([old.given.embeddings, np.asarray(embeddings)]),
     )
     neighbours = _all_neighbours(old.neighbours, counted, embeddings) if old.neighbours else None
-    return derive(
-        TopicResults(everything, forest, sources, weights, None, parts, old.embedding, neighbours, old.coding), old
-    )
+    changes: Any = {"forest": forest, "sources": sources, "weights": weights, "parts": parts, "neighbours": neighbours}
+    return derive(replace(old, given=everything, adjacency=None, **changes), old)
 
 
 def _widened(documents: Iterable[DocumentBlock], words: int) -> Iterator[DocumentBlock]:

@@ -27,7 +27,12 @@ def save_figure(figure: Figure, file: IO[bytes], kind: str) -> None:
     with matplotlib.rc_context(settings), warnings.catch_warnings():
         if kind == "svg":
             warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
-        figure.savefig(file, format=kind, metadata={"Date" if kind == "svg" else "CreationDate": None})
+        figure.savefig(
+            file,
+            format=kind,
+            dpi=300 if kind == "png" else "figure",
+            metadata={"Date" if kind == "svg" else "CreationDate": None},
+        )
 
 
 def as_data_url(figure: Figure) -> str:

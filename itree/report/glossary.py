@@ -74,7 +74,8 @@ _TERMS = {
     "subjects_over_time": Term("Subjects over time", "The largest trees' shares by period, with 95% intervals."),
     "rising_and_falling": Term("Rising and falling", "The topics whose share changes most, with 95% intervals."),
     "groups": Term(
-        "What sets a group apart", "Its share less that of all other documents. Intervals hold for all topics at once."
+        "What sets a group apart",
+        "Its share less that of all other documents. Intervals hold for all topics and groups at once.",
     ),
 }
 

@@ -16,6 +16,7 @@ from itree.report.graphs import write_dot, write_graphml
 from itree.report.pages import shown
 from itree.report.report import Report, Table
 from itree.report.trends import trend_figures
+from itree.topics.coding import accuracy, corrected_shares
 from itree.topics.doc_topics import DECIMALS, main_topics, path_columns
 from itree.topics.findings import LEAST_TYPICAL
 from itree.topics.forest import spelled
@@ -122,9 +123,19 @@ class TopicReport(Report):
             "topics": topics,
             "documents": (paths.column_names, [list(row.values()) for row in paths.to_pylist()]),
         }
-        for name, frame in zip(("prevalence", "differences"), self._results.prevalence or (), strict=False):
-            tables[name] = list(frame), frame.to_numpy().tolist()
+        frames: dict[str, Any] = dict(zip(("prevalence", "differences"), self._results.prevalence or (), strict=False))
+        for name, frame in (frames | self._coded_tables()).items():
+            tables[name] = list(frame), frame.astype(object).where(frame.notna(), None).to_numpy().tolist()
         return tables | super()._tables()
+
+    def _coded_tables(self) -> dict[str, Any]:
+        forest, weights, coding = self._results.forest, self._results.weights, self._results.coding
+        if coding is None:
+            return {}
+        return {
+            "accuracy": accuracy(forest, weights, coding),
+            "corrected_shares": corrected_shares(forest, weights, coding),
+        }
 
     def _other_exports(self) -> dict[str, Callable[[Path], None]]:
         forest = self._results.forest
@@ -150,13 +161,12 @@ class TopicReport(Report):
         dated: Any = prevalence.shares[prevalence.shares["by"] == metadata.date] if metadata and prevalence else ()
         if not 1 < len(dated) // len(self._results.forest) <= _MOST_PERIODS:
             return {"periods": [], "shares": {}}
-        by_topic = {
-            str(key): own[["share", "low", "high"]].round(4).to_numpy().tolist() for key, own in dated.groupby("topic")
-        }
+        columns = ["share", "low", "high"] if dated["low"].notna().all() else ["share"]
+        by_topic = {str(key): own[columns].round(4).to_numpy().tolist() for key, own in dated.groupby("topic")}
         return {"periods": sorted(set(dated["value"])), "shares": by_topic}
 
     def html(self) -> str:
-        forest = self._results.forest
+        forest, prevalence, coded = self._results.forest, self._results.prevalence, self._coded_tables()
         data = {
             "topics": self._topics,
             "documents": self._documents(),
@@ -169,5 +179,8 @@ class TopicReport(Report):
             self._score_figures() | self._trace_figures(),
             data=data,
             trends={name: as_data_url(figure) for name, figure in self._trend_figures().items()},
+            assumed=prevalence.assumed if prevalence else {},
+            has_doubt=self._results.doubt is not None,
+            coded=coded["accuracy"].merge(coded["corrected_shares"]).to_dict("records") if coded else [],
             background=[shown(forest.vocabulary[word]) for word in common],
         )

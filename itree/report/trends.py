@@ -66,7 +66,11 @@ def _draw_lines(axes: Axes, dated: pandas.DataFrame, topics: np.ndarray, labels:
 
 def _group_figure(by: str, differences: pandas.DataFrame, labels: dict[int, str]) -> Figure:
     each = min(_GROUP_ROWS // differences["value"].nunique(), 6)
-    rows = differences.sort_values(["value", "low"], ascending=[True, False]).groupby("value").head(each)
+    rows = (
+        differences.sort_values(["value", "low", "difference"], ascending=[True, False, False])
+        .groupby("value")
+        .head(each)
+    )
     figure, axes = new_axes(8.5, 1 + 0.2 * len(rows), xlabel="more than in other documents; grey may be chance")
     colours, places = np.where(rows["low"] > 0, BLUE, GREY), np.arange(len(rows))
     axes.hlines(places, rows["low"], rows["high"], list(colours))

@@ -1,7 +1,10 @@
 """A user's categories: reading them, and giving their names to a forest."""
 
+import logging
 import os
 import re
+import unicodedata
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +14,7 @@ from itree.data.corpus import Corpus
 from itree.data.corpus_reader import read_corpus
 from itree.data.documents import as_corpus
 from itree.data.embeddings import Embedder
+from itree.data.stop_words import stop_words_of
 from itree.data.tables import fold
 from itree.data.text import count_words
 from itree.data.tokenizer import Tokenizer, Vocabulary
@@ -19,7 +23,14 @@ from itree.topics.engine import NO_CATEGORY, NO_NODE, Seeds, TopicResult
 from itree.topics.forest import TopicForest, arrange, walk
 
 MAX_CATEGORIES = 1000
-_COLUMNS = ("name", "parent", "words", "example")
+# The headings that each column may have. Several columns may hold words or examples.
+_HEADINGS = {
+    "name": "name",
+    "parent": r"parent\b.*",
+    "words": r"(seed|key)?[ _]?words?|seeds?",
+    "example": r"examples?[ _]?\d*",
+}
+_log = logging.getLogger(__name__)
 
 
 class Category(NamedTuple):
@@ -38,27 +49,35 @@ def read_codebook(source: Any, encoding: str = "utf-8") -> list[Category]:
         else:
             table = as_corpus(source, **options)
     except InputError as error:
-        raise InputError(re.sub("; give --text-column.*", "; a codebook needs one", str(error))) from None
+        raise InputError(
+            re.sub("; give --text-column.*", "; a codebook needs one, and quotes around a cell with commas", str(error))
+        ) from None
     owner = source if isinstance(source, str | os.PathLike) else "the codebook"
-    columns = {fold(name).removesuffix("s"): cells for name, cells in table.columns.items()}
-    rows = zip(*(columns.get(name.removesuffix("s"), [""] * len(table)) for name in _COLUMNS), strict=True)
+    columns = {
+        role: {name: cells for name, cells in table.columns.items() if re.fullmatch(heading, fold(name))}
+        for role, heading in _HEADINGS.items()
+    }
     found: dict[str, Category] = {}
     above: dict[str, str] = {}
 
     def category(name: str) -> Category:
         return found.setdefault(fold(name), Category(" ".join(name.split()), None, [], []))
 
-    for number, (name, parent, words, example) in enumerate(rows, 1):
+    for number in range(1, len(table) + 1):
+        names, parents, lists, examples = ([cells[number - 1] for cells in own.values()] for own in columns.values())
+        name, parent = (unicodedata.normalize("NFC", "".join(cells[:1])) for cells in (names, parents))
         if not name.strip():
             raise InputError(f"{owner}: row {number} below the header has no name; repeat the name on each of its rows")
         if parent.strip() and above.setdefault(fold(name), fold(category(parent).name)) != fold(parent):
             raise InputError(f"{owner}: {name!r} has two parents; give it one, or use two names")
-        listed = getattr(words, "tokens", None) or re.split("[,;\n]", words)
+        listed = (word for cell in lists for word in getattr(cell, "tokens", None) or re.split("[,;\n]", cell))
         category(name).words.extend(filter(None, map(str.strip, listed)))
-        category(name).examples.extend([str(example)] if example.strip() else [])
+        category(name).examples.extend(str(example) for example in examples if example.strip())
     place = {key: at for at, key in enumerate(found)}
     codebook = [each._replace(parent=place.get(above.get(key, ""))) for key, each in found.items()]
     _check(codebook, owner)
+    if unused := [name for name in table.columns if not any(name in own for own in columns.values())]:
+        _log.warning(f"{owner}: only {', '.join(_HEADINGS)} are read, and not these columns: {', '.join(unused)}.")
     return codebook
 
 
@@ -78,12 +97,32 @@ def seed_entries(codebook: list[Category], tokenizer: Tokenizer) -> dict[str, st
     return {word: " ".join(tokenizer(word)) for each in codebook for word in each.words}
 
 
+def _known_seeds(codebook: list[Category], vocabulary: Vocabulary) -> dict[str, int]:
+    """Their columns. A vocabulary that the user gave may have capitals."""
+    column = {word.casefold(): at for at, word in enumerate(vocabulary)} | {
+        word: at for at, word in enumerate(vocabulary)
+    }
+    entries = seed_entries(codebook, vocabulary.tokenizer)
+    found = {word: column.get(entry, column.get(word.casefold())) for word, entry in entries.items()}
+    return {word: at for word, at in found.items() if at is not None}
+
+
+def check_seed_words(codebook: list[Category], tokenizer: Tokenizer, kept: Iterable[str]) -> None:
+    """In lower case, "WHO" and "US" are function words, and would gather unrelated documents."""
+    stops = stop_words_of(tokenizer.languages) - set(map(tokenizer.fold, kept))
+    for word, entry in seed_entries(codebook, tokenizer).items():
+        if entry in stops:
+            raise InputError(
+                f"the seed word {word!r} is counted as the stop word {entry!r}; spell it out, or take it out"
+            )
+
+
 def seeds_of(codebook: list[Category], vocabulary: Vocabulary, embed: Embedder | None) -> Seeds:
-    column, entries = {word: at for at, word in enumerate(vocabulary)}, seed_entries(codebook, vocabulary.tokenizer)
+    column = _known_seeds(codebook, vocabulary)
     words = sparse.lil_array((len(codebook), len(vocabulary)), dtype=np.float32)
     for at, each in enumerate(codebook):
-        for entry in {entries[word] for word in each.words} & column.keys():
-            words[at, column[entry]] = 1
+        for word in column.keys() & set(each.words):
+            words[at, column[word]] = 1
     texts = [text for each in codebook for text in each.examples] or [""]
     examples = Corpus([""] * len(texts), texts)
     categories = np.repeat(np.arange(len(codebook)), [len(each.examples) for each in codebook])
@@ -155,8 +194,11 @@ def _scaled(rows: np.ndarray) -> np.ndarray:
 
 def codebook_warnings(codebook: list[Category], forest: TopicForest, documents: np.ndarray) -> list[str]:
     """`documents` counts those of each topic."""
-    vocabulary = forest.vocabulary
-    unseen = [word for word, entry in seed_entries(codebook, vocabulary.tokenizer).items() if entry not in vocabulary]
+    known = _known_seeds(codebook, forest.vocabulary)
+    unseen = list(dict.fromkeys(word for each in codebook for word in each.words if word not in known))
     empty = [name for name, count in zip(forest.names, documents, strict=True) if name and not count]
     found = {"These seed words never occur": unseen, "No document belongs to these categories": empty}
-    return [f"{what}: {', '.join(names)}." for what, names in found.items() if names]
+    warnings = [f"{what}: {', '.join(names)}." for what, names in found.items() if names]
+    if any(" " in word or "*" in word for word in unseen):
+        warnings[0] += " Write out each form, with commas between."
+    return warnings

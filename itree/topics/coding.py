@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas
-from scipy.stats import binomtest
+from scipy.stats import binomtest, norm
 
 from itree.topics.doc_topics import DECIMALS, WeightBlock, main_topics
 from itree.topics.documents import with_rows
@@ -58,3 +58,31 @@ def accuracy(forest: TopicForest, blocks: Iterable[WeightBlock], coding: Coding)
 
 def _share(part: int, whole: int) -> list[float]:
     return [part / whole, *binomtest(part, whole).proportion_ci(method="wilson")] if whole else [np.nan] * 3
+
+
+def corrected_shares(forest: TopicForest, blocks: Iterable[WeightBlock], coding: Coding) -> pandas.DataFrame:
+    """The share of all documents that the coder would put in each judged subtree, with a 95% interval.
+
+    It is the model's share plus its mean error on the sample: prediction-powered inference (Angelopoulos et al., 2023).
+    The interval counts one more whole error each way (Bonett and Price, 2012), as a small sample may show none.
+    """
+    total, documents = np.zeros(len(forest)), 0
+    for block, span in with_rows(blocks):
+        own = ~block.empty & (np.arange(span.start, span.stop) < coding.coded_among)
+        total, documents = total + block.weights[own].round(DECIMALS).sum(0), documents + own.sum()
+    shares, weights = total @ forest.lineage() / max(documents, 1), coding.weights(blocks)
+    errors = (coding.memberships(forest) - weights @ forest.lineage())[weights.any(1)]
+    padded = np.vstack([errors, np.ones(len(forest)), -np.ones(len(forest))])
+    unseen = 1 - len(errors) / max(documents, 1)
+    corrected = shares + errors.sum(0) / max(len(errors), 1)
+    centre = corrected + unseen * (shares + padded.mean(0) - corrected)
+    half = norm.ppf(0.975) * np.sqrt(unseen * padded.var(0) / len(padded))
+    columns = {
+        "share": shares,
+        "corrected": corrected,
+        "low": np.minimum(centre - half, corrected),
+        "high": np.maximum(centre + half, corrected),
+    }
+    keys = {"topic": forest.ids, "label": list(map(forest.label, range(len(forest))))}
+    table = pandas.DataFrame(keys | {name: each.clip(0, 1).round(4) for name, each in columns.items()})
+    return table[coding.judged(forest)].reset_index(drop=True)

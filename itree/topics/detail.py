@@ -6,7 +6,7 @@ import numpy as np
 
 from itree.topics.forest import TopicForest
 
-_BETWEEN_NAMES = 10.0  # more than any other merge costs, so that two named topics are joined last
+_NAME_COST = 2.0  # of a merge's own cost, for each named topic in it
 
 
 def down_to_level(forest: TopicForest, level: int) -> list[list[int]]:
@@ -25,11 +25,12 @@ def down_to_leaves(forest: TopicForest, count: int) -> list[list[int]]:
     words, shares, levels = forest.with_inherited_words().astype(float), forest.weights + 1e-9, forest.levels()
     parents, groups = dict(enumerate(forest.parents)), {topic: [topic] for topic in range(len(forest))}
     leaves, costs = set(parents) - set(parents.values()), dict[tuple[int, int], float]()
+    is_named = np.array(list(map(bool, forest.names))) & (forest.subtree_weights() > 0)
 
     def cost(first: int, second: int) -> float:
         distance = ((np.sqrt(words[first]) - np.sqrt(words[second])) ** 2).sum()
-        are_named = all(any(forest.names[topic] for topic in groups[each]) for each in (first, second))
-        return distance / (1 / shares[first] + 1 / shares[second]) + _BETWEEN_NAMES * are_named
+        names = sum(any(is_named[groups[each]]) for each in (first, second))
+        return distance / (1 / shares[first] + 1 / shares[second]) * (1 + _NAME_COST * names)
 
     def join(kept: int, gone: int) -> None:
         words[kept] = np.average(words[[kept, gone]], axis=0, weights=shares[[kept, gone]])
@@ -53,7 +54,21 @@ def down_to_leaves(forest: TopicForest, count: int) -> list[list[int]]:
         if (parent := parents[kept]) is not None and list(parents.values()).count(parent) == 1:
             join(parent, kept)
 
-    def rank(topic: int) -> tuple[bool, int, float]:
-        return not forest.names[topic], levels[topic], -forest.weights[topic]
+    def rank(topic: int) -> tuple[int, float]:
+        return levels[topic], -forest.weights[topic]
 
     return [sorted(group, key=rank) for group in groups.values() if len(group) > 1]
+
+
+def joined_names(forest: TopicForest, groups: list[list[int]]) -> dict[int, str]:
+    """For the first of each group: the name of its highest member that stands for most of it, or none."""
+    below, names = forest.lineage(), {}
+    for group in groups:
+        shares = forest.weights[group] @ below[np.ix_(group, group)]
+        fitting = (
+            forest.names[topic]
+            for topic, share in zip(group, shares, strict=True)
+            if 2 * share >= forest.weights[group].sum()
+        )
+        names[group[0]] = next(filter(None, fitting), "")
+    return {topic: name for topic, name in names.items() if name != (forest.names[topic] or "")}

@@ -14,7 +14,7 @@ import numpy as np
 from itree.data.files import read_lines
 from itree.data.spool import Spool
 from itree.errors import InputError, check_choice, check_number
-from itree.topics.detail import down_to_leaves, down_to_level
+from itree.topics.detail import down_to_leaves, down_to_level, joined_names
 from itree.topics.doc_topics import WeightBlock
 from itree.topics.forest import TopicForest, walk
 from itree.topics.results import TopicResults, derive
@@ -158,11 +158,19 @@ def edited(before: TopicResults, edits: Edits, embed: Embed, settings: StartSett
         if (leaves := int((results.forest.lineage().sum(0) == 1).sum())) < edits.leaves:
             _log.warning(f"The forest has only {leaves} leaves, and they all stay; split gives a topic more.")
         if groups := down_to_leaves(results.forest, edits.leaves):
-            results = _restructured(results, Edits(groups))
+            forest = _renamed(results.forest, joined_names(results.forest, groups), None)
+            results = _restructured(replace(results, forest=forest), Edits(groups))
     return derive(results, before)
 
 
 def _renamed(old: TopicForest, names: dict[int, str], drafted_by: str | None) -> TopicForest:
+    if drafted_by:
+        own = [topic for topic in names if old.names[topic] and old.ids[topic] not in old.drafted_by]
+        if own:
+            _log.warning(
+                f"A draft replaces no name of yours, so these stay: {', '.join(str(old.names[t]) for t in own)}."
+            )
+        names = {topic: name for topic, name in names.items() if topic not in own}
     forest, ids = copy(old), {old.ids[topic]: name for topic, name in names.items()}
     forest.names = [names.get(topic, name) or None for topic, name in enumerate(old.names)]
     forest.drafted_by = {key: model for key, model in old.drafted_by.items() if key not in ids}
@@ -215,7 +223,9 @@ def _restructured(results: TopicResults, edits: Edits) -> TopicResults:
         for topic in walk(old.parents):
             if topic in edits.drop and (parent := old.parents[topic]) is not None:
                 target[topic] = target[parent]
-        mass = (target == np.arange(len(kept))[:, None]) @ (old.weights + 1e-12)
+    mass = (target == np.arange(len(kept))[:, None]) @ old.weights
+    if not mass.any():
+        raise InputError("that would leave only empty topics; keep one that has documents")
     forest = TopicForest(
         topic_word,
         old.vocabulary,

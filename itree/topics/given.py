@@ -93,18 +93,21 @@ class Given:
 
     def with_metadata(self, table: Corpus | None, settings: MetadataSettings) -> Self:
         """With these columns of `table`, joined by id, or with no table of the documents themselves."""
-        ids = [key for block in self.documents for key in block.ids]
-        metadata = self.metadata or Metadata.blank(len(ids))
+        metadata = self.metadata or Metadata.blank(sum(len(block.ids) for block in self.documents))
         if table is not None and not settings.wanted():
             raise InputError("say which of the table's columns to use, with --date-column or --group-column")
         if settings.wanted():
-            blocks = self._own_columns() if table is None else [joined_by_id(table, ids)]
-            metadata = metadata.beside(Metadata.gather(blocks, settings))
+            metadata = metadata.beside(self.columns(table, settings))
         if settings.period is not None:
             if not metadata.date:
                 raise InputError("the run has no dates to divide into periods; give --date-column")
             metadata = metadata.with_period(settings.period)
         return replace(self, metadata=metadata or None)
+
+    def columns(self, table: Corpus | None, settings: MetadataSettings) -> Metadata:
+        if table is None:
+            return Metadata.gather(self._own_columns(), settings)
+        return Metadata.gather([joined_by_id(table, [key for block in self.documents for key in block.ids])], settings)
 
     def _own_columns(self) -> Iterable[Corpus]:
         names = dict.fromkeys(name for block in self.documents for name in block.columns)

@@ -18,6 +18,7 @@ from itree.errors import InputError, check_choice
 
 MAX_GROUPS = 1000
 LABEL = "label"
+_MOST_NUMBERED_GROUPS, _RANGES = 20, 5
 _MISSING = frozenset(["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NaT", "null", "NULL"])
 _log = logging.getLogger(__name__)
 
@@ -68,16 +69,14 @@ class Metadata:
             )
             if labels is not None and labels not in [name for _, name in roles]:
                 roles.append((LABEL, labels))
-            part = {
-                name: ["" if cell.strip() in _MISSING else cell.strip() for cell in table[name]] for _, name in roles
-            }
+            part = {name: cleaned(table[name]) for _, name in roles}
             for name, cells in part.items():
                 lacking[name] = (
                     lacking.get(name, []) + [key for key, cell in zip(block.ids, cells, strict=True) if not cell]
                 )[:5]
             parts.append(pandas.DataFrame(part, range(len(block)), dtype="category"))
         frame = _stacked(parts)
-        frame = frame.assign(**{name: _one_spelling(frame[name]) for role, name in roles if role in ("group", LABEL)})
+        frame = frame.assign(**{name: one_spelling(frame[name]) for role, name in roles if role in ("group", LABEL)})
         for role, name in roles:
             if role != LABEL and lacking[name]:
                 _log.warning(
@@ -94,7 +93,7 @@ class Metadata:
         for role, name in roles:
             if not sizes[name] and role != LABEL:
                 raise InputError(f"{source}: the column {name!r} is empty; give --{role}-column another")
-            if role == "group" and sizes[name] > MAX_GROUPS:
+            if role == "group" and sizes[name] > MAX_GROUPS and _ranges(frame[name]) is None:
                 raise InputError(
                     f"{source}: {name!r} has {sizes[name]:,} values, over the limit of {MAX_GROUPS:,} groups; join some"
                 )
@@ -121,7 +120,7 @@ class Metadata:
         """With the other's documents after these. The periods stay."""
         groups = list(dict.fromkeys(self.groups + other.groups))
         table = _stacked([self.table, other.table])
-        table = table.assign(**{name: _one_spelling(table[name]) for name in groups})
+        table = table.assign(**{name: one_spelling(table[name]) for name in groups})
         both = Metadata(table, self.date or other.date, groups, self.cluster or other.cluster, None)
         return both.with_period(self.period)
 
@@ -142,6 +141,9 @@ class Metadata:
         """For the date and each group: its periods or values in order, and each document's among them, or −1."""
         found = {}
         for name in [*filter(None, [self.date]), *self.groups]:
+            if name != self.date and (ranges := _ranges(self.table[name])):
+                found[name] = ranges
+                continue
             column = self.table[name].cat
             values = [
                 value and period_of(value, self.period or "") if name == self.date else value
@@ -180,6 +182,30 @@ class Metadata:
         write_csv(path, ["doc", *self.table], rows)
 
 
+def cleaned(cells: list[str]) -> list[str]:
+    return ["" if cell.strip() in _MISSING else cell.strip() for cell in cells]
+
+
+def as_numbers(values: Sequence[str]) -> np.ndarray | None:
+    """None unless all are numbers. A comma is the decimal sign, unless it may mark thousands."""
+    cells = pandas.Series(values, dtype=object)
+    if not cells.str.contains(r"\.|[1-9]\d*,\d{3}$").any():
+        cells = cells.str.replace(",", ".")
+    numbers = pandas.to_numeric(cells, errors="coerce").to_numpy(float)
+    return numbers if np.isfinite(numbers).all() else None
+
+
+def _ranges(column: pandas.Series) -> tuple[list[str], np.ndarray] | None:
+    """A column of many numbers as a few ranges of about equal size, and each document's among them, or −1."""
+    values = [value for value in column.cat.categories if value]
+    if column.name == LABEL or len(values) <= _MOST_NUMBERED_GROUPS or (numbers := as_numbers(values)) is None:
+        return None
+    own = column.map(dict(zip(values, numbers, strict=True))).astype(float)
+    parts = pandas.qcut(own, _RANGES, labels=False, duplicates="drop")
+    ends = own.groupby(parts).agg(["min", "max"])
+    return [f"{low:g} to {high:g}" for low, high in ends.to_numpy()], ends.index.get_indexer(parts)
+
+
 def _stacked(parts: Sequence[pandas.DataFrame]) -> pandas.DataFrame:
     names = dict.fromkeys(name for part in parts for name in part)
     columns = {
@@ -191,7 +217,7 @@ def _stacked(parts: Sequence[pandas.DataFrame]) -> pandas.DataFrame:
     return pandas.DataFrame(columns, range(sum(map(len, parts))))
 
 
-def _one_spelling(column: pandas.Series) -> pandas.Series:
+def one_spelling(column: pandas.Series) -> pandas.Series:
     """Values that differ only in case, or in how their accents are encoded, become the commonest of them."""
     spellings, chosen = dict[str, str](), dict[str, str]()
     for value in column.value_counts().index:

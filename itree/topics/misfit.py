@@ -42,8 +42,9 @@ class WordModel:
 class Misfit:
     """The share of the training documents that fit better than a new one. NaN if the run does not know them.
 
-    That is judged by the nearest stored documents. Where there are none, or the new one is far shorter than they are
-    and would be far from them all, it is judged by how well its topics explain its words.
+    That is judged by the nearest stored documents. Where there are none, it is judged by how well its topics explain
+    its words. A document that is shorter than the stored ones is far from them for that reason, so it gets the
+    better of the two.
     """
 
     def __init__(self, forest: TopicForest, percentiles: Sequence[float], neighbours: Neighbours | None) -> None:
@@ -57,4 +58,4 @@ class Misfit:
         if not self._neighbours:
             return misfits
         is_short = counts.sum(1) + unknown < self._neighbours.least_length
-        return np.where(is_short, misfits, self._neighbours.misfits(counts, embeddings, unknown))
+        return np.fmin(np.where(is_short, misfits, np.nan), self._neighbours.misfits(counts, embeddings, unknown))

@@ -15,6 +15,7 @@ from itree.topics.language_models import Ask
 
 _EXAMPLES, _EXAMPLE_LENGTH, _MOST_LISTED = 3, 200, 12
 _MOST_WORDS, _MOST_LENGTH = 8, 60  # of a name; a longer reply is something else
+_CHATTER = re.compile(r"(?i)<think|(sure|sorry|here is|i|i'm|the (common )?(subject|topic|keywords))\b[ ,!]")
 _log = logging.getLogger(__name__)
 
 
@@ -71,16 +72,14 @@ def _prompt(words: list[str], texts: list[str], children: list[str], taken: list
 
 def _cleaned(reply: str) -> str:
     """The reply's first line, without the wrapping that models add. Empty if that is no name."""
-    line = next(filter(str.strip, reply.rpartition("</think>")[2].splitlines()), "")
-    quoted = re.search(r'["“](.+?)["”]', line)
-    line = re.sub(
-        r"(?i)^\W*(the )?(common )?(subject|topic|title|name|answer)\b[\w ]*?(:| is )",
-        "",
-        quoted[1] if quoted else line,
-    )
-    name = printable(" ".join(line.split()).strip(" \"'*#`.,:;-"))
+    lines = (line.strip(" *#`") for line in reply.rpartition("</think>")[2].splitlines())
+    line = next((line for line in lines if line and not line.endswith(":")), "")
+    if _CHATTER.match(line):
+        line = "".join(re.findall(r'["“](.+?)["”]', line)[:1])
+    line = re.sub(r"(?i)^(subject|topic|title|name|answer)\W*:", "", line).strip(" *`.,:;-")
+    name = printable(" ".join(re.sub(r"""^["“']([^"“”]*?)\.?["”']$""", r"\1", line).split()))
     is_name = any(map(str.isalnum, name)) and len(name.split()) <= _MOST_WORDS and len(name) <= _MOST_LENGTH
-    return name[0].upper() + name[1:] if is_name and "keywords" not in name.lower() else ""
+    return name[0].upper() + name[1:] if is_name else ""
 
 
 def edits_file(forest: TopicForest, names: Mapping[int, str], model: str) -> str:

@@ -59,7 +59,7 @@ class Neighbours:
     @cached_property
     def least_length(self) -> float:
         """Of a document that can be compared with these."""
-        return float(np.percentile(self.counts.sum(1) + self.unknown, 5) // 2)
+        return float(np.percentile(self.counts.sum(1) + self.unknown, 2))
 
     @cached_property
     def _idf(self) -> np.ndarray:

@@ -1,115 +1,170 @@
 """Each topic's share of the documents, with its subtree, by period and by group.
 
-A share is a mean of documents' weights. Its interval is Wilson's, for the effective number of documents that the
-weights' spread between clusters gives (Korn and Graubard, 1998). It does not cover doubt about the topics themselves.
+A share p is a mean of documents' weights. Those vary between clusters and within them, each by some multiple of
+p(1 − p). The multiples give an effective number of documents, and the interval is Wilson's for that number (Korn and
+Graubard, 1998).
 """
 
-from collections.abc import Iterable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas
 from scipy import sparse
 from scipy.special import stdtrit
 
-from itree.data.files import write_csv
+from itree.data.files import write_frame
 from itree.store.files import DIFFERENCES, PREVALENCE
-from itree.topics.doc_topics import DECIMALS, WeightBlock
+from itree.topics.clusters import LEAST_DEGREES, Clusters, Documents, crossed, varies_within
+from itree.topics.doc_topics import DECIMALS
+from itree.topics.documents import with_rows
 from itree.topics.forest import TopicForest
-from itree.topics.metadata import Metadata
+from itree.topics.start.search import members
 
 _MISS = 0.05
 _LEAST_VARIANCE = 1e-6  # or a share of 0 or 1 would have an interval made of rounding errors
+_MOST_BORROWED = 30  # degrees of freedom, that a period or group takes from the others
+_SHARE_COLUMNS = ["by", "value", "topic", "documents", "share", "low", "high"]
 _DIFFERENCE_COLUMNS = ["by", "value", "topic", "difference", "low", "high"]
 
 
 class Prevalence(NamedTuple):
     shares: pandas.DataFrame
     differences: pandas.DataFrame  # of each group from all other documents
+    assumed: dict[str, str]  # by column: what its intervals assume, or why it has none
 
     def save(self, folder: Path) -> None:
-        for name, frame in (PREVALENCE, self.shares), (DIFFERENCES, self.differences):
-            write_csv(folder / name, list(frame), frame.itertuples(index=False))
+        write_frame(folder / PREVALENCE, self.shares)
+        write_frame(folder / DIFFERENCES, self.differences)
 
 
 class _Moments(NamedTuple):
-    """Sums over the clusters of each value, for a cluster of n documents whose weights add up to s."""
+    """Sums over the clusters of each value, for a cluster of n documents whose weights have the mean m."""
 
     clusters: np.ndarray
     n: np.ndarray
     nn: np.ndarray
-    s: np.ndarray
-    sn: np.ndarray
-    ss: np.ndarray
+    inverse_n: np.ndarray
+    m: np.ndarray
+    mm: np.ndarray
+    nm: np.ndarray
+    nmm: np.ndarray
+    squares: np.ndarray  # of the documents' own weights
 
     @property
     def share(self) -> np.ndarray:
-        return (self.s / self.n.clip(min=1)).clip(0, 1)
+        return (self.nm / self.n).clip(0, 1)
 
-    def interval(self, miss: float) -> tuple[np.ndarray, np.ndarray]:
-        """A few documents may happen to lack a topic, so no value is taken to vary less than all do together."""
-        p, degrees = self.share, self.clusters - 1
-        squares = (self.ss - 2 * p * self.sn + p * p * self.nn).clip(min=0) * self.clusters / degrees.clip(min=1)
-        binomial = self.n * (p * (1 - p) + _LEAST_VARIANCE) + 1e-12
-        pooled = (squares * (degrees > 0)).sum(0) / ((binomial * (degrees > 0)).sum(0) + 1e-12)
-        effective = self.n.clip(min=1) / np.maximum(squares / binomial, pooled).clip(min=1e-9)
-        t = stdtrit(degrees.clip(min=1), 1 - miss / 2)
-        centre, half = p + t * t / (2 * effective), t * np.sqrt(p * (1 - p) / effective + (t / (2 * effective)) ** 2)
-        low, high = ((centre + sign * half) / (1 + t * t / effective) for sign in (-1, 1))
-        return np.where(degrees > 0, low.clip(0, p), 0), np.where(degrees > 0, high.clip(p, 1), 1)
+    @property
+    def scale(self) -> np.ndarray:
+        return self.share * (1 - self.share) + _LEAST_VARIANCE
+
+    @property
+    def cluster_scale(self) -> np.ndarray:
+        return (mean := (self.m / self.clusters).clip(0, 1)) * (1 - mean) + _LEAST_VARIANCE
+
+    def within(self) -> tuple[np.ndarray, np.ndarray]:
+        """The sum of squares within clusters, and its degrees of freedom."""
+        return (self.squares - self.nmm).clip(min=0), self.n - self.clusters
+
+    def between(self) -> tuple[np.ndarray, np.ndarray]:
+        """Likewise of the clusters' means. Each counts alike, so that a large one cannot hide how much they vary."""
+        return (self.mm - self.m**2 / self.clusters).clip(min=0), self.clusters - 1
+
+
+def _multiple(
+    own: tuple[np.ndarray, np.ndarray], scale: np.ndarray, pool: tuple[np.ndarray, np.ndarray], pool_scale: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """A variance as a multiple of its `scale`, drawn towards that of all values; and its degrees of freedom."""
+    (squares, degrees), (all_squares, all_degrees) = own, pool
+    pooled = all_squares.sum(0) / ((all_degrees * pool_scale).sum(0) + 1e-12)
+    borrowed = (all_degrees.sum() - degrees).clip(0, _MOST_BORROWED)
+    return (squares / scale + borrowed * pooled) / (degrees + borrowed).clip(min=1), degrees + borrowed
+
+
+def _interval(own: _Moments, pool: _Moments, doubt: float, miss: float) -> tuple[np.ndarray, np.ndarray]:
+    def within(of: _Moments) -> np.ndarray:
+        return _multiple(of.within(), of.scale, pool.within(), pool.scale)[0]
+
+    def between(of: _Moments) -> tuple[np.ndarray, np.ndarray]:
+        squares, degrees = of.between()
+        return squares - degrees * within(of) * of.cluster_scale * of.inverse_n / of.clusters, degrees
+
+    p, (of_clusters, degrees) = own.share, _multiple(between(own), own.cluster_scale, between(pool), pool.cluster_scale)
+    of_model = doubt * (own.nm - own.squares).clip(min=0) / own.scale
+    variance = of_clusters.clip(min=0) * own.nn + within(own) * own.n + of_model + 1e-9
+    # Satterthwaite's: small clusters tell little of how far a large one may stray.
+    from_means = (of_clusters.clip(min=0) + within(own) * own.inverse_n / own.clusters) * own.nn + 1e-9
+    useful = (degrees * (variance / from_means).clip(0.5, 1) ** 2).clip(min=LEAST_DEGREES)
+    effective, t = own.n**2 / variance, stdtrit(np.where(degrees >= LEAST_DEGREES, useful, np.nan), 1 - miss / 2)
+    centre, half = p + t * t / (2 * effective), t * np.sqrt(p * (1 - p) / effective + (t / (2 * effective)) ** 2)
+    low, high = ((centre + sign * half) / (1 + t * t / effective) for sign in (-1, 1))
+    return low.clip(0, p), high.clip(p, 1)
 
 
 def _moments(
-    forest: TopicForest, documents: Iterable[WeightBlock], values: np.ndarray, clusters: np.ndarray | None
+    forest: TopicForest, documents: Documents, used: np.ndarray, values: np.ndarray, clusters: np.ndarray | None
 ) -> _Moments:
-    """Empty documents, and those with a value of −1, are left out."""
-    count, lineage, done = values.max() + 1, np.column_stack([forest.lineage(), np.ones(len(forest))]), 0
-    cells, cell = np.unique(values if clusters is None else clusters * (count + 1) + values + 1, return_inverse=True)
-    sums, squares = np.zeros((2, len(cells), len(forest) + 1))
-    for block in documents:
-        own, below = slice(done, done + len(block.ids)), block.weights.round(DECIMALS) @ lineage
-        done = own.stop
-        below[:, -1] = 1
-        adding = sparse.csr_array((1.0 * ~block.empty, (cell[own], np.arange(len(below)))), (len(cells), len(below)))
-        sums += adding @ below
-        squares += adding @ below**2 if clusters is None else 0
-    s, n, value_of = sums[:, :-1], sums[:, -1:], cells if clusters is None else cells % (count + 1) - 1
-    terms = (n, n, n, s, s, squares[:, :-1]) if clusters is None else (n > 0, n, n * n, s, s * n, s * s)
-    by_value = sparse.csr_array(
-        (1.0 * (value_of >= 0), (value_of.clip(min=0), np.arange(len(cells)))), (count, len(cells))
-    )
-    return _Moments(*(by_value @ term for term in terms))
+    """`values` and `clusters` are those of the `used` documents."""
+    cells = values if clusters is None else clusters
+    sums, squares = np.zeros((cells.max() + 1, len(forest))), np.zeros((values.max() + 1, len(forest)))
+    for block, span in with_rows(documents.blocks):
+        own = slice(*np.searchsorted(used, [span.start, span.stop]))
+        below = block.weights[used[own] - span.start].round(DECIMALS) @ forest.lineage()
+        np.add.at(sums, cells[own], below)
+        np.add.at(squares, values[own], below**2)
+    n = np.bincount(cells)[:, None].astype(float)
+    if clusters is None:
+        return _Moments(n, n, n, n, sums, squares, sums, squares, squares)
+    m, by_value = sums / n, members(values[np.unique(clusters, return_index=True)[1]])
+    return _Moments._make([*(by_value @ term for term in (n**0, n, n * n, 1 / n, m, m * m, sums, sums * m)), squares])
 
 
-def find_prevalence(forest: TopicForest, documents: Iterable[WeightBlock], metadata: Metadata) -> Prevalence:
-    shares, differences = [], []
-    for by, (every, values) in metadata.divisions().items():
-        own = _moments(forest, documents, values, metadata.clusters())
-        used = own.n[:, 0] > 0
-        own, names = _Moments(*(term[used] for term in own)), np.array(every, object)[used]
-        keys: dict[str, object] = {
-            "by": by,
-            "value": names.repeat(len(forest)),
-            "topic": np.tile(forest.ids, len(names)),
-        }
+def _clusters(documents: Documents, used: np.ndarray, values: np.ndarray, periods: np.ndarray | None) -> Clusters:
+    """Periods and groups that cut across the values are no sign of clusters, so their effects are set aside."""
+    factors = [values, *(own[used] for own in documents.groups.values() if varies_within(values, own[used]))]
+    if periods is not None and varies_within(values, documents.dates[used]):
+        factors.append(periods[used])
+    design = sparse.hstack([members(crossed(factor)).T for factor in factors])
+    return documents.clusters(used, design, values, is_nested=True)
+
+
+def find_prevalence(forest: TopicForest, documents: Documents, doubt: float) -> Prevalence:
+    """Empty documents, and those with no value, are left out. `doubt` is as in `TopicResults`."""
+    shares, differences, assumed = [], [], {}
+    divisions, date = documents.metadata.divisions(), documents.metadata.date
+    for by, (every, values) in divisions.items():
+        if not len(used := np.flatnonzero((values >= 0) & ~documents.is_empty)):
+            continue
+        present, values = np.unique(values[used], return_inverse=True)
+        clusters = _clusters(documents, used, values, divisions[date][1] if date else None)
+        own, names = _moments(forest, documents, used, values, clusters.numbers), np.array(every, object)[present]
+        keys = {"by": by, "value": names.repeat(len(forest)), "topic": np.tile(forest.ids, len(names))}
         sizes = {"documents": own.n.astype(int).repeat(len(forest))}
-        shares.append(_frame(keys | sizes, "share", own.share, *own.interval(_MISS)))
-        if by != metadata.date and len(names) > 1:
-            differences.append(_frame(keys, "difference", *_from_the_rest(own)))
-    no_differences = pandas.DataFrame(columns=_DIFFERENCE_COLUMNS)
-    return Prevalence(*(pandas.concat(parts, ignore_index=True) for parts in (shares, differences or [no_differences])))
+        shares.append(_frame(keys | sizes, "share", own.share, *_interval(own, own, doubt, _MISS)))
+        if by != date and len(names) > 1:
+            differences.append(_frame(keys, "difference", *_from_the_rest(own, doubt)))
+        assumed[by] = clusters.assumed
+        if (own.clusters - 1).sum() < LEAST_DEGREES:
+            kind, remedy = ("periods", "; choose a longer --period") if by == date else ("groups", "")
+            assumed[by] += f" That is too few for {len(names):,} {kind}, so there are no intervals{remedy}."
+    return Prevalence(_joined(shares, _SHARE_COLUMNS), _joined(differences, _DIFFERENCE_COLUMNS), assumed)
 
 
-def _from_the_rest(own: _Moments) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Newcombe's intervals, with Bonferroni's correction for the number of topics."""
-    rest, miss = _Moments(*(term.sum(0) - term for term in own)), _MISS / own.s.shape[1]
-    (low, high), (their_low, their_high) = own.interval(miss), rest.interval(miss)
+def _joined(parts: list[pandas.DataFrame], columns: list[str]) -> pandas.DataFrame:
+    return pandas.concat(parts, ignore_index=True) if parts else pandas.DataFrame(columns=columns)
+
+
+def _from_the_rest(own: _Moments, doubt: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Newcombe's intervals, with Bonferroni's correction for the topics and groups. Two groups differ only once."""
+    rest, (groups, topics) = _Moments(*(term.sum(0) - term for term in own)), own.nm.shape
+    miss = _MISS / topics / (groups if groups > 2 else 1)
+    (low, high), (their_low, their_high) = _interval(own, own, doubt, miss), _interval(rest, own, doubt, miss)
     difference = own.share - rest.share
     down, up = np.hypot(own.share - low, their_high - rest.share), np.hypot(high - own.share, rest.share - their_low)
     return difference, difference - down, difference + up
 
 
-def _frame(keys: dict[str, object], name: str, *estimate: np.ndarray) -> pandas.DataFrame:
+def _frame(keys: dict[str, Any], name: str, *estimate: np.ndarray) -> pandas.DataFrame:
     numbers = {column: each.ravel().round(6) for column, each in zip((name, "low", "high"), estimate, strict=True)}
     return pandas.DataFrame(keys | numbers)

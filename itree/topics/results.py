@@ -11,13 +11,14 @@ import numpy as np
 
 from itree.data.corpus import Corpus
 from itree.data.corpus_embedding import CorpusEmbedding
-from itree.data.files import write_csv, write_json
+from itree.data.files import write_frame, write_json
 from itree.data.spool import Spool
 from itree.progress import tracked
 from itree.store.checkpoints import Checkpoint, read_checkpoint, write_checkpoint
 from itree.store.files import (
     ACCURACY,
     CORPUS_EMBEDDING,
+    CORRECTED_SHARES,
     DOC_METADATA,
     DOC_PATHS,
     DOC_TOPICS,
@@ -33,7 +34,8 @@ from itree.store.files import (
 )
 from itree.store.manifest import read_manifest
 from itree.topics import findings, migrations
-from itree.topics.coding import Coding, accuracy
+from itree.topics.clusters import Documents
+from itree.topics.coding import Coding, accuracy, corrected_shares
 from itree.topics.doc_topics import WeightBlock, path_columns, table_writer, weight_columns
 from itree.topics.documents import read_weights, write_weights
 from itree.topics.findings import Findings
@@ -59,20 +61,23 @@ class TopicResults:
     embedding: CorpusEmbedding | None = None
     neighbours: Neighbours | None = None  # runs with no texts, and those of formats 1 and 2, have none
     coding: Coding | None = None
+    doubt: float | None = None  # a weight w has the posterior variance doubt × w(1 − w); earlier formats lack it
     # What `derive` makes of those
     findings: Findings = field(default_factory=lambda: Findings([], [], []))
     scores: dict[str, Any] = field(default_factory=dict)  # the `train` and `test` of metrics.json
 
     @cached_property
     def prevalence(self) -> Prevalence | None:
-        return find_prevalence(self.forest, self.weights, self.given.metadata) if self.given.metadata else None
+        if not self.given.metadata:
+            return None
+        return find_prevalence(self.forest, Documents(self.weights, self.given.metadata), self.doubt or 0)
 
     def save(self, folder: Path) -> None:
         self.given.write(folder)
-        adjacency = {} if self.adjacency is None else {"adjacency": self.adjacency}
-        write_forest(
-            folder, self.forest, self.sources.arrays() | adjacency | (self.coding._asdict() if self.coding else {})
-        )
+        more = {} if self.adjacency is None else {"adjacency": self.adjacency}
+        more |= {} if self.doubt is None else {"doubt": np.array(self.doubt)}
+        more |= self.coding._asdict() if self.coding else {}
+        write_forest(folder, self.forest, self.sources.arrays() | more)
         write_weights(folder, self.weights)
         for part_folder, part in zip(part_folders(folder, len(self.parts)), self.parts, strict=True):
             write_checkpoint(part_folder, part)
@@ -82,10 +87,8 @@ class TopicResults:
             write_arrays(folder / NEIGHBOURS, self.neighbours.arrays())
 
         if self.coding:
-            table = accuracy(self.forest, self.weights, self.coding)
-            write_csv(
-                folder / ACCURACY, list(table), table.astype(object).where(table.notna(), "").itertuples(index=False)
-            )
+            write_frame(folder / ACCURACY, accuracy(self.forest, self.weights, self.coding))
+            write_frame(folder / CORRECTED_SHARES, corrected_shares(self.forest, self.weights, self.coding))
         write_json(folder / EVIDENCE, self.findings._asdict())
         with table_writer(folder / DOC_TOPICS) as weights, table_writer(folder / DOC_PATHS) as paths:
             for block in tracked(self.weights, "writing"):
@@ -102,6 +105,7 @@ class TopicResults:
         with reading_run_file(folder / FOREST_ARRAYS):
             sources = Sources.from_arrays(arrays) if "nodes" in arrays else migrations.first_sources(folder, forest)
             coding = Coding(*(arrays[name] for name in Coding._fields)) if "coded_topics" in arrays else None
+            doubt = float(arrays["doubt"]) if "doubt" in arrays else None
         with reading_run_file(result_file(folder, EVIDENCE)) as path:
             stored = json.loads(path.read_bytes())
             found = Findings(stored["topics"], stored.get("openings", []), stored.get("fits", []))
@@ -125,7 +129,7 @@ class TopicResults:
         else:
             given = Given.read(folder, manifest)
             weights = Spool(tracked(read_weights(folder, given.documents, len(forest)), "reading"))
-        learned = forest, sources, weights, arrays.get("adjacency"), parts, embedding, neighbours, coding
+        learned = forest, sources, weights, arrays.get("adjacency"), parts, embedding, neighbours, coding, doubt
         return cls(given, *learned, found, scores)
 
 

@@ -35,8 +35,8 @@ def split(results: TopicResults, topic: int, count: int | None, embed: Embed, se
     old, key = results.forest, results.forest.ids[topic]
     sample = _documents_of(results, topic, embed, settings.most_documents)
     distinct = len(np.unique(distinct_documents(sample.counts))) if sample.counts.shape[0] else 0
-    if distinct < (count or 0):
-        raise InputError(f"topic {key} has {distinct} distinct documents, too few for {count} children; ask for fewer")
+    if distinct < (count or 1):
+        raise InputError(f"topic {key} has {distinct} distinct documents, too few for that split; choose another")
     child = _children(settings, sample, old.vocabulary, count) if distinct > 1 else np.zeros(1, int)
     if not child.any():
         _log.warning(f"The documents of topic {key} show no subjects, so it is not split; a number splits it anyway.")

@@ -24,7 +24,7 @@ from itree.topics.results import TopicResults
 SAMPLE_SIZE, NONE = 200, "none"
 _MOST_ROWS, _MOST_CHARACTERS = 1_048_575, 32_000  # Excel's limits
 _EXAMPLES, _EXAMPLE_LENGTH = 3, 400
-_MERGE, _MARK = "merge into", "Run"
+_MERGE, _OLD_NAME, _MARK = "merge into", "name before", "Run"
 _HELP = [
     (
         "Topics",
@@ -60,7 +60,11 @@ def write_workbook(path: Path, results: TopicResults, sample_size: int = SAMPLE_
         examples = dict.fromkeys((f"example {number + 1}" for number in range(_EXAMPLES)), 60)
         widths = {"topic": 7, "name": 28, "parent": 8, _MERGE: 12, "path": 45, "documents": 12, "share": 8, "words": 50}
         _add_sheet(
-            book, "Topics", widths | {"drafted by": 12} | examples, _topic_rows(results), ("name", "parent", _MERGE)
+            book,
+            "Topics",
+            widths | {"drafted by": 12, _OLD_NAME: 12} | examples,
+            _topic_rows(results),
+            ("name", "parent", _MERGE),
         )
         widths = {"doc": 12, "topic": 7, "path": 45, "weight": 8, "text": 100}
         own = list(dict.fromkeys(name for block in results.given.documents for name in block.columns))
@@ -111,7 +115,7 @@ def _topic_rows(results: TopicResults) -> Iterator[list[Any]]:
         yield [
             *(key, forest.names[topic], None if parent is None else forest.ids[parent], None),
             *(" > ".join(paths[topic]), documents[topic], shares[topic], spelled(forest.summary(topic))),
-            *(forest.drafted_by.get(key), *typical),
+            *(forest.drafted_by.get(key), forest.names[topic], *typical),
         ]
 
 
@@ -134,9 +138,10 @@ def _sample_rows(results: TopicResults, size: int) -> list[list[Any]]:
     """In random order, so that any first part is a random sample too. The model's choice is not shown."""
     forest, coding = results.forest, results.coding
     is_empty = np.concatenate([block.empty for block in results.weights])
-    order = np.random.default_rng(0).permutation(len(is_empty))
+    # Once coding has begun, the sample stays that of those documents, or it would no longer be random.
+    order = np.random.default_rng(0).permutation(int(coding.coded_among) if coding else len(is_empty))
     codes = dict[int, Any]()
-    if coding and coding.coded_among == len(is_empty):
+    if coding:
         keys = [*(f"#{key}" for key in forest.ids), NONE]
         codes = {int(row): keys[topic] for row, topic in zip(coding.coded_documents, coding.coded_topics, strict=True)}
     chosen = list(dict.fromkeys([*order[~is_empty[order]][:size].tolist(), *codes]))
@@ -153,27 +158,30 @@ def read_workbook(path: Path, results: TopicResults) -> tuple[Edits, Coding | No
     marks = [cell for row in sheets.get("Help", []) for cell in row if cell.startswith("run-")]
     if marks and marks != [_mark(results)]:
         raise InputError(f"{path}: the workbook of another run; give the run that it was written from")
-    rows = list(_rows(path, sheets, "Topics", ("topic", "name", "parent", _MERGE)))
+    rows = list(_rows(path, sheets, "Topics", ("topic", "name", "parent", _MERGE, _OLD_NAME)))
     names, place_of = list(forest.names), dict[str, str]()
-    for place, (key, name, _, _) in rows:
+    for place, (key, name, _, into, before) in rows:
         if not key or key not in map(str, forest.ids):
             raise InputError(f"{place}: no topic has the id {key!r}; keep the ids, and add no rows")
         if place_of.setdefault(key, place) != place:
             raise InputError(f"{place}: topic {key} has two rows; keep one")
-        names[forest.ids.index(int(key))] = " ".join(name.split()) or None
+        if name != before:  # the run may have got other names since
+            if into and into != key:
+                raise InputError(f"{place}: topic {key} is both named and merged; name the topic that it goes into")
+            names[forest.ids.index(int(key))] = " ".join(name.split()) or None
     find = partial(_find_topic, forest, names)
 
     move, heir = dict[int, int | str](), dict[int, int]()
-    for place, (key, _, parent, into) in rows:
+    for place, (key, _, parent, into, _) in rows:
         topic, above = find(key, place), None if fold(parent) in ("", NONE, ROOT) else find(parent, place)
         if into and find(into, place) != topic:
             heir[topic] = find(into, place)
         elif above != forest.parents[topic]:
             move[forest.ids[topic]] = ROOT if above is None else forest.ids[above]
-    renamed = {
-        forest.ids[at]: name or "" for at, name in enumerate(names) if name != forest.names[at] and at not in heir
-    }
+    renamed = {forest.ids[at]: name or "" for at, name in enumerate(names) if name != forest.names[at]}
     edits = Edits.checked(forest, {"name": renamed, "move": move, "merge": _merges(path, forest, heir)})
+    if "Sample" not in sheets:
+        _log.warning(f"{path} has no sheet Sample, so no codes are read.")
     codes = _rows(path, sheets, "Sample", ("doc", "code")) if "Sample" in sheets else ()
     return edits, _coding([(place, key, code) for place, (key, code) in codes if code], results, find)
 
@@ -218,8 +226,9 @@ def _merges(path: Path, forest: TopicForest, heir: dict[int, int]) -> list[list[
 
 
 def _coding(codes: list[tuple[str, str, str]], results: TopicResults, find: Callable[..., int]) -> Coding | None:
+    """With the run's earlier codes, except where these replace them."""
     if not codes:
-        return None
+        return results.coding
     wanted, rows_of, total = {key for _, key, _ in codes}, dict[str, list[int]](), 0
     for block, span in with_rows(results.given.documents):
         total = span.stop
@@ -231,5 +240,8 @@ def _coding(codes: list[tuple[str, str, str]], results: TopicResults, find: Call
         if len(rows_of.get(key, [])) != 1 or rows_of[key][0] in topics:
             raise InputError(f"{place}: {key!r} is not the id of one document, or is coded twice; restore the sample")
         topics[rows_of[key][0]] = NO_TOPIC if fold(code) == NONE else find(code, place, ids_first=False)
+    if old := results.coding:
+        topics = dict(zip(old.coded_documents.tolist(), old.coded_topics.tolist(), strict=True)) | topics
+        total = max(int(old.coded_among), max(topics) + 1)
     rows = sorted(topics)
     return Coding(np.array(rows), np.array([topics[row] for row in rows]), np.array(total))

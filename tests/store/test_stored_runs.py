@@ -27,6 +27,8 @@ def shown_by(run):
     if "classes.csv" in tables and (run / "chains").exists():  # their probabilities are estimated anew
         tables["classes.csv"] = pandas.read_csv(run / "classes.csv").drop(columns="support", errors="ignore").to_dict()
         tables["tagged.conllu"] = re.sub(r"ClassProb=[\d.]+", "", tables["tagged.conllu"])
+    for name in tables.keys() & {"prevalence.csv", "differences.csv"}:  # their intervals are worked out anew
+        tables[name] = pandas.read_csv(run / name).drop(columns=["low", "high"]).to_dict()
     if "doc_paths.csv" in tables:  # its labels and its weight's last digit may change
         tables["doc_paths.csv"] = [row[:3] + row[4:5] for row in csv.reader(tables["doc_paths.csv"].splitlines())]
         tables["doc_topics.csv"] = pandas.read_csv(run / "doc_topics.csv").round(6).to_dict()

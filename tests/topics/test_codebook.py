@@ -72,6 +72,26 @@ def test_a_rare_seed_word_and_a_phrase_are_kept():
     assert {"halley", "great comet"} < set(model.forest_.vocabulary)
 
 
+def test_one_example_is_enough_and_an_empty_category_stays_empty():
+    examples = {"name": ["Sky", "Law"], "Example 1": ["the comet and the star", "the judge ruled in court"]}
+    model = NFNTM(codebook=pandas.DataFrame(examples), random_state=0).fit(DEMO_DOCUMENTS)
+    law = model.find("Law").index[0]
+    assert model.find("Sky")["share"].iloc[0] == pytest.approx(0.25, abs=0.03)
+    assert model.edit(merge=[[0, 1]]).topics().loc[law, ["share", "summary"]].tolist() == [0, ""]
+    assert "Law" not in model.edit(leaves=4).forest_.names
+
+
+def test_seeds_and_capitals():
+    counts = DEMO["text"].str.title().str.get_dummies(" ")
+    assert (
+        not NFNTM(codebook=pandas.DataFrame({"name": ["Sky"], "seed words": ["Comet, orbit"]}))
+        .fit(counts)
+        .metrics_["warnings"]
+    )
+    with pytest.raises(InputError, match="stop word 'who'"):
+        NFNTM(codebook=pandas.DataFrame({"name": ["Health"], "words": ["WHO"]}), language="en").fit(DEMO_DOCUMENTS)
+
+
 def test_no_texts_keeps_no_example(tmp_path):
     codebook = pandas.DataFrame({"name": ["Sky"], "example": ["a secretive comet in orbit"]})
     NestedHDP(codebook=codebook, no_texts=True, sweeps=2, chains=1).fit(DEMO_DOCUMENTS, run=tmp_path)
@@ -90,9 +110,10 @@ def test_a_codebook_as_users_save_it(tmp_path):
     [
         ("title,words\nSky,comet", "name"),
         ("name,words\nSky,comet\n,moon", "has no name"),
-        ("name,keywords\nSky,comet", "nothing to go by"),
+        ("name,terms\nSky,comet", "nothing to go by"),
         ("name,parent,words\nA,B,comet\nB,A,moon", "a cycle"),
         ("name,parent,words\nA,B,comet\nA,C,moon", "two parents"),
+        ("name,words\nSky,comet,moon,orbit\nSea,wave,tide", "quotes around"),
         ("name,words\nSky,comet,moon,orbit\nSea,wave", ":2"),
     ],
 )

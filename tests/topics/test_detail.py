@@ -35,9 +35,10 @@ def test_leaves_joins_siblings_first(model, leaves):
         np.testing.assert_allclose(fewer.document_weights(level=1), model.document_weights(level=1), atol=1e-5)
 
 
-def test_named_topics_are_joined_last(model):
-    names = model.edit(name={1: "A", 2: "B", 7: "C"}, leaves=4).forest_.names
-    assert sorted(filter(None, names)) == ["A", "B", "C"]
+def test_named_topics_are_joined_later(model):
+    named = model.edit(name={1: "A", 2: "B", 7: "C"})
+    assert sorted(filter(None, named.edit(leaves=6).forest_.names)) == ["A", "B", "C"]
+    assert not any(named.edit(leaves=3).forest_.names)  # each would stand for a third of its topic
 
 
 @pytest.mark.parametrize("count", [3, "auto"])

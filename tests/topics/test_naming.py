@@ -85,6 +85,26 @@ def test_drafts_are_distinct_and_marked_and_parents_come_last(run, server, tmp_p
     assert list(NestedHDP.load(tmp_path / "named").edit(name={1: "Checked"}, drop=[2]).forest_.drafted_by) == [0]
 
 
+@pytest.mark.parametrize(
+    ("reply", "name"),
+    [
+        ("Sure! Here is the subject:\n\n**Cooking**", "Cooking"),
+        ("<think>\nHm", None),
+        ("I cannot help with that.", None),
+        ("Title IX: Campus Law", "Title IX: Campus Law"),
+        ('Women\'s "Me Too" Movement', 'Women\'s "Me Too" Movement'),
+        ('Subject: "Rugby."', "Rugby"),
+    ],
+)
+def test_a_reply_is_cleaned(reply, name, run, server):
+    server.replies = [reply, reply, "Other"]
+    assert NestedHDP.load(run).draft_names("mock", address=server.address).get(1) == name
+
+
+def test_a_draft_replaces_no_name_of_the_users(run):
+    assert NestedHDP.load(run).edit(name={2: "A", 3: "B"}, drafted_by="mock").forest_.names[2:] == ["A", "Mine"]
+
+
 def test_a_model_that_repeats_itself_still_gives_distinct_names(run, server):
     server.replies = ["Mine"]
     names = NestedHDP.load(run).draft_names("mock", address=server.address)

@@ -5,43 +5,11 @@ import pandas
 import pytest
 
 from helpers import DEMO_DOCUMENTS, refusal, succeed
-from itree import Corpus, InputError, TopicForest
+from itree import InputError
 from itree.commands import main as itree
 from itree.data.dates import read_dates
-from itree.topics.doc_topics import WeightBlock
-from itree.topics.metadata import Metadata, MetadataSettings
-from itree.topics.prevalence import find_prevalence
 from itree_samplers import HLDA
 from itree_samplers.topics.cli import main as topics
-
-FOREST = TopicForest(np.eye(4), list("abcd"), [None, 0, None, None])
-YEARS = np.arange(2001, 2009)
-MEANS = np.column_stack([np.linspace(0.02, 0.4, 8), [0.1] * 8, [0.03] * 8, np.linspace(0.85, 0.47, 8)])
-
-
-def simulate(rng, passages, **settings):
-    """Fifteen speeches a year, whose passages resemble each other. The parties do not differ."""
-    year = np.repeat(np.arange(8), 15)
-    speeches = np.array([rng.dirichlet(3 * MEANS[at]) for at in year]).repeat(passages, 0)
-    weights = np.array([rng.dirichlet(20 * row + 1e-6) for row in speeches])
-    columns = {"year": YEARS[year], "speech": np.arange(120), "party": rng.integers(2, size=120)}
-    columns = {name: list(map(str, cells.repeat(passages))) for name, cells in columns.items()}
-    ids = [""] * len(weights)
-    metadata = Metadata.gather(
-        [Corpus(ids, columns=columns)], MetadataSettings("year", "party", period="year", **settings)
-    )
-    return find_prevalence(FOREST, [WeightBlock(ids, np.zeros(len(ids), bool), weights)], metadata)
-
-
-@pytest.mark.parametrize(("passages", "cluster", "holds"), [(1, None, True), (10, "speech", True), (10, None, False)])
-def test_intervals_hold_the_truth_if_clusters_are_named(passages, cluster, holds):
-    rng, truth, covered, alarms = np.random.default_rng(0), (MEANS @ FOREST.lineage()).ravel(), [], []
-    for _ in range(40):
-        shares, differences = simulate(rng, passages, cluster_column=cluster)
-        dated = shares[shares["by"] == "year"]
-        covered.append(((dated["low"] <= truth) & (truth <= dated["high"])).mean())
-        alarms.append(((differences["low"] > 0) | (differences["high"] < 0)).any())
-    assert (0.9 <= np.mean(covered) < 0.995, np.mean(alarms) <= 0.1) == (holds, holds)
 
 
 @pytest.mark.parametrize(

@@ -99,6 +99,19 @@ def test_a_bad_workbook_is_refused(sheet, cells, message, book, run, tmp_path):
     assert not (tmp_path / "new").exists()
 
 
+def test_a_workbook_undoes_no_later_name_and_no_earlier_code(book, run, tmp_path):
+    model, sheet = NestedHDP.load(run).edit(name={0: "Later", 2: "New"}), book["Sample"]
+    for cell, other in (("B2", "B3"), ("B3", "B2")):
+        sheet[cell], sheet[other] = "New", None
+        book.save(tmp_path / "back.xlsx")
+        model = model.read_workbook(tmp_path / "back.xlsx")
+    assert model.forest_.names == ["Later", "3", "New", None]
+    updated = model.update(ROOT / "docs/demo/new-documents.csv")
+    updated.write_workbook(tmp_path / "updated.xlsx")
+    assert updated.read_workbook(tmp_path / "updated.xlsx").accuracy()["coded"].sum() == 2
+    assert "Corrected share" in updated.report().html()
+
+
 def test_a_workbook_belongs_to_its_run(book, tmp_path):
     old = ROOT / "tests/stored_runs/format-2/nested-hdp"
     assert "another run" in refusal(*applied(book, old, tmp_path))

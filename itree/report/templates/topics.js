@@ -10,10 +10,10 @@ function quotation({ doc, weight, text }, topic) {
 function trend(topic) {
   const { periods } = data.trends, shares = data.trends.shares[topic.id];
   if (!shares) return null;
-  const most = 1.3 * Math.max(...shares.map(([share]) => share), 1e-3);
+  const most = 1.3 * Math.max(...shares.map(([share]) => share), 1e-3), hasInterval = shares[0].length > 1;
   const points = (column) => shares.map((row, at) => [5 + 390 * at / (shares.length - 1), 70 - 65 * Math.min(row[column] / most, 1)]);
-  return part("Its share over time, with a 95% interval", draw("svg", { class: "trend", viewBox: "0 0 400 90", role: "img", "aria-label": "Share over time" },
-    draw("polygon", { points: [...points(1), ...points(2).reverse()].join(" ") }), draw("polyline", { points: points(0).join(" ") }),
+  return part(`Its share over time${hasInterval ? ", with a 95% interval" : ""}`, draw("svg", { class: "trend", viewBox: "0 0 400 90", role: "img", "aria-label": "Share over time" },
+    draw("polygon", { points: hasInterval ? [...points(1), ...points(2).reverse()].join(" ") : "" }), draw("polyline", { points: points(0).join(" ") }),
     draw("text", { x: 5, y: 86 }, `${periods[0]}: ${percent(shares[0][0])}`),
     draw("text", { x: 395, y: 86, "text-anchor": "end" }, `${periods.at(-1)}: ${percent(shares.at(-1)[0])}`)));
 }

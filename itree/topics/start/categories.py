@@ -39,13 +39,15 @@ def assign_categories(
     graph = neighbour_graph(vectors, neighbours, settings.mutual_weight) if neighbours else sparse.eye_array(documents)
     hits = (sample.counts @ seeds.words.T).toarray()
 
-    likeness = graph @ _likeness_to_examples(seeds, vectors, examples, leaf)
+    likeness = _likeness_to_examples(settings, seeds, graph @ vectors, examples, _tightness(vectors, leaf))
     is_present = hits.any(0) | (likeness.max(0) >= settings.least_likeness_found)
     best = (likeness * is_present).max(1)
     # The more of the corpus a codebook covers, the likelier it is meant to cover the rest, so the less is asked.
-    least = settings.claiming_likeness * (1 - _coverage(seeds, vectors, examples) ** settings.coverage_power) + 1e-9
+    coverage = _coverage(seeds, vectors, examples, likeness * is_present, root)
+    least = settings.claiming_likeness * (1 - coverage**settings.coverage_power) + 1e-9
     is_claimed = np.maximum(_means(leaf, best), _means(root, best)[_firsts(leaf, root)]) > least
     is_claimed |= _means(leaf, hits > 0).max(1) >= settings.claiming_share
+    is_claimed[_means(leaf, likeness).argmax(0)[is_present & (_example_counts(seeds) == 1)]] = True
     is_open = np.append(is_present, ~is_claimed)
 
     # Examples stay in their categories, and so does a part of each document that has seed words.
@@ -87,26 +89,38 @@ def _firsts(leaf: np.ndarray, values: np.ndarray) -> np.ndarray:
     return values[np.unique(leaf, return_index=True)[1]]
 
 
-def _likeness_to_examples(seeds: Seeds, vectors: np.ndarray, examples: np.ndarray, leaf: np.ndarray) -> np.ndarray:
+def _example_counts(seeds: Seeds) -> np.ndarray:
+    return np.bincount(seeds.example_categories, minlength=len(seeds.parents))
+
+
+def _tightness(vectors: np.ndarray, leaf: np.ndarray) -> float:
+    """The mean cosine of two documents of a leaf."""
+    return float(np.average((_means(leaf, vectors) ** 2).sum(1), weights=np.bincount(leaf)))
+
+
+def _likeness_to_examples(
+    settings: StartSettings, seeds: Seeds, vectors: np.ndarray, examples: np.ndarray, usual: float
+) -> np.ndarray:
     """A document's mean cosine with a category's examples, over theirs with each other. A further example has about 1.
 
-    The documents of a leaf count as one more pair, as a single example tells nothing of a category's breadth.
+    The `usual` cosine in a leaf counts as one more pair. A single example is measured by its nearest document instead.
     """
-    of_category = members(seeds.example_categories, len(seeds.parents))
-    sums, sizes = of_category @ examples, of_category.sum(1)
-    usual = np.average((_means(leaf, vectors) ** 2).sum(1), weights=np.bincount(leaf))
+    sums, sizes = members(seeds.example_categories, len(seeds.parents)) @ examples, _example_counts(seeds)
+    cosines = vectors @ sums.T / sizes.clip(min=1)
     within = ((sums**2).sum(1) - sizes + 2 * usual) / (sizes * (sizes - 1) + 2)
-    return vectors @ sums.T / (sizes.clip(min=1) * within.clip(min=usual / 4 + 1e-9))
+    nearest = cosines.max(0).clip(min=settings.least_cosine_found)
+    return cosines / np.where(sizes == 1, nearest, within.clip(min=usual / 4 + 1e-9))
 
 
-def _coverage(seeds: Seeds, vectors: np.ndarray, examples: np.ndarray) -> float:
+def _coverage(seeds: Seeds, vectors: np.ndarray, examples: np.ndarray, likeness: np.ndarray, root: np.ndarray) -> float:
     """The share of the documents that the examples stand for.
 
     Such a document is as near to its nearest example as an example is to another, so it is the nearer half the time.
+    Where each category has one example, they are taken to stand for the trees that they lie in.
     """
-    has_others = np.bincount(seeds.example_categories)[seeds.example_categories] > 1
+    has_others = _example_counts(seeds)[seeds.example_categories] > 1
     if not has_others.any():
-        return 0.0
+        return float(np.isin(root, root[likeness.argmax(0)[likeness.any(0)]]).mean())
     rows = np.flatnonzero(has_others)
     among = examples[rows] @ examples.T
     among[np.arange(len(rows)), rows] = -1

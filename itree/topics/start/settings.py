@@ -50,6 +50,7 @@ class StartSettings:
     claiming_share: float = 0.25  # a leaf is a category's if so many of its documents have a seed word,
     claiming_likeness: float = 0.9  # or if they are so like the examples
     least_likeness_found: float = 0.8  # a category is lacking if no document is so like its examples
+    least_cosine_found: float = 0.25  # with a single example, the least that counts as a likeness of 1
     coverage_power: float = 4.0  # less is asked as the share of the corpus that they cover, to this power, nears 1
 
     def size(self) -> Size:
