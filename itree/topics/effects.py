@@ -4,6 +4,7 @@ Each is a linear model with a random intercept for a cluster of documents, fitte
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import combinations, product
 from typing import Any, NamedTuple
 
@@ -81,7 +82,9 @@ class Effects:
         """`table` has further columns, by id."""
         self.forest, blocks = results.forest, results.weights
         metadata = results.given.metadata or Metadata.blank(sum(len(block.ids) for block in blocks))
-        if cluster_column is not None:
+        if cluster_column in metadata.table:
+            metadata = replace(metadata, cluster=str(cluster_column))
+        elif cluster_column is not None:
             is_in_table = table is not None and fold(str(cluster_column)) in map(fold, table.columns)
             metadata = metadata.beside(
                 results.given.columns(table if is_in_table else None, MetadataSettings(cluster_column=cluster_column))

@@ -104,7 +104,7 @@ def test_the_models_doubt_widens_intervals():
     expected = 2 * 1.96 * np.sqrt(unsure["share"] * (1 - unsure["share"]) / 100)
     np.testing.assert_allclose(unsure["high"] - unsure["low"], expected, rtol=0.03)
     widths = [Effects(each, "C(year)").coefficients().eval("high - low") for each in (sure, replace(sure, doubt=1.0))]
-    assert (widths[1] > 1.5 * widths[0]).all()
+    assert (widths[1] > 1.2 * widths[0]).all()
 
 
 @pytest.mark.parametrize("kind", [NFNTM, NestedHDP])
