@@ -1,6 +1,6 @@
 """What split tags are worth to the parser, from words alone, on the test splits.
 
-Name the parts to run: `python -m benchmarks.parsing ewt wsj german table2`.
+Name the parts to run: `python -m benchmarks.parsing ewt wsj german latin udpipe calibration text table2`.
 """
 
 import sys
@@ -8,21 +8,32 @@ import tempfile
 import time
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from benchmarks.common import command, data_path, peak_megabytes, print_header, print_row
 from itree import Parser, Treebank, read_treebank
-from itree.data.treebank import DEPREL
+from itree.data.files import as_paths
+from itree.data.treebank import DEPREL, FEATS, LEMMA, UPOS, XPOS, sentence_starts
+from itree.parsing.decoding import crossing
+from itree.parsing.training import Words
 from itree.store.files import SAMPLES, read_arrays, write_arrays
 
 RESAMPLES = 2000
+TREEBANKS = {
+    "EWT": ("UD_English-EWT/en_ewt", "train.conllu.gz", "test.conllu.gz"),
+    "German": ("UD_German-GSD/de_gsd", "dev.conllu", "test.conllu.gz"),
+    "Latin": ("UD_Latin-Perseus/la_perseus", "train.conllu.gz", "test.conllu.gz"),
+    "Vietnamese": ("UD_Vietnamese-VTB/vi_vtb", "train.conllu", "test.conllu"),
+    "Chinese": ("UD_Chinese-GSDSimp/zh_gsdsimp", "dev.conllu.gz", "test.conllu.gz"),
+}
 
 
 def split(train: Iterable[Path], run: Path, *options: str) -> tuple[float, float]:
     """Seconds and megabytes."""
     start = time.perf_counter()
-    peak = peak_megabytes([command("itree-sample"), *train, "-o", run, "--overwrite", "--quiet", *options])
+    peak = peak_megabytes([command("itree-sample"), *train, "-o", run, "--overwrite", "--quiet", "--seed=0", *options])
     return time.perf_counter() - start, peak
 
 
@@ -53,8 +64,8 @@ def gain(counts: np.ndarray, baseline: np.ndarray) -> str:
     return f"{100 * difference.sum() / words.sum():+.2f} ({low:+.1f} to {high:+.1f})"
 
 
-def compare(name: str, train: list[Path], test: list[Path], column: str, run: Path) -> None:
-    seconds, peak = split(train, run, f"--split-tags={column}")
+def compare(name: str, train: Any, test: Any, column: str, run: Path) -> None:
+    seconds, peak = split(as_paths(train), run, f"--split-tags={column}")
     gold = read_treebank(test)
     (unsplit, fast), (refined, slow) = right_heads(run, gold, unsplit=True), right_heads(run, gold)
     speeds = f"{fast:.0f} → {slow:.0f} ({fast / slow:.1f}×)"
@@ -65,6 +76,7 @@ def compare(name: str, train: list[Path], test: list[Path], column: str, run: Pa
         uas(refined),
         gain(refined, unsplit),
         *(uas(right_heads(run, gold, generative=True, unsplit=flag)[0]) for flag in (True, False)),
+        *calibration_errors(run, gold, column),
         speeds,
         f"{seconds:.0f} s, {peak:.0f} MB",
     )
@@ -75,14 +87,15 @@ def wsj_files() -> tuple[list[Path], list[Path]]:
     return files[:179], files[179:]
 
 
+def splits(name: str) -> tuple[Path, Path]:
+    """For training and for testing."""
+    stem, *parts = TREEBANKS[name]
+    train, test = (data_path(f"treebanks/{stem}-ud-{part}") for part in parts)
+    return train, test
+
+
 def ewt(run: Path) -> None:
-    train, test = (data_path(f"treebanks/UD_English-EWT/en_ewt-ud-{part}.conllu.gz") for part in ("train", "test"))
-    compare("EWT", [train], [test], "xpos", run)
-
-
-def ewt_upos(run: Path) -> None:
-    train, test = (data_path(f"treebanks/UD_English-EWT/en_ewt-ud-{part}.conllu.gz") for part in ("train", "test"))
-    compare("EWT", [train], [test], "upos", run)
+    compare("EWT", *splits("EWT"), "xpos", run)
 
 
 def wsj(run: Path) -> None:
@@ -90,36 +103,102 @@ def wsj(run: Path) -> None:
 
 
 def german(run: Path) -> None:
-    folder = data_path("treebanks/UD_German-GSD")
-    for column in ("xpos", "upos"):
-        compare("German", [folder / "de_gsd-ud-dev.conllu"], [folder / "de_gsd-ud-test.conllu.gz"], column, run)
+    compare("German", *splits("German"), "xpos", run)
+
+
+def latin(run: Path) -> None:
+    compare("Latin", *splits("Latin"), "upos", run)
+
+
+def _columns(parsed: Treebank, gold: Treebank) -> list[str]:
+    """Lemmas, UPOS, XPOS, features, attachment, and the heads of non-projective arcs."""
+    right = [np.array(list(parsed._column(at))) == list(gold._column(at)) for at in (LEMMA, UPOS, XPOS, FEATS)]
+    crosses = crossing(Words.of(gold.words, sentence_starts(gold.sentences), None), np.array(gold.heads))
+    shares = [f"{100 * each.mean():.1f}" for each in (*right, np.equal(parsed.heads, gold.heads)[crosses])]
+    return [*shares[:4], uas(right_arcs(parsed, gold)), shares[4]]
 
 
 def udpipe(run: Path) -> None:
-    """UDPipe 1's default tagger and parser, on the same German data. Each has one core."""
+    """UDPipe 1's default tagger and parser, on the same data. Each has one core, and seconds are those of the CPU."""
     from ufal.udpipe import InputFormat, Model, Pipeline, ProcessingError, Sentence, Sentences, Trainer
 
-    folder = data_path("treebanks/UD_German-GSD")
-    train, gold = folder / "de_gsd-ud-dev.conllu", read_treebank(folder / "de_gsd-ud-test.conllu.gz")
-    reader, sentences, start = InputFormat.newConlluInputFormat(), Sentences(), time.process_time()
-    reader.setText(train.read_text())
-    while reader.nextSentence(sentence := Sentence()):
-        sentences.append(sentence)
-    trained = Trainer.train("morphodita_parsito", sentences, Sentences(), Trainer.NONE, "", "", ProcessingError())
-    (run / "model").write_bytes(trained)
-    middle, model = time.process_time(), Model.load(str(run / "model"))
-    words = "\n\n".join("\n".join(gold.words[each.start : each.stop]) for each in gold.sentences)
-    (run / "theirs.conllu").write_text(Pipeline(model, "vertical", "", "", "conllu").process(words))
-    print_header("German, from words", "Attachment", "Seconds to train", "Sentences a second")
-    speed = len(gold.sentences) / (time.process_time() - middle)
-    print_row(
-        "UDPipe 1", uas(right_arcs(read_treebank(run / "theirs.conllu"), gold)), f"{middle - start:.0f}", f"{speed:.0f}"
-    )
-    seconds, start = split([train], run / "ours", "--split-tags=xpos", "--workers=1")[0], time.process_time()
-    Parser(run / "ours")
-    seconds += time.process_time() - start
-    counts, speed = right_heads(run / "ours", gold)
-    print_row("ours", uas(counts), f"{seconds:.0f}", f"{speed:.0f}")
+    columns = "Lemmas", "UPOS", "XPOS", "Features", "Attachment", "Non-projective"
+    print_header("From words", "", *columns, "Seconds to train", "Sentences a second")
+    for name, column in (("Latin", "upos"), ("German", "xpos")):
+        train, test = splits(name)
+        reader, sentences, gold = InputFormat.newConlluInputFormat(), Sentences(), read_treebank(test)
+        reader.setText("\n".join(read_treebank(train).lines) + "\n")
+        while reader.nextSentence(sentence := Sentence()):
+            sentences.append(sentence)
+        start = time.process_time()
+        trained = Trainer.train("morphodita_parsito", sentences, Sentences(), Trainer.NONE, "", "", ProcessingError())
+        (run / "model").write_bytes(trained)
+        seconds, model = time.process_time() - start, Model.load(str(run / "model"))
+        words, start = [gold.words[each.start : each.stop] for each in gold.sentences], time.process_time()
+        output = Pipeline(model, "vertical", "", "", "conllu").process("\n\n".join(map("\n".join, words)))
+        speed = len(words) / (time.process_time() - start)
+        (run / "theirs.conllu").write_text(output)
+        print_row(
+            name, "UDPipe 1", *_columns(read_treebank(run / "theirs.conllu"), gold), f"{seconds:.0f}", f"{speed:.0f}"
+        )
+
+        seconds = split([train], run / "ours", f"--split-tags={column}", "--workers=1")[0]
+        parser, start = Parser(run / "ours"), time.process_time()
+        parsed = parser.parse(words)
+        speed = len(words) / (time.process_time() - start)
+        print_row(name, "ours", *_columns(parsed, gold), f"{seconds:.0f}", f"{speed:.0f}")
+
+
+def calibration_errors(run: Path, gold: Treebank, column: str) -> list[str]:
+    """Of heads and of tags: the mean gap between the stated probability and the share that is right, in ten bins."""
+    parsed, errors = Parser(run).parse(gold, retag=True), []
+    for key, ours, theirs in (
+        ("HeadProb", parsed.heads, gold.heads),
+        ("TagProb", parsed.tags(column), gold.tags(column)),
+    ):
+        stated = np.array(parsed.misc(key), float)
+        gaps = np.bincount(np.minimum(stated * 10, 9).astype(int), stated - np.equal(ours, theirs))
+        errors.append(f"{np.abs(gaps).sum() / len(stated):.3f}")
+    return errors
+
+
+def calibration(run: Path) -> None:
+    """The treebanks that `compare` leaves out. Of Icelandic, the first 5,000 sentences train, and the last 1,000 test."""
+    print_header("Treebank", "Attachment", "Calibration error of heads", "Of tags")
+    icelandic = _blocks(data_path("treebanks/UD_Icelandic-IcePaHC/is_icepahc-prerelease-train.conllu.gz"))
+    parts = _saved(run / "train.conllu", icelandic[:5000]), _saved(run / "test.conllu", icelandic[-1000:])
+    for name, (train, test) in {
+        **{name: splits(name) for name in ("Vietnamese", "Chinese")},
+        "Icelandic": parts,
+    }.items():
+        split([train], run / "run", "--split-tags=upos")
+        gold = read_treebank(test)
+        print_row(name, uas(right_heads(run / "run", gold)[0]), *calibration_errors(run / "run", gold, "upos"))
+
+
+def _blocks(path: Path) -> list[str]:
+    return "\n".join(read_treebank(path).lines).strip().split("\n\n")
+
+
+def _saved(path: Path, blocks: list[str]) -> Path:
+    path.write_text("\n\n".join(blocks) + "\n\n")
+    return path
+
+
+def text(run: Path) -> None:
+    """300 random trees of EWT's training split, and the words of its other sentences."""
+    print_header("300 trees of EWT", "Attachment", "With `--text`", "Labelled gain", "Seconds")
+    (train, test), rng = splits("EWT"), np.random.default_rng(0)
+    blocks, gold = _blocks(train), read_treebank(test)
+    for column in ("xpos", "upos"):
+        order = [blocks[at] for at in rng.permutation(len(blocks))]
+        trees, rest, counts, seconds = _saved(run / "trees", order[:300]), _saved(run / "text", order[300:]), [], []
+        for more in ([], [f"--text={rest}"]):
+            seconds.append(f"{split([trees], run / 'run', f'--split-tags={column}', *more)[0]:.0f}")
+            counts.append(right_heads(run / "run", gold)[0])
+        print_row(
+            column.upper(), *map(uas, counts), gain(*(each[:, ::-1] for each in counts[::-1])), " → ".join(seconds)
+        )
 
 
 def table2(run: Path) -> None:

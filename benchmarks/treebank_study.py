@@ -5,12 +5,15 @@ from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
+from sklearn.metrics import adjusted_mutual_info_score
 
 from benchmarks.common import print_header, print_row
 from benchmarks.mixing import EWT_DEV
-from benchmarks.word_classes import GERMAN, treebank
+from benchmarks.word_classes import GERMAN, LATIN, treebank
 from itree import tagging_scores
-from itree.classes.checks import completed_tags, find_suspects
+from itree.classes.checks import find_suspects
+from itree.classes.frames import frames_of
+from itree.classes.missing_tags import completed_tags
 from itree.data.surface import Token, text_of, tokens_of
 from itree.data.treebank import DEPREL
 from itree.parsing.splitter import Splitter
@@ -46,9 +49,23 @@ def tags() -> None:
     wrong, planted = list(german.upos), rng.choice(len(german.words), 100, replace=False)
     for at in planted:
         wrong[at] = str(rng.choice(sorted(set(german.upos) - {wrong[at]})))
-    suspects = find_suspects(replace(german, upos=wrong, xpos=["_"] * len(wrong)), "upos")[:200]
+    suspects = find_suspects(replace(german, upos=wrong, xpos=["_"] * len(wrong)), ["upos"])[:200]
     places = {german.sentences[each.sentence - 1].start + each.word - 1 for each in suspects}
     print(f"German dev, no XPOS: the first 200 suspects hold {len(places & set(planted))} of 100 random wrong tags")
+
+
+def frames() -> None:
+    print_header("AMI of VERB's subclasses with complements", "Subclasses", "Selected", "Simultaneous", "Independent")
+    for name in (EWT_DEV, GERMAN, LATIN):
+        trees, scores = treebank(name), []
+        is_verb = np.array(trees.upos) == "VERB"
+        gold = np.array(frames_of(trees, trees.sentences, trees.upos, {"VERB": ["obj", "iobj", "ccomp", "xcomp"]}))
+        for children in ("independent", "simultaneous"):
+            model = InfiniteTree(split_tags="upos", children=children, random_state=0).fit(trees)
+            labels = np.array(model.labels_)[is_verb]
+            scores.insert(0, f"{adjusted_mutual_info_score(gold[is_verb], labels):.2f}")
+        print_row(name, len(set(labels)), ", ".join(model._run.selected_relations["VERB"]), *scores)
+        print(model.frames()[lambda table: table["class"].str.startswith("VERB") & (table["share"] > 0.3)].to_string())
 
 
 def hierarchy() -> None:

@@ -28,7 +28,6 @@ ABLATIONS = {
     "α resampled": {"alpha": None},
     "Independent children": {"children": "independent"},
     "No trees (`--sequence`)": {"sequence": True},
-    "No second classes": {"second_classes": False},
     "A class a token (`--emissions tokens`)": {"emissions": "tokens"},
 }
 

@@ -1,257 +1,298 @@
 # cython: boundscheck=False, wraparound=False, cdivision=True, initializedcheck=False
-"""Inside–outside over projective trees with sibling context (Eisner's second-order chart), and the best tree.
+"""Inside–outside over projective trees in which each head draws its children outward (Eisner and Satta), and the best one.
 
 A *node* is a word with one of its candidate tags, and a *state* is a node with one of that tag's subclasses. With d
-the direction from head h to child m, and s the child before m:
+the direction from head h to child m:
 
-    complete[d, j, h]  h with all its children on side d, which reach word j
-    gap[s, m]          Σ_r complete[d, r, s] complete[−d, r + 1, m], times the sibling weights
-    attached[h, m]     weight(h, start, m) complete[−d, next to h, m] + Σ_s weight(h, s, m) attached[h, s] gap[s, m]
-    complete[d, j, h]  Σ_m stop(h, m) attached[h, m] complete[d, j, m]
+    open[h, j, t]      h with children on one side that reach word j, the last of them with tag t
+    complete[d, j, h]  Σ_t open[h, j, t] stop(h, t)
+    attached[h, m]     Σ_j Σ_t open[h, j, t] weight(h, t, m) complete[−d, next after j, m]
+    open[h, j, t]      Σ_m with tag t: attached[h, m] complete[d, j, m]
 
-Each item is a vector or a matrix over states. The outside pass is the inside pass differentiated in reverse.
+`attached` is a matrix over the states of both, and the others are vectors. The outside pass is the inside pass
+differentiated in reverse.
 """
 
 import numpy as np
 
 cimport cython
-from libc.math cimport INFINITY, exp, log
+from libc.math cimport INFINITY, NAN, exp, log
+from libc.stdlib cimport calloc, free
+from libc.string cimport memset
 
 cdef enum:
     LEFT = 0
     RIGHT = 1
     BOUNDARY = 0
-    # Columns of `nodes`.
-    WORD = 0
-    TAG = 1
-    LOCAL_TAG = 2
 
 cdef double LIMIT = 1e200
+cdef double PER_WORD = 20  # about the inverse of what a word weighs, so that few sentences need a second try at a scale
 
 
-cdef inline void add_scaled(double *target, double scale, const double *source, Py_ssize_t n) noexcept:
+cdef inline void add_scaled(double *target, double scale, const double *source, Py_ssize_t n) noexcept nogil:
     cdef Py_ssize_t i
     for i in range(n):
         target[i] += scale * source[i]
 
 
-cdef inline double dot(const double *a, const double *b, Py_ssize_t n) noexcept:
-    """Four running sums, so that no addition waits for the one before."""
-    cdef double s0 = 0, s1 = 0, s2 = 0, s3 = 0
-    cdef Py_ssize_t i = 0
-    while i + 4 <= n:
-        s0 += a[i] * b[i]
-        s1 += a[i + 1] * b[i + 1]
-        s2 += a[i + 2] * b[i + 2]
-        s3 += a[i + 3] * b[i + 3]
-        i += 4
-    while i < n:
-        s0 += a[i] * b[i]
-        i += 1
-    return (s0 + s2) + (s1 + s3)
+cdef inline double dot(const double *a, const double *b, Py_ssize_t n) noexcept nogil:
+    """Two running sums, so that no addition waits for the one before."""
+    cdef double even = 0, odd = 0
+    cdef Py_ssize_t i
+    for i in range(n // 2):
+        even += a[2 * i] * b[2 * i]
+        odd += a[2 * i + 1] * b[2 * i + 1]
+    return even + odd + (a[n - 1] * b[n - 1] if n % 2 else 0)
 
 
 @cython.final
 cdef class Chart:
-    """One sentence under one grammar. `itree.parsing.lattice` describes the arguments, and is the only caller."""
+    """Some sentences under one grammar. `itree.parsing.lattice` describes the arguments, and is the only caller."""
 
-    cdef const Py_ssize_t[:, ::1] nodes
-    cdef const Py_ssize_t[::1] first_class
+    cdef const Py_ssize_t[::1] first_class, first_node, word, tag, first_state, first_arc, child
+    cdef const Py_ssize_t[:, ::1] cell_range, cells
     cdef const Py_ssize_t[:, :, ::1] row
-    cdef const float[:, ::1] tag_weight, subclass_weight
-    cdef const float[:, :, ::1] sibling_weight, word_share
-    cdef const float[:, :, :, ::1] word_weight
-    cdef const double[:, :, ::1] arc_weight
+    cdef const float[::1, :] tag_weight
+    cdef const float[:, :, :, ::1] subclass_weight
+    cdef const double[:, ::1] arc_weight, cell_weight
     cdef const double[::1] emission, root_weight
-    cdef Py_ssize_t words, count
-    cdef Py_ssize_t[::1] first_node, first_state
-    cdef Py_ssize_t[:, ::1] attached_at, gap_at  # offsets into the two pools, or −1 where pruned
-    cdef double[:, :, ::1] complete, d_complete
-    cdef double[::1] attached, d_attached, gap, d_gap, scratch
-    cdef double per_word  # multiplies every emission, to keep long sentences within range
+    # A *slot* numbers the tags that one node's children may have, after the boundary's 0.
+    cdef Py_ssize_t[::1] slots, slot_tag, slot_of_arc, slot_of_tag
+    # Where a node's or an arc's items are in the pool. An item's derivative lies `half` further on.
+    cdef Py_ssize_t[::1] open_at, words_at, attached_at
+    cdef double[::1] log_partition, arcs, roots, states, reach, d_reach
+    cdef double *pool
+    cdef Py_ssize_t half, low, high, words, first_word, state_count
+    cdef double per_word  # multiplies every arc, to keep long sentences within range
 
-    def __init__(self, grammar, nodes, emission, root_weight, arc_weight, word_share, word_weight, allowed):
+    def __init__(self, grammar, lattice, first_state, emission, root_weight):
         self.first_class, self.row = grammar.first_class, grammar.row
         self.tag_weight, self.subclass_weight = grammar.tag_weight, grammar.subclass_weight
-        self.sibling_weight = grammar.sibling_weight
-        self.nodes, self.emission, self.root_weight = nodes, emission, root_weight
-        self.arc_weight, self.word_share, self.word_weight = arc_weight, word_share, word_weight
-        self.count = self.nodes.shape[0]
-        self.words = self.nodes[self.count - 1, WORD] + 1
-        self._lay_out(allowed)
+        self.word, self.tag, self.child, self.arc_weight = lattice.word, lattice.tag, lattice.child, lattice.arc_weight
+        self.cell_range, self.cells, self.cell_weight = lattice.head_words
+        self.first_state, self.emission, self.root_weight = first_state, emission, root_weight
+        nodes, arcs = len(lattice.word), len(lattice.child)
+        self.first_node = np.searchsorted(lattice.word, lattice.starts)
+        self.first_arc = np.searchsorted(lattice.head, np.arange(nodes + 1))
+        self.slots, self.open_at, self.words_at = np.zeros((3, nodes), np.intp)
+        self.slot_of_arc, self.attached_at = np.zeros((2, arcs), np.intp)
+        self.slot_tag, self.slot_of_tag = np.zeros(nodes + arcs, np.intp), np.zeros(len(grammar.first_class), np.intp)
+        self.log_partition, self.arcs = np.zeros(len(lattice.starts) - 1), np.zeros(arcs)
+        self.roots, self.states = np.zeros(nodes), np.zeros(len(emission))
+        self.reach, self.d_reach = np.zeros((2, np.diff(first_state).max()))
 
-    cdef void _lay_out(self, const unsigned char[:, ::1] allowed):
-        cdef Py_ssize_t h, m, s, tag, widest = 1, attached = 0, gaps = 0
-        self.first_node, self.first_state = np.zeros(self.words + 1, np.intp), np.zeros(self.count + 1, np.intp)
-        for h in range(self.count):
-            tag = self.nodes[h, TAG]
-            self.first_state[h + 1] = self.first_state[h] + self.first_class[tag + 1] - self.first_class[tag]
-            self.first_node[self.nodes[h, WORD] + 1] = h + 1
-            widest = max(widest, self._size(h))
-        self.attached_at, self.gap_at = np.full((2, self.count, self.count), -1, np.intp)
-        for h in range(self.count):
-            for m in range(self.count):
-                if allowed[h, m] and self.nodes[h, WORD] != self.nodes[m, WORD]:
-                    self.attached_at[h, m] = attached
-                    attached += self._size(h) * self._size(m)
-                    for s in range(self._between_start(h, m), self._between_stop(h, m)):
-                        if allowed[h, s] and self.gap_at[s, m] < 0:
-                            self.gap_at[s, m] = gaps
-                            gaps += self._size(s) * self._size(m)
-        self.complete, self.d_complete = np.zeros((2, 2, self.words, self.first_state[self.count]))
-        self.attached, self.d_attached = np.zeros((2, attached + 1))
-        self.gap, self.d_gap = np.zeros((2, gaps + 1))
-        self.scratch = np.zeros(widest)
+    def marginals(self):
+        """Each sentence's log partition function, and the probabilities of the arcs, the roots and the states.
 
-    cdef inline Py_ssize_t _size(self, Py_ssize_t node) noexcept:
+        If a sentence has no tree, or no scale keeps its weights within range, they are NaN and zeros.
+        """
+        cdef Py_ssize_t sentence
+        cdef double total
+        for sentence in range(self.log_partition.shape[0]):
+            self.low, self.high = self.first_node[sentence], self.first_node[sentence + 1]
+            self._lay_out()
+            self.per_word, self.log_partition[sentence] = PER_WORD, NAN
+            for _ in range(8):
+                self.pool = <double *>calloc(2 * self.half, sizeof(double))
+                if not self.pool:
+                    raise MemoryError
+                with nogil:
+                    total = self._inside()
+                    if total:
+                        self._outside(total)
+                free(self.pool)
+                if total:
+                    self.log_partition[sentence] = log(total) - (self.words - 1) * log(self.per_word)
+                    break
+        return np.asarray(self.log_partition), np.asarray(self.arcs), np.asarray(self.roots), np.asarray(self.states)
+
+    cdef void _lay_out(self) noexcept nogil:
+        cdef Py_ssize_t h, arc, tag, slot
+        self.first_word = self.word[self.low]
+        self.words = self.word[self.high - 1] + 1 - self.first_word
+        self.state_count = self.first_state[self.high] - self.first_state[self.low]
+        self.half = 2 * self.words * self.state_count
+        for h in range(self.low, self.high):
+            self.slots[h] = 1
+            for arc in range(self.first_arc[h], self.first_arc[h + 1]):
+                tag = self.tag[self.child[arc]]
+                if not self.slot_of_tag[tag]:
+                    self.slot_of_tag[tag], self.slot_tag[h + self.first_arc[h] + self.slots[h]] = self.slots[h], tag
+                    self.slots[h] += 1
+                self.slot_of_arc[arc], self.attached_at[arc] = self.slot_of_tag[tag], self.half
+                self.half += self._size(h) * self._size(self.child[arc])
+            for slot in range(self.slots[h]):
+                self.slot_of_tag[self._slot_tag(h, slot)] = 0
+            self.words_at[h] = self.half
+            self.open_at[h] = self.half + 2 * self.slots[h] * (self.slots[h] + 1)
+            self.half = self.open_at[h] + self.words * (self.slots[h] - 1) * self._size(h)
+
+    cdef inline Py_ssize_t _size(self, Py_ssize_t node) noexcept nogil:
         return self.first_state[node + 1] - self.first_state[node]
 
-    cdef inline Py_ssize_t _between_start(self, Py_ssize_t a, Py_ssize_t b) noexcept:
-        return self.first_node[self.nodes[min(a, b), WORD] + 1]
+    cdef inline Py_ssize_t _place(self, Py_ssize_t node) noexcept nogil:
+        return self.word[node] - self.first_word
 
-    cdef inline Py_ssize_t _between_stop(self, Py_ssize_t a, Py_ssize_t b) noexcept:
-        return self.first_node[self.nodes[max(a, b), WORD]]
+    cdef inline Py_ssize_t _slot_tag(self, Py_ssize_t h, Py_ssize_t slot) noexcept nogil:
+        return self.slot_tag[h + self.first_arc[h] + slot]
 
-    cdef inline double _tag_probability(
-        self, int side, Py_ssize_t h, Py_ssize_t row, Py_ssize_t before, Py_ssize_t tag, Py_ssize_t local
-    ) noexcept:
-        """Of a child's tag, or the stop: the head word's own counts, and its share of the class's distribution."""
-        return self.word_share[h, side, before] * self.tag_weight[row, tag] + self.word_weight[h, side, before, local]
+    cdef inline double *_complete(self, int side, Py_ssize_t j, Py_ssize_t h) noexcept nogil:
+        return self.pool + (side * self.words + j) * self.state_count + self.first_state[h] - self.first_state[self.low]
 
-    cdef void _gap(self, Py_ssize_t s, Py_ssize_t m, bint outside) noexcept:
-        cdef int side = m > s
-        cdef Py_ssize_t step = 2 * side - 1, r = self.nodes[s, WORD], x, ks = self._size(s), km = self._size(m)
-        cdef Py_ssize_t at_s = self.first_state[s], at_m = self.first_state[m]
-        cdef double *item = &self.d_gap[self.gap_at[s, m]] if outside else &self.gap[self.gap_at[s, m]]
-        cdef double near
-        cdef const double *far
-        cdef double *d_far
-        if outside:
-            self._weigh_siblings(item, side, s, m)
-        while r != self.nodes[m, WORD]:
-            far, d_far = &self.complete[1 - side, r + step, at_m], &self.d_complete[1 - side, r + step, at_m]
-            for x in range(ks if far[0] and self.complete[side, r, at_s] else 0):  # a pruned item is zero throughout
-                near = self.complete[side, r, at_s + x]
-                if outside:
-                    self.d_complete[side, r, at_s + x] += dot(item + x * km, far, km)
-                    add_scaled(d_far, near, item + x * km, km)
-                else:
-                    add_scaled(item + x * km, near, far, km)
-            r += step
-        if not outside:
-            self._weigh_siblings(item, side, s, m)
+    cdef inline double *_open(self, Py_ssize_t h, Py_ssize_t j, Py_ssize_t slot) noexcept nogil:
+        return self.pool + self.open_at[h] + (j * (self.slots[h] - 1) + slot - 1) * self._size(h)
 
-    cdef inline void _weigh_siblings(self, double *item, int side, Py_ssize_t s, Py_ssize_t m) noexcept:
-        cdef Py_ssize_t x, y, km = self._size(m)
-        cdef Py_ssize_t class_s = self.first_class[self.nodes[s, TAG]], class_m = self.first_class[self.nodes[m, TAG]]
-        for x in range(self._size(s)):
-            for y in range(km):
-                item[x * km + y] *= self.sibling_weight[side, class_s + x, class_m + y]
+    cdef inline double *_of_word(self, Py_ssize_t h, int side, Py_ssize_t before) noexcept nogil:
+        """The head word's own weight for each slot's tag, and then the share that it leaves to its class."""
+        return self.pool + self.words_at[h] + (side * self.slots[h] + before) * (self.slots[h] + 1)
 
-    cdef void _attach(self, Py_ssize_t h, Py_ssize_t m, bint outside) noexcept:
-        cdef int side = m > h
-        cdef Py_ssize_t s, i, x, y, row, ks, kh = self._size(h), km = self._size(m), at_m = self.first_state[m]
-        cdef Py_ssize_t head_tag = self.nodes[h, TAG], tag = self.nodes[m, TAG], local = self.nodes[m, LOCAL_TAG]
-        cdef Py_ssize_t class_m = self.first_class[tag], beside = self.nodes[h, WORD] + 2 * side - 1
-        cdef Py_ssize_t at = self.attached_at[h, m], at_s, at_gap
-        cdef double weight, total
-        cdef double *item
-        cdef const double *earlier
-        cdef double *factor = &self.scratch[0]
-        cdef const double *emission = &self.emission[at_m]
+    cdef void _look_up_word(self, Py_ssize_t h) noexcept nogil:
+        cdef Py_ssize_t slot, cell, before, outcome
+        cdef double *own
+        for slot in range(self.slots[h]):
+            self.slot_of_tag[self._slot_tag(h, slot)] = slot
+            self._of_word(h, LEFT, slot)[self.slots[h]] = self._of_word(h, RIGHT, slot)[self.slots[h]] = 1
+        for cell in range(self.cell_range[h, 0], self.cell_range[h, 1]):
+            before, outcome = self.cells[cell, 1], self.cells[cell, 2]
+            if before == BOUNDARY or self.slot_of_tag[before]:
+                own = self._of_word(h, self.cells[cell, 0], self.slot_of_tag[before])
+                own[self.slots[h]] = self.cell_weight[cell, 1]
+                if outcome == BOUNDARY or self.slot_of_tag[outcome]:
+                    own[self.slot_of_tag[outcome]] = self.cell_weight[cell, 0]
+        for slot in range(self.slots[h]):
+            self.slot_of_tag[self._slot_tag(h, slot)] = 0
+
+    cdef inline void _draw(
+        self, double *target, const double *source, Py_ssize_t h, int side, Py_ssize_t before, Py_ssize_t slot
+    ) noexcept nogil:
+        """target += source × p(the slot's tag, or the stop | each state of h, the previous child's slot)."""
+        cdef Py_ssize_t i, row = self.row[side, self.tag[h], self._slot_tag(h, before)]
+        cdef const float *of_class = &self.tag_weight[row, self._slot_tag(h, slot)]
+        cdef double share = self._of_word(h, side, before)[self.slots[h]], own = self._of_word(h, side, before)[slot]
+        for i in range(self._size(h)):
+            target[i] += (source[i] if source else 1) * (share * of_class[i] + own)
+
+    cdef bint _reach(self, Py_ssize_t h, int side, Py_ssize_t j, Py_ssize_t slot) noexcept nogil:
+        """Sets `reach` to the weight of h's children up to j, with a next one in this slot. False if there are none."""
+        cdef Py_ssize_t before
+        cdef bint found = False
+        for before in range(1, self.slots[h]):
+            if self._open(h, j, before)[0]:  # a pruned item is zero throughout
+                if not found:
+                    memset(&self.reach[0], 0, self._size(h) * sizeof(double))
+                self._draw(&self.reach[0], self._open(h, j, before), h, side, before, slot)
+                found = True
+        return found
+
+    cdef void _attach(self, Py_ssize_t h, Py_ssize_t arc, int side, bint outside) noexcept nogil:
+        cdef Py_ssize_t m = self.child[arc], slot = self.slot_of_arc[arc], step = 2 * side - 1, j = self._place(h) + step
+        cdef Py_ssize_t kh = self._size(h), km = self._size(m), i, y, before, half = self.half
+        cdef Py_ssize_t class_h = self.first_class[self.tag[h]], class_m = self.first_class[self.tag[m]]
+        cdef double *item = self.pool + self.attached_at[arc] + outside * half
+        cdef double *inner = self._complete(1 - side, j, m)
+        cdef const double *emission = &self.emission[self.first_state[m]]
         cdef const float *subclass
+        cdef double weight, later = self.arc_weight[arc, 1] * self.per_word
 
-        row = self.row[side, head_tag, BOUNDARY]
+        # The inside pass sums over later children, weighs the sum, and adds the first child. The outside goes back.
+        while not outside and j != self._place(m):
+            if self._complete(1 - side, j + step, m)[0] and self._reach(h, side, j, slot):
+                for i in range(kh):
+                    add_scaled(item + i * km, self.reach[i], self._complete(1 - side, j + step, m), km)
+            j += step
+        memset(&self.reach[0], 0, kh * sizeof(double))
+        self._draw(&self.reach[0], NULL, h, side, BOUNDARY, slot)
         for i in range(kh):
-            weight = self._tag_probability(side, h, row + i, BOUNDARY, tag, local)
-            weight *= self.arc_weight[0, h, m] * self.per_word
+            weight = self.reach[i] * self.arc_weight[arc, 0] * self.per_word
+            subclass = &self.subclass_weight[side, 0, class_h + i, class_m]
+            for y in range(km if outside and inner[0] else 0):
+                inner[half + y] += weight * subclass[y] * emission[y] * item[i * km + y]
+            subclass = &self.subclass_weight[side, 1, class_h + i, class_m]
             for y in range(km):
-                total = weight * self.subclass_weight[row + i, class_m + y] * emission[y]
-                if outside:
-                    self.d_complete[1 - side, beside, at_m + y] += total * self.d_attached[at + i * km + y]
-                else:
-                    self.attached[at + i * km + y] = total * self.complete[1 - side, beside, at_m + y]
+                item[i * km + y] *= later * subclass[y] * emission[y]
+            subclass = &self.subclass_weight[side, 0, class_h + i, class_m]
+            for y in range(km if not outside and inner[0] else 0):
+                item[i * km + y] += weight * subclass[y] * emission[y] * inner[y]
+        while outside and j != self._place(m):
+            inner = self._complete(1 - side, j + step, m)
+            if inner[0] and self._reach(h, side, j, slot):
+                for i in range(kh):
+                    self.d_reach[i] = dot(item + i * km, inner, km)
+                    add_scaled(inner + half, self.reach[i], item + i * km, km)
+                for before in range(1, self.slots[h]):
+                    if self._open(h, j, before)[0]:
+                        self._draw(self._open(h, j, before) + half, &self.d_reach[0], h, side, before, slot)
+            j += step
 
-        for s in range(self._between_start(h, m), self._between_stop(h, m)):
-            at_s = self.attached_at[h, s]
-            if at_s < 0 or self.attached[at_s] == 0 or self.gap[self.gap_at[s, m]] == 0:
-                continue
-            ks, at_gap, row = self._size(s), self.gap_at[s, m], self.row[side, head_tag, self.nodes[s, TAG]]
-            for i in range(kh):
-                weight = self._tag_probability(side, h, row + i, self.nodes[s, LOCAL_TAG], tag, local)
-                weight *= self.arc_weight[1, h, m] * self.per_word
-                subclass = &self.subclass_weight[row + i, class_m]
-                earlier = &self.attached[at_s + i * ks]
-                if outside:
-                    item = &self.d_attached[at + i * km]
-                    for y in range(km):
-                        factor[y] = weight * subclass[y] * emission[y] * item[y]
-                    for x in range(ks):
-                        self.d_attached[at_s + i * ks + x] += dot(factor, &self.gap[at_gap + x * km], km)
-                        add_scaled(&self.d_gap[at_gap + x * km], earlier[x], factor, km)
-                else:
-                    item = &self.attached[at + i * km]
-                    for y in range(km):
-                        factor[y] = earlier[0] * self.gap[at_gap + y]
-                    for x in range(1, ks):
-                        add_scaled(factor, earlier[x], &self.gap[at_gap + x * km], km)
-                    for y in range(km):
-                        item[y] += weight * subclass[y] * emission[y] * factor[y]
+    cdef void _extend(self, Py_ssize_t h, Py_ssize_t arc, int side, Py_ssize_t j, bint outside) noexcept nogil:
+        cdef Py_ssize_t m = self.child[arc], km = self._size(m), i, half = self.half
+        cdef double *item = self.pool + self.attached_at[arc]
+        cdef double *outer = self._complete(side, j, m)
+        cdef double *opened = self._open(h, j, self.slot_of_arc[arc])
+        for i in range(self._size(h) if outer[0] and item[0] else 0):
+            if outside:
+                add_scaled(item + half + i * km, opened[half + i], outer, km)
+                add_scaled(outer + half, opened[half + i], item + i * km, km)
+            else:
+                opened[i] += dot(item + i * km, outer, km)
 
-    cdef void _finish(self, int side, Py_ssize_t h, Py_ssize_t end, bint outside) noexcept:
-        cdef Py_ssize_t m, i, km, at, at_m, row, at_h = self.first_state[h], word = self.nodes[h, WORD]
-        cdef Py_ssize_t start = self.first_node[word + 1 if side else end]
-        cdef Py_ssize_t stop = self.first_node[end + 1 if side else word]
-        cdef double weight, total
-        for m in range(start, stop):
-            at, at_m, km = self.attached_at[h, m], self.first_state[m], self._size(m)
-            if at < 0 or self.complete[side, end, at_m] == 0:
-                continue
-            row = self.row[side, self.nodes[h, TAG], self.nodes[m, TAG]]
-            for i in range(self._size(h)):
-                weight = self._tag_probability(side, h, row + i, self.nodes[m, LOCAL_TAG], BOUNDARY, BOUNDARY)
-                if outside:
-                    weight *= self.d_complete[side, end, at_h + i]
-                    add_scaled(&self.d_attached[at + i * km], weight, &self.complete[side, end, at_m], km)
-                    add_scaled(&self.d_complete[side, end, at_m], weight, &self.attached[at + i * km], km)
-                else:
-                    total = dot(&self.attached[at + i * km], &self.complete[side, end, at_m], km)
-                    self.complete[side, end, at_h + i] += weight * total
+    cdef void _stop(self, Py_ssize_t h, int side, Py_ssize_t j, bint outside) noexcept nogil:
+        cdef Py_ssize_t slot
+        cdef double *complete = self._complete(side, j, h)
+        for slot in range(1, self.slots[h]):
+            if self._open(h, j, slot)[0] and outside:
+                self._draw(self._open(h, j, slot) + self.half, complete + self.half, h, side, slot, BOUNDARY)
+            elif self._open(h, j, slot)[0]:
+                self._draw(complete, self._open(h, j, slot), h, side, slot, BOUNDARY)
 
-    cdef double _span_width(self, Py_ssize_t width, bint outside) noexcept:
+    cdef double _span_width(self, Py_ssize_t width, bint outside) noexcept nogil:
         """All items whose two ends are `width` words apart. Returns the largest complete one."""
-        cdef Py_ssize_t a, b, end
+        cdef Py_ssize_t h, j, arc, away
         cdef int side
         cdef double largest = 0
-        for side in range(2):
-            for a in range(self.count):
-                end = self.nodes[a, WORD] + (2 * side - 1) * width
-                if not 0 <= end < self.words:
+        for h in range(self.low, self.high):
+            for side in range(2 if self.slots[h] > 1 else 0):
+                j = self._place(h) + (2 * side - 1) * width
+                if not 0 <= j < self.words:
                     continue
                 if outside:
-                    self._finish(side, a, end, True)
-                for b in range(self.first_node[end], self.first_node[end + 1]):
-                    if self.attached_at[a, b] >= 0:
-                        self._attach(a, b, outside)
-                    if self.gap_at[a, b] >= 0:
-                        self._gap(a, b, outside)
+                    self._stop(h, side, j, True)
+                for arc in range(self.first_arc[h], self.first_arc[h + 1]):
+                    away = (self.word[self.child[arc]] - self.word[h]) * (2 * side - 1)
+                    if away == width and not outside:
+                        self._attach(h, arc, side, False)
+                    if 0 < away <= width:
+                        self._extend(h, arc, side, j, outside)
+                    if away == width and outside and self.pool[self.attached_at[arc]]:
+                        self._count(h, arc)
+                        self._attach(h, arc, side, True)
                 if not outside:
-                    self._finish(side, a, end, False)
-                    largest = max(largest, self.complete[side, end, self.first_state[a]])
+                    self._stop(h, side, j, False)
+                    largest = max(largest, self._complete(side, j, h)[0])
         return largest
 
-    cdef double _inside(self) except -1:
+    cdef void _count(self, Py_ssize_t h, Py_ssize_t arc) noexcept nogil:
+        """The arc's probability, and its part of its child's states'."""
+        cdef Py_ssize_t m = self.child[arc], km = self._size(m), i, y
+        cdef double *item = self.pool + self.attached_at[arc]
+        cdef double *states = &self.states[self.first_state[m]]
+        cdef double p, total = 0
+        for i in range(self._size(h)):
+            for y in range(km):
+                p = item[i * km + y] * item[self.half + i * km + y]
+                states[y] += p
+                total += p
+        self.arcs[arc] = total
+
+    cdef double _inside(self) noexcept nogil:
         """The total weight; or 0 if it left the safe range, in which case `per_word` now makes up for the drift."""
-        cdef Py_ssize_t h, i, width, row, last = self.words - 1
+        cdef Py_ssize_t h, i, width, state, last = self.words - 1
         cdef int side
         cdef double largest, total = 0, drift = 0
-        for h in range(self.count):
+        for h in range(self.low, self.high):
+            self._look_up_word(h)
             for side in range(2):
-                row = self.row[side, self.nodes[h, TAG], BOUNDARY]
-                for i in range(self._size(h)):
-                    self.complete[side, self.nodes[h, WORD], self.first_state[h] + i] = self._tag_probability(
-                        side, h, row + i, BOUNDARY, BOUNDARY, BOUNDARY
-                    )
+                self._draw(self._complete(side, self._place(h), h), NULL, h, side, BOUNDARY, BOUNDARY)
         for width in range(1, self.words):
             largest = self._span_width(width, False)
             if largest > 0:
@@ -259,57 +300,35 @@ cdef class Chart:
             if largest > LIMIT:
                 break
         else:
-            for i in range(self.first_state[self.count]):
-                largest = self.complete[LEFT, 0, i] * self.complete[RIGHT, last, i]
-                total += self.root_weight[i] * self.emission[i] * largest
+            for i in range(self.state_count):
+                state = self.first_state[self.low] + i
+                largest = self._complete(LEFT, 0, self.low)[i] * self._complete(RIGHT, last, self.low)[i]
+                total += self.root_weight[state] * self.emission[state] * largest
             if 1 / LIMIT < total < LIMIT:
                 return total
             if 0 < total < INFINITY:
                 drift = log(total) / self.words
         self.per_word *= exp(-drift)
-        self.complete[...] = 0
-        self.gap[:] = 0
         return 0
 
-    def marginals(self, double per_word):
-        """The log partition function, p(h → m) by pair of nodes with the root as the last head, and p(state).
-
-        `per_word` is a first guess at the scale. Returns None if no scale keeps the chart within range.
-        """
-        cdef Py_ssize_t h, m, i, y, at, km, width, last = self.words - 1
-        cdef double total = 0, p, weight
-        self.per_word = per_word
-        for _ in range(8):
-            total = self._inside()
-            if total:
-                break
-        else:
-            return None
-
-        arc_array, state_array = np.zeros((self.count + 1, self.count)), np.zeros(self.first_state[self.count])
-        cdef double[:, ::1] arcs = arc_array
-        cdef double[::1] states = state_array
-        for m in range(self.count):
-            for i in range(self.first_state[m], self.first_state[m + 1]):
-                weight = self.root_weight[i] * self.emission[i] / total
-                self.d_complete[LEFT, 0, i] = weight * self.complete[RIGHT, last, i]
-                self.d_complete[RIGHT, last, i] = weight * self.complete[LEFT, 0, i]
-                states[i] = self.d_complete[LEFT, 0, i] * self.complete[LEFT, 0, i]
-                arcs[self.count, m] += states[i]
-        for width in range(last, 0, -1):
+    cdef void _outside(self, double total) noexcept nogil:
+        cdef Py_ssize_t m, i, width, state
+        cdef double weight
+        cdef double *left
+        cdef double *right
+        for m in range(self.low, self.high):
+            left, right = self._complete(LEFT, 0, m), self._complete(RIGHT, self.words - 1, m)
+            for i in range(self._size(m)):
+                state = self.first_state[m] + i
+                weight = self.root_weight[state] * self.emission[state] / total
+                left[self.half + i], right[self.half + i] = weight * right[i], weight * left[i]
+                self.states[state] = weight * left[i] * right[i]
+                self.roots[m] += self.states[state]
+        for width in range(self.words - 1, 0, -1):
             self._span_width(width, True)
-        for h in range(self.count):
-            for m in range(self.count):
-                at, km = self.attached_at[h, m], self._size(m)
-                for i in range(self._size(h) if at >= 0 else 0):
-                    for y in range(km):
-                        p = self.attached[at + i * km + y] * self.d_attached[at + i * km + y]
-                        arcs[h, m] += p
-                        states[self.first_state[m] + y] += p
-        return log(total) - last * log(self.per_word), arc_array, state_array
 
 
-def best_tree(const double[:, ::1] score):
+def best_projective_tree(const double[:, ::1] score):
     """Heads (from 1; 0 is the root) of the projective tree with one root whose arcs' scores sum highest.
 
     `score[h, m]` is by word, with the root as the last head.

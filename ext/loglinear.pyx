@@ -1,12 +1,16 @@
 # cython: boundscheck=False, wraparound=False, cdivision=True
-"""A log-linear model with hashed features: p(r, c | group) ∝ exp Σ_t w[hash(t, atoms of row r in template t) + c]."""
+"""A log-linear model with hashed features, for row r of a group and class c, which has the parts j:
+
+    p(r, c | group) ∝ exp(offset_r + offset_c + Σ_j Σ_t w[hash(t, the atoms of row r in template t) + j])
+"""
 
 import numpy as np
 
-from libc.math cimport expf, sqrtf
+from libc.math cimport INFINITY, expf, sqrtf
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 
 cdef float NEGLECTED = 0.003  # smaller gradients change no weight
+cdef float FAR_BELOW = -12  # the best exponent; such a class counts for nothing
 
 
 cdef inline void find_features(
@@ -24,24 +28,24 @@ cdef inline void find_features(
 
 
 cdef inline void add_weights(
-    const float* weights, const uint32_t* places, Py_ssize_t features, Py_ssize_t classes, float* scores
+    const float* weights, const uint32_t* places, Py_ssize_t features, Py_ssize_t parts, float* scores
 ) noexcept nogil:
     cdef Py_ssize_t t, c
-    for c in range(classes):
+    for c in range(parts):
         scores[c] = 0
     for t in range(features):
-        for c in range(classes):
+        for c in range(parts):
             scores[c] += weights[places[t] + c]
 
 
-def scores(const float[::1] weights, const int32_t[:, ::1] atoms, const int32_t[:, ::1] templates, Py_ssize_t classes):
-    """The exponents, a row for each of `atoms`. `weights` has a power of two of entries, and `classes` more."""
-    cdef float[:, ::1] result = np.empty((atoms.shape[0], classes), np.float32)
+def scores(const float[::1] weights, const int32_t[:, ::1] atoms, const int32_t[:, ::1] templates, Py_ssize_t parts):
+    """Σ_t w for each row and part. `weights` has a power of two of entries, and `parts` more."""
+    cdef float[:, ::1] result = np.empty((atoms.shape[0], parts), np.float32)
     cdef uint32_t[::1] places = np.empty(templates.shape[0], np.uint32)
     cdef Py_ssize_t row
     for row in range(atoms.shape[0]):
-        find_features(&atoms[row, 0], templates, weights.shape[0] - classes - 1, &places[0])
-        add_weights(&weights[0], &places[0], templates.shape[0], classes, &result[row, 0])
+        find_features(&atoms[row, 0], templates, weights.shape[0] - parts - 1, &places[0])
+        add_weights(&weights[0], &places[0], templates.shape[0], parts, &result[row, 0])
     return np.asarray(result)
 
 
@@ -50,33 +54,54 @@ def train_epoch(
     float[::1] squares,
     const int32_t[:, ::1] atoms,
     const int32_t[:, ::1] templates,
-    Py_ssize_t classes,
+    const int32_t[::1] first_part,
+    const int32_t[::1] part,
+    Py_ssize_t parts,
+    const float[::1] offsets,
     const int64_t[::1] starts,
     const int64_t[::1] answers,
     const int64_t[::1] order,
     float rate,
 ):
-    """AdaGrad on −log p(answer | group). Group g has the rows from starts[g], and its answer is r × classes + c."""
-    cdef Py_ssize_t features = templates.shape[0], widest = np.diff(starts).max(), group, rows, row, t, i, place
-    cdef float[::1] p = np.empty(widest * classes, np.float32)
+    """AdaGrad on −log p(answer | group). Group g has the rows from starts[g], and its answer is r × classes + c.
+
+    Class c has the parts from part[first_part[c]]. `offsets` has a number for each row, and then one for each class.
+    """
+    cdef Py_ssize_t features = templates.shape[0], classes = first_part.shape[0] - 1, widest = np.diff(starts).max()
+    cdef Py_ssize_t group, rows, row, t, c, i, j, place, count
+    cdef float[:, ::1] p = np.empty((widest, classes), np.float32)
+    cdef float[::1] by_part = np.empty(parts, np.float32)
+    cdef int32_t[::1] changed = np.empty(parts, np.int32)
     cdef uint32_t[:, ::1] places = np.empty((widest, features), np.uint32)
-    cdef float top, total, gradient
+    cdef float top, total, value
     for group in order:
-        rows = starts[group + 1] - starts[group]
+        rows, top, total = starts[group + 1] - starts[group], -INFINITY, 0
         for row in range(rows):
-            find_features(&atoms[starts[group] + row, 0], templates, weights.shape[0] - classes - 1, &places[row, 0])
+            find_features(&atoms[starts[group] + row, 0], templates, weights.shape[0] - parts - 1, &places[row, 0])
         for row in range(rows):
-            add_weights(&weights[0], &places[row, 0], features, classes, &p[row * classes])
-        top, total = p[0], 0
-        for i in range(rows * classes):
-            top = max(top, p[i])
-        for i in range(rows * classes):
-            p[i] = expf(p[i] - top)
-            total += p[i]
-        for i in range(rows * classes):
-            gradient = p[i] / total - (i == answers[group])
-            if abs(gradient) > NEGLECTED:
-                for t in range(features):
-                    place = places[i // classes, t] + i % classes
-                    squares[place] += gradient * gradient
-                    weights[place] -= rate * gradient / sqrtf(squares[place])
+            add_weights(&weights[0], &places[row, 0], features, parts, &by_part[0])
+            for c in range(classes):
+                value = offsets[starts[group] + row] + offsets[atoms.shape[0] + c]
+                for i in range(first_part[c], first_part[c + 1]):
+                    value += by_part[part[i]]
+                p[row, c], top = value, max(top, value)
+        for row in range(rows):
+            for c in range(classes):
+                p[row, c] = expf(p[row, c] - top) if p[row, c] - top > FAR_BELOW else 0
+                total += p[row, c]
+        for row in range(rows):
+            for j in range(parts):
+                by_part[j] = 0
+            for c in range(classes):
+                value = p[row, c] / total - (row * classes + c == answers[group])
+                for i in range(first_part[c], first_part[c + 1] if value else 0):
+                    by_part[part[i]] += value
+            count = 0
+            for j in range(parts):
+                changed[count] = j
+                count += abs(by_part[j]) > NEGLECTED
+            for t in range(features if count else 0):
+                for i in range(count):
+                    place, value = places[row, t] + changed[i], by_part[changed[i]]
+                    squares[place] += value * value
+                    weights[place] -= rate * value / sqrtf(squares[place])

@@ -1,12 +1,15 @@
 import numpy as np
 
-def scores(weights: np.ndarray, atoms: np.ndarray, templates: np.ndarray, classes: int) -> np.ndarray: ...
+def scores(weights: np.ndarray, atoms: np.ndarray, templates: np.ndarray, parts: int) -> np.ndarray: ...
 def train_epoch(
     weights: np.ndarray,
     squares: np.ndarray,
     atoms: np.ndarray,
     templates: np.ndarray,
-    classes: int,
+    first_part: np.ndarray,
+    part: np.ndarray,
+    parts: int,
+    offsets: np.ndarray,
     starts: np.ndarray,
     answers: np.ndarray,
     order: np.ndarray,

@@ -67,8 +67,17 @@ BUGS = {
         "log_stick_split(split.alpha",
         "test_tree_split_merge.py enumeration",
     ),
-    "second-class-ignores-its-proposal": Bug(
-        f"{TREE}/moves/second_classes.py", "gain - log_q - ", "gain - ", "test_second_classes.py enumeration"
+    "frames-count-once-for-the-parents-class": Bug(
+        f"{TREE}/moves/tokens_simultaneous.py",
+        "range(events.frame_copies):\n        word *=",
+        "range(1):\n        word *=",
+        "test_frames.py joint",
+    ),
+    "split-merge-ignores-frames": Bug(
+        f"{TREE}/moves/split_merge.py",
+        "log_frames(self.events, state.z, members.nodes) + ",
+        "",
+        "test_frames.py enumeration",
     ),
     "merge-ignores-the-discount": Bug(
         f"{TREE}/search/merges.py", "if word_types.discount:", "if False:", "test_tree_types.py merge_gains"

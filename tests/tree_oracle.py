@@ -160,14 +160,21 @@ def posterior(treebank, kind, log_emissions, alpha, gamma, zeta, classes):
     return {z: weight / total for z, weight in weights.items() if weight}
 
 
-def log_types(
-    treebank, z, theta, discount, features, prior, concentration, cost=0.0, second_cost=lambda tokens: np.inf
-):
-    """log p(words, spelling | classes) by type, told token by token. −∞ if a type has three classes."""
+def log_frames(frames, z, copies):
+    """Told token by token. The prior is the frames' overall distribution."""
+    seen, total = defaultdict(list), 0.0
+    for frame, k in zip(frames, z, strict=True):
+        total += copies * log((seen[k].count(frame) + frames.count(frame) / len(frames)) / (len(seen[k]) + 1))
+        seen[k].append(frame)
+    return total
+
+
+def log_types(treebank, z, theta, discount, features, prior, concentration, cost=0.0):
+    """log p(words, spelling | classes) by type, told token by token. −∞ if a type has two classes."""
     types = [(word, tag) for sentence in treebank for word, tag, _ in sentence]
     emitted, spelled, total = defaultdict(Counter), Counter(), -cost * len(set(z))
-    for word, classes in Counter(word for word, _ in set(zip(types, z, strict=True))).items():
-        total -= 0 if classes == 1 else second_cost(types.count(word)) if classes == 2 else np.inf
+    if len(set(zip(types, z, strict=True))) > len(set(types)):
+        return -np.inf
     for word, k in zip(types, z, strict=True):
         seen = emitted[k]
         if seen[word]:

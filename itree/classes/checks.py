@@ -1,24 +1,50 @@
-"""What the rest of a treebank says of a word's tag: it fills in missing tags, and finds doubtful ones."""
+"""Finds doubtful annotation: where a classifier that never saw a sentence prefers another tag, head, relation or feature."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import pandas
+from scipy import sparse
+from sklearn.preprocessing import MultiLabelBinarizer
 
-from itree.classes.contexts import BY_SPELLING, tree_atoms
-from itree.classes.loglinear import Atoms, LogLinear, codes, rows_of
+from itree.classes.contexts import (
+    BY_SPELLING,
+    NOBODY,
+    Lazy,
+    Relatives,
+    distance_band,
+    of,
+    spelling_atoms,
+    tree_atoms,
+    words_between,
+)
+from itree.classes.lexicon import ranges
+from itree.classes.loglinear import Atoms, LogLinear, Rows, best_of_groups, codes
+from itree.classes.missing_tags import TAG_TEMPLATES, tag_atoms
+from itree.classes.reasons import head_reasons, label_reasons
 from itree.data.files import write_csv
-from itree.data.treebank import DEPREL, TAG_COLUMNS, Sentence, Treebank, number_values, sentence_starts, word_positions
-from itree.errors import InputError
+from itree.data.treebank import DEPREL, FEATS, LEMMA, TAG_COLUMNS, Treebank, number_values, sentence_starts
 
-_TEMPLATES = f"""{BY_SPELLING} other other+word other+relation other+suffix2 side+head_word distance
-    relation relation+side relation+word relation+suffix2 relation+suffix3 relation+shape+first relation+head_relation
-    relation+relations_below relations_below word+relations_below relation+first_child_word first_child_word
-    relation+first_child_relation relation+last_child_relation first_child_word+suffix2 relation+head_word
-    side+head_tag word+head_tag relation+head_tag previous_tag next_tag previous_tag+next_tag word+next_tag
-    tags_below relation+first_child_tag"""
-_FOLDS, _MOSTLY, _SURE = 10, 0.9, 0.8
+COLUMNS = (*TAG_COLUMNS, "feats", "head", "deprel")
+_RELATION_TEMPLATES = """tag+side word+side word+tag tag+head_tag+side tag+head_tag+distance word+head_tag+side
+    tag+head_word+side word+head_word tag+head_relation+side tag+head_tag+head_relation tag+relations_below+side
+    tag+relations_below+head_tag first_child_word+tag+head_tag first_child_word+head_word other+head_other+side
+    features+tag+head_tag tag+side+left_sibling_relation tag+side+right_sibling_relation word+right_sibling_relation
+    tag+side+first_sibling_relation+head_tag tag+side+head_features tag+previous_tag+next_tag"""
+_FEATURE_TEMPLATES = f"""{BY_SPELLING} tag other word+tag word+other word+relation lemma+tag lemma+suffix2 tag+suffix2
+    tag+relation relation+first_child_word relation+head_features head_features+tag previous_features+tag
+    next_features+tag first_child_features+first_child_relation last_child_features+last_child_relation
+    tag+relations_below word+head_relation"""
+_HEAD_TEMPLATES = """crossed crossed+relation relation+new_tag+new_side relation+new_distance relation+tag+new_tag+new_distance
+    relation+new_relation+new_side relation+new_word word+new_word word+new_tag+new_side word+new_relation+new_side
+    relation+new_tag+gap+new_side tag+new_tag+new_side+crossed first_child_word+new_word first_child_word+new_tag+relation
+    relation+other+new_other relation+features+new_features word+new_distance word+new_side+crossed+new_own_side
+    relation+new_side+new_first_child_relation+is_edge relation+new_side+is_edge word+is_edge+new_relation
+    relation+tag+new_tag+new_next_tag+previous_tag relation+tag+new_tag+new_previous_tag+next_tag"""
+_FOLDS, _REACH, _MOST_WORDS_SHOWN = 5, 8, 80
 
 
 class Suspect(NamedTuple):
@@ -28,59 +54,205 @@ class Suspect(NamedTuple):
     form: str
     given: str
     suggested: str
-    score: float  # the log of the odds of the suggested tag against the given one
+    score: float  # the log of the odds of the suggested value against the given one, less a discount for rare ones
+    column: str
+    text: str  # the sentence, with the word in brackets
+    reason: str
 
 
-def _atoms(
-    treebank: Treebank, sentences: Sequence[Sentence], column: str, asked: np.ndarray, **more: np.ndarray
-) -> Atoms:
-    """With the relations and the other tag column, if most of the `asked` words have them, and most others."""
-    positions = word_positions(sentences)
-    other = next(name for name in TAG_COLUMNS if name != column)
-    for name, values in (("other", treebank.tags(other)), ("relation", list(treebank._column(DEPREL)))):
-        filled = (cells := np.array(values)[positions]) != "_"
-        if filled[asked].mean() >= _MOSTLY and filled.mean() >= _MOSTLY:
-            more[name] = codes(cells)
-    is_tree = np.repeat([not sentence.fault for sentence in sentences], list(map(len, sentences)))
-    words, heads = [treebank.words[at] for at in positions], np.array(treebank.heads)[positions] * is_tree
-    return tree_atoms(words, sentence_starts(sentences), heads, **more)
+class _Doubt(NamedTuple):
+    word: int
+    given: str
+    suggested: str
+    score: float
+    reason: str
 
 
-def completed_tags(treebank: Treebank, sentences: Sequence[Sentence], column: str) -> list[str]:
-    """The tags of these sentences' words, with each `_` predicted. A second pass also learns from the sure guesses."""
-    tags = np.array(treebank.tags(column), object)[word_positions(sentences)]
-    if (given := tags != "_").all():
-        return tags.tolist()
-    if not given.any():
-        raise InputError(f"{sentences[0].file}: no word of a valid tree has a tag; tag some, or leave out --split-tags")
-    names, numbers = number_values(tags[given].tolist())
-    atoms, answers, taught = _atoms(treebank, sentences, column, ~given), np.zeros(len(tags), int), given
-    answers[given] = numbers
-    for _ in range(2):
-        log_p = LogLinear(_TEMPLATES, rows_of(atoms, taught), answers[taught], len(names)).log_probabilities(atoms)
-        answers[~given], taught = log_p.argmax(1)[~given], given | (log_p.max(1) > np.log(_SURE))
-    return [names[answer] for answer in answers]
+def filled_columns(treebank: Treebank) -> list[str]:
+    filled = {
+        name: any(cell != "_" for cell in treebank._column(at)) for name, at in (("feats", FEATS), ("deprel", DEPREL))
+    }
+    filled["head"] = not all(sentence.fault for sentence in treebank.sentences)
+    return [name for name in COLUMNS if filled.get(name) or name in treebank.filled_tag_columns()]
 
 
-def find_suspects(treebank: Treebank, column: str) -> list[Suspect]:
-    """The words for which a classifier that never saw their sentence prefers another tag, the most doubtful first."""
-    sentences, tags = treebank.sentences, treebank.tags(column)
-    (names, given), tagged = number_values(tags), np.array(tags) != "_"
-    atoms, log_p = _atoms(treebank, sentences, column, tagged, tag=given), np.zeros((len(tags), len(names)), np.float32)
-    sentence_of = np.repeat(np.arange(len(sentences)), list(map(len, sentences)))
-    for fold in range(_FOLDS):
-        judged = sentence_of % _FOLDS == fold
-        if (taught := tagged & ~judged).any() and judged.any():
-            model = LogLinear(_TEMPLATES, rows_of(atoms, taught), given[taught], len(names))
-            log_p[judged] = model.log_probabilities(rows_of(atoms, judged))
-    log_p[:, [name == "_" for name in names]] = -np.inf
-    best, ids = log_p.argmax(1), treebank._sentence_ids()
-    scores = np.where(tagged, log_p.max(1) - log_p[np.arange(len(tags)), given], 0)
-    suspects = []
-    for at in np.argsort(-scores, kind="stable")[: np.count_nonzero(scores > 0)].tolist():
-        place = int(number := sentence_of[at]) + 1, ids[number] or "", at - sentences[number].start + 1
-        suspects.append(Suspect(*place, treebank.words[at], tags[at], names[best[at]], round(float(scores[at]), 2)))
-    return suspects
+def find_suspects(treebank: Treebank, columns: Sequence[str]) -> list[Suspect]:
+    """The most doubtful first."""
+    checker, ids, suspects = _Checker(treebank), treebank._sentence_ids(), []
+    for column in columns:
+        for word, given, suggested, score, reason in checker.heads() if column == "head" else checker.labels(column):
+            sentence = treebank.sentences[number := int(checker.sentence[word])]
+            shown = range(max(sentence.start, word - _MOST_WORDS_SHOWN), min(sentence.stop, word + _MOST_WORDS_SHOWN))
+            text = " ".join(f"[{treebank.words[at]}]" if at == word else treebank.words[at] for at in shown)
+            text = "… " * (shown.start > sentence.start) + text + " …" * (shown.stop < sentence.stop)
+            place = number + 1, ids[number] or "", word - sentence.start + 1, treebank.words[word]
+            suspects.append(Suspect(*place, given, suggested, round(score, 2), column, text, reason))
+    return sorted(suspects, key=lambda each: -each.score)
+
+
+class _Checker:
+    def __init__(self, treebank: Treebank) -> None:
+        self._treebank, sentences = treebank, treebank.sentences
+        self.sentence = np.repeat(np.arange(len(sentences)), list(map(len, sentences)))
+        self._is_tree = np.array([not sentence.fault for sentence in sentences])[self.sentence]
+        first, heads = sentence_starts(sentences), np.array(treebank.heads) * self._is_tree
+        self._relatives = Relatives.within(first, heads)
+        main, other = sorted(TAG_COLUMNS, key=lambda name: name not in treebank.filled_tag_columns())
+        cells = {
+            "upos": treebank.upos,
+            "xpos": treebank.xpos,
+            "feats": treebank._column(FEATS),
+            "deprel": treebank._column(DEPREL),
+        }
+        self._cells = {name: np.array(list(each), object) for name, each in cells.items()}
+        described = {"tag": main, "other": other, "features": "feats", "relation": "deprel"}
+        atoms = {atom: codes(self._cells[name]) for atom, name in described.items()}
+        atoms |= {"first": first, "lemma": codes(treebank._column(LEMMA))}
+        self._atoms = tree_atoms(spelling_atoms(treebank.words) | atoms, heads)
+
+        words, tags, head = (
+            np.array([word.lower() for word in treebank.words], object),
+            self._cells[main],
+            self._relatives.head,
+        )
+        self._facts = pandas.DataFrame(
+            self._cells
+            | {
+                "form": words,
+                "ending": [word[-2:] for word in words],
+                "tag": tags,
+                "head_tag": np.append(tags, "")[head],
+                "head_form": np.append(words, "")[head],
+                "head_feats": np.append(self._cells["feats"], "")[head],
+                "side": np.select([head == NOBODY, head < np.arange(len(head))], ["", "after"], "before"),
+                "first_child": np.append(words, "")[self._relatives.first_child],
+            },
+            dtype=object,
+        )
+
+    def _cross_validated(self, taught: np.ndarray, judge: Callable[[np.ndarray, np.ndarray], None]) -> None:
+        for fold in range(_FOLDS):
+            held_out = self.sentence % _FOLDS == fold
+            if (taught & ~held_out).any() and (taught & held_out).any():
+                judge(np.flatnonzero(taught & ~held_out), np.flatnonzero(taught & held_out))
+
+    def _task(
+        self, column: str, names: list[str], given: np.ndarray
+    ) -> tuple[str, Atoms, int | sparse.csr_array, np.ndarray]:
+        """The templates, the atoms, the classes, and the words that have a value."""
+        filled = self._cells[column] != "_"
+        if column == "deprel":
+            return _RELATION_TEMPLATES, self._atoms, len(names), filled & self._is_tree
+        if column == "feats":
+            parts = MultiLabelBinarizer(sparse_output=True).fit_transform([set(name.split("|")) for name in names])
+            in_annotated_sentence = np.bincount(self.sentence, filled)[self.sentence] > 0
+            return _FEATURE_TEMPLATES, self._atoms, sparse.csr_array(parts, dtype=np.float32), in_annotated_sentence
+        return (
+            TAG_TEMPLATES,
+            tag_atoms(self._treebank, self._treebank.sentences, column, filled, tag=given),
+            len(names),
+            filled,
+        )
+
+    def labels(self, column: str) -> Iterator[_Doubt]:
+        names, given = number_values(self._cells[column].tolist())
+        templates, atoms, classes, taught = self._task(column, names, given)
+        best, odds, is_seen = given.copy(), np.zeros(len(given)), np.bincount(given[taught], minlength=len(names)) > 0
+
+        def judge(training: np.ndarray, judged: np.ndarray) -> None:
+            model = LogLinear(templates, Rows(atoms, training), given[training], classes)
+            for rows in np.array_split(judged, 1 + len(judged) * len(names) // 10**7):
+                scores = np.where(is_seen, model.scores(Rows(atoms, rows)), -np.inf)
+                best[rows], odds[rows] = scores.argmax(1), scores.max(1) - scores[np.arange(len(rows)), given[rows]]
+
+        self._cross_validated(taught, judge)
+        if column not in TAG_COLUMNS:
+            odds -= 2 * _deliberateness(names, given, best)
+        words = np.flatnonzero(odds > 0)
+        shown = [_differences(names[given[at]], names[best[at]], column) for at in words]
+        reasons = label_reasons(self._facts, column, taught, words, np.array(names, object)[best[words]], shown)
+        for word, pair, reason in zip(words.tolist(), shown, reasons, strict=True):
+            yield _Doubt(word, *pair, float(odds[word]), reason)
+
+    def heads(self) -> Iterator[_Doubt]:
+        head, own = self._relatives.head, np.arange(len(self.sentence))
+        start, stop = (np.searchsorted(self.sentence, self.sentence, side) for side in ("left", "right"))
+        child, new = self._candidate_heads(start, stop)
+        crossed, gap = words_between(head, child, new, start)
+        offset = np.where(new == NOBODY, 0, child - new)
+        edges = (of(each, new) for each in (self._relatives.first_child, self._relatives.last_child))
+        pair = {"crossed": crossed, "gap": gap, "new_side": np.sign(offset), "new_distance": distance_band(offset)}
+        pair |= {
+            "new_own_side": of(self._atoms["side"], new),
+            "is_edge": (child <= next(edges)) | (child >= next(edges)),
+        }
+        starts, is_given = np.searchsorted(child, np.arange(len(own) + 1)), new == head[child]
+        given, scores = np.flatnonzero(is_given), np.zeros(len(child))
+
+        def judge(training: np.ndarray, judged: np.ndarray) -> None:
+            atoms = Lazy(Rows(self._atoms, child, pair), {"new": new}, self._atoms)
+            rows, others = (ranges(starts[each], starts[each + 1])[1] for each in (training, judged))
+            groups, answers = np.append(0, np.diff(starts)[training].cumsum()), (given - starts[:-1])[training]
+            scores[others] = LogLinear(_HEAD_TEMPLATES, Rows(atoms, rows), answers, starts=groups).scores(
+                Rows(atoms, others)
+            )[:, 0]
+
+        self._cross_validated(self._is_tree, judge)
+        best = best_of_groups(scores, starts)
+        words = np.flatnonzero(scores[best] > scores[given])
+        reasons = head_reasons(self._facts, child, new, crossed > 0, is_given, given[words], best[words])
+
+        def named(row: int) -> str:
+            return (
+                "0 (the root)"
+                if new[row] == NOBODY
+                else f"{new[row] - start[child[row]] + 1} ({self._treebank.words[new[row]]})"
+            )
+
+        for word, reason in zip(words.tolist(), reasons, strict=True):
+            yield _Doubt(
+                word, named(given[word]), named(best[word]), float(scores[best[word]] - scores[given[word]]), reason
+            )
+
+    def _candidate_heads(self, start: np.ndarray, stop: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each word with its own head, its head's head, and the near words that do not descend from it.
+
+        A word that has a head keeps one, so that a suggestion leaves a tree.
+        """
+        head, own = self._relatives.head, np.arange(len(start))
+        child, new = ranges(np.maximum(start, own - _REACH), np.minimum(stop, own + _REACH + 1))
+        above = new.copy()
+        while (rising := (above != NOBODY) & (above != child)).any():
+            above[rising] = head[above[rising]]
+        child, new = child[above == NOBODY], new[above == NOBODY]
+        has_grandparent = (grandparent := self._relatives.grandparent) != NOBODY
+        pairs = np.concatenate(
+            [child << 32 | new + 1, own << 32 | head + 1, (own << 32 | grandparent + 1)[has_grandparent]]
+        )
+        pairs = np.unique(pairs)
+        return pairs >> 32, (pairs & 0xFFFFFFFF) - 1
+
+
+def _deliberateness(names: list[str], given: np.ndarray, suggested: np.ndarray) -> np.ndarray:
+    """The log of how much rarer each given value is than the suggested one. Of features, the rarest one counts.
+
+    Nobody writes `reparandum` or `Typo=Yes` by accident. A value that occurs only once may be misspelt, and is not excused.
+    """
+    sizes, uses = np.bincount(given), Counter[str]()
+    for name, size in zip(names, sizes.tolist(), strict=True):
+        uses.update(dict.fromkeys(name.split("|"), size))
+    rarest = np.array([min(uses[part] for part in name.split("|")) for name in names])
+    return np.log(np.maximum(rarest[suggested] / rarest[given], 1)) * (rarest[given] > 1)
+
+
+def _differences(given: str, suggested: str, column: str) -> tuple[str, str]:
+    """Of features, only those in which the two differ."""
+    if column != "feats":
+        return given, suggested
+    first, second = given.split("|"), suggested.split("|")
+    return "|".join(each for each in first if each not in second) or "_", "|".join(
+        each for each in second if each not in first
+    ) or "_"
 
 
 def write_suspects(path: Path, suspects: list[Suspect]) -> None:

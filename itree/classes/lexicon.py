@@ -1,16 +1,20 @@
 """Words given classes, as one normalised distribution over known and unknown words.
 
 Every word is read as one *entry*: itself if training had it; else a variant of the known word that differs only in
-case; else its *ending*, which is its shape and the longest suffix that rare training words of that shape share. The
-entries depend on the training words alone, so all models of one treebank predict the same set of outcomes.
+case; else its *ending*, which is its shape, any class that it has in plain text, and the longest suffix that rare
+training words share with those. The entries depend on no model, so all runs of one treebank and one text predict the
+same set of outcomes.
 """
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
+from itree.classes.text_classes import NO_CLASS, TextClasses
 from itree.data.spelling import is_capitalised, shape
 from itree.data.treebank import number_values
 
@@ -24,18 +28,12 @@ _WORD_SMOOTHING = 0.6
 _BLOCK = 2048
 
 
-def _endings(word: str, first: bool) -> list[tuple[object, ...]]:
-    """From the most general to the most specific. A capital says less at the start of a sentence."""
-    form, lower = (shape(word), is_capitalised(word) * (1 + first)), word.lower()
-    suffixes = [(*form, lower[-size:]) for size in range(1, min(_LONGEST_SUFFIX, len(lower)) + 1)]
-    return [(), form, *suffixes]
-
-
 class Entries:
     """Numbers the entries: known words, then their case variants, then endings."""
 
-    def __init__(self, words: Sequence[str], first: np.ndarray) -> None:
+    def __init__(self, words: Sequence[str], first: np.ndarray, text: TextClasses | None = None) -> None:
         """`first` marks the words that start a sentence."""
+        self._text = text
         self.vocabulary, self.word_of = number_values(words)
         self.size = len(self.vocabulary)
         self.frequency = np.bincount(self.word_of)
@@ -43,7 +41,7 @@ class Entries:
         self._by_lower = {self.vocabulary[index].lower(): int(index) for index in self.frequency.argsort(kind="stable")}
 
         only_first = np.bincount(self.word_of, first) == self.frequency
-        paths = [_endings(word, bool(flag)) for word, flag in zip(self.vocabulary, only_first, strict=True)]
+        paths = [self._endings(word, bool(flag)) for word, flag in zip(self.vocabulary, only_first, strict=True)]
         self.rare = self.frequency <= max(RARE, self.frequency.min())
         shared = Counter(ending for path, rare in zip(paths, self.rare, strict=True) if rare for ending in path)
         endings = [ending for ending, count in shared.items() if count >= _LEAST_WORDS_AN_ENDING or not ending]
@@ -56,12 +54,19 @@ class Entries:
         pairs = np.array([(ending, word) for word, path in enumerate(numbered) for ending in path if self.rare[word]])
         self.words_with_ending = sparse.csr_array((np.ones(len(pairs)), tuple(pairs.T)), (len(endings), self.size))
 
+    def _endings(self, word: str, first: bool) -> list[str]:
+        """From the most general to the most specific. A capital says less at the start of a sentence."""
+        endings, lower = ["", f"{shape(word)}/{is_capitalised(word) * (1 + first)}/"], word.lower()
+        if self._text and (in_text := self._text.of([word])[0, 0]) != NO_CLASS:
+            endings.append(f"{in_text}:{endings[-1]}")
+        return endings + [endings[-1] + lower[-size:] for size in range(1, min(_LONGEST_SUFFIX, len(lower)) + 1)]
+
     def find(self, word: str, first: bool) -> int:
         if word in self._known:
             return self._known[word]
         if word.lower() in self._by_lower:
             return self.size + self._by_lower[word.lower()]
-        known = [ending for ending in _endings(word, first) if ending in self._ending]
+        known = [ending for ending in self._endings(word, first) if ending in self._ending]
         return 2 * self.size + self._ending[known[-1]]
 
     def sentence(self, words: Sequence[str]) -> np.ndarray:
@@ -91,24 +96,37 @@ class Lexicon:
         cells = (np.tile(entries.word_of, len(samples)), samples.ravel())
         self._counts = sparse.csr_array((np.full(samples.size, 1 / len(samples)), cells), (entries.size, class_count))
         self._counts.sum_duplicates()
-        # A rare word counts once, however often it occurs.
-        self._by_ending = (entries.words_with_ending @ (self._counts / entries.frequency[:, None])).toarray()
-        used = self._counts.sum(0) > 0
-        prior = used / used.sum()
-        for ending, row in enumerate(self._by_ending):
-            row += _ENDING_SMOOTHING * self._by_ending[entries.shorter[ending]] if ending else prior
-            row /= row.sum()
         self.entry_probability = entries.probabilities()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_by_ending"}  # large, and quickly made
+
+    @cached_property
+    def _by_ending(self) -> np.ndarray:
+        """p(class | ending). A rare word counts once, however often it occurs."""
+        entries, used = self.entries, self._counts.sum(0) > 0
+        table = (entries.words_with_ending @ (self._counts / entries.frequency[:, None])).toarray()
+        for ending, row in enumerate(table):
+            row += _ENDING_SMOOTHING * table[entries.shorter[ending]] if ending else used / used.sum()
+            row /= row.sum()
+        return table
+
+    def _sources(self, entry: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each entry's ending, its known word, and how much each of that word's counts weighs."""
+        size, word = self.entries.size, entry % self.entries.size
+        # The known word is weaker evidence for its case variant: it counts as two occurrences.
+        evidence = np.where(entry < size, 1.0, (entry < 2 * size) * 2 / self.entries.frequency[word])
+        return np.where(entry < 2 * size, self.entries.ending_of[word], entry - 2 * size), word, evidence
+
+    def weights(self, entry: np.ndarray, classes: np.ndarray) -> np.ndarray:
+        """p(class | entry) for these pairs, up to a factor for each entry."""
+        ending, word, evidence = self._sources(entry)
+        return self._smoothing * self._by_ending[ending, classes] + evidence * self._counts[word, classes]
 
     def classes_given(self, entry: np.ndarray) -> np.ndarray:
         """p(class | entry), a row for each entry."""
-        size, word = self.entries.size, entry % self.entries.size
-        rows = self._by_ending[np.where(entry < 2 * size, self.entries.ending_of[word], entry - 2 * size)]
-        # The known word is weaker evidence for its case variant: it counts as two occurrences.
-        evidence = np.where(entry < size, 1.0, (entry < 2 * size) * 2 / self.entries.frequency[word])
-        rows *= self._smoothing
-        row, cell = ranges(self._counts.indptr[word], self._counts.indptr[word + 1])
-        rows[row, self._counts.indices[cell]] += evidence[row] * self._counts.data[cell]
+        ending, word, evidence = self._sources(entry)
+        rows = self._smoothing * self._by_ending[ending] + evidence[:, None] * self._counts[word].toarray()
         return rows / rows.sum(1, keepdims=True)
 
     def emissions(self, least: float) -> sparse.csr_array:

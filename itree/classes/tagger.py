@@ -1,16 +1,18 @@
 """Labels new trees with a run's classes, by exact sum-product over each tree."""
 
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
+from itree.classes.frames import EMPTY, frames_of
 from itree.classes.labels import label_tag, tag_name
 from itree.classes.lexicon import Lexicon
 from itree.classes.lists import LEFT, ONLY_BOUNDARY, RIGHT, Belief, ClassList
 from itree.classes.tree_run import TreeRun
-from itree.data.treebank import Sentence, Treebank, number_values
+from itree.data.treebank import DEPREL, Sentence, Treebank, number_values
 from itree.engines import children_of
 
 # The lexicon gives a word no class that is this much less likely than its best, unless training did.
@@ -62,6 +64,33 @@ class _Stability:
         return self._of_form.get((word.casefold(), number), float(self._of_class[number]))
 
 
+class _Frames:
+    """p(frame | class) for each copy of it, where the run's tokens emitted frames."""
+
+    def __init__(self, run: TreeRun) -> None:
+        self._selected, self._copies = run.selected_relations, run.settings["frame_copies"]
+        tag_of = dict(zip(run.trained(run.labels), run.split_tags, strict=True))
+        self._relations = [[], *(run.selected_relations.get(tag_of[label], []) for label in run.numbered[0])]
+        self._counts = Counter(
+            zip(
+                run.numbered[1] + 1, frames_of(run.treebank, run.sentences, run.split_tags, self._selected), strict=True
+            )
+        )
+        self._sizes = np.bincount(run.numbered[1] + 1)
+        self._shares = defaultdict[str, float](float)
+        for (_, frame), count in self._counts.items():
+            self._shares[frame] += count / len(run.positions)
+
+    def weighed(self, belief: Belief, relations: Container[str]) -> Belief:
+        """For a word whose children have these `relations`."""
+        frames = ["+".join(name for name in self._relations[k] if name in relations) or EMPTY for k in belief.classes]
+        seen = [
+            self._counts[k, frame] + self._shares.get(frame, 1e-6)
+            for k, frame in zip(belief.classes, frames, strict=True)
+        ]
+        return Belief(belief.classes, belief.weights * (seen / (self._sizes[belief.classes] + 1)) ** self._copies)
+
+
 class Tagger:
     """The model's predictive distribution, with the counts of the training words' labels held fixed."""
 
@@ -76,6 +105,10 @@ class Tagger:
         self.emissions = self.lexicon.emissions(_LEAST_LIKELY)
         self.class_share = np.bincount(classes) / len(classes)
         self._stability = _Stability(run)
+        has_frames = (
+            settings["frame_copies"] and children_of(settings).emits_frames and settings["emissions"] == "tokens"
+        )
+        self._frames = _Frames(run) if has_frames and run.selected_relations else None
 
         by_side: tuple[list[ClassList], ...] = ([], [])
         remaining = iter(classes.tolist())
@@ -95,12 +128,19 @@ class Tagger:
         sentences = treebank.sentences if self.sequence else treebank._trees(skip_invalid)
         labels: list[str | None] = [None] * len(treebank.words)
         probabilities: list[float | None] = [None] * len(treebank.words)
-        by_sentence, unknown = [], 0
+        by_sentence, unknown, relations = [], 0, [name.partition(":")[0] for name in treebank._column(DEPREL)]
         for sentence in sentences:
             entries = self.entries.sentence(treebank.words[sentence.start : sentence.stop])
             unknown += int((entries >= self.entries.size).sum())
             beliefs = [self._emit(entry, self._given_tag(treebank, sentence, i)) for i, entry in enumerate(entries)]
-            log_p, posteriors = self.infer(treebank.heads[sentence.start : sentence.stop], beliefs)
+            heads, own = treebank.heads[sentence.start : sentence.stop], relations[sentence.start : sentence.stop]
+            log_p, posteriors = self.infer(heads, beliefs)
+            if self._frames and set(own) != {"_"}:  # they stay out of log p, which then compares with other runs'
+                below = [
+                    {name for name, head in zip(own, heads, strict=True) if head == word}
+                    for word in range(1, len(heads) + 1)
+                ]
+                posteriors = self.infer(heads, list(map(self._frames.weighed, beliefs, below)))[1]
             by_sentence.append(log_p)
             for position, (belief, posterior) in enumerate(zip(beliefs, posteriors, strict=True), sentence.start):
                 best = int(belief.classes[posterior.argmax()])

@@ -6,13 +6,17 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas
 
-from itree.classes.checks import Suspect, find_suspects
+from itree.classes.checks import COLUMNS, Suspect, filled_columns, find_suspects
 from itree.classes.consensus import agreement, half_estimates, word_probabilities
+from itree.classes.frames import frame_counts, frames_of, lemma_counts, lemmas_of, selected_relations
 from itree.classes.hierarchy import Hierarchy
 from itree.classes.labels import label_tag, tag_name
 from itree.classes.lexicon import Entries
 from itree.classes.summary import describe_classes, write_classes
+from itree.classes.text_classes import TextClasses
+from itree.data.files import write_frame
 from itree.data.treebank import TAG_COLUMNS, Sentence, Treebank, number_values, sentence_starts, word_positions
 from itree.data.treebank_reader import read_treebank
 from itree.engines import CLASSES
@@ -20,9 +24,12 @@ from itree.errors import InputError, check_choice
 from itree.metrics.recurrence import as_groups, renamed, support
 from itree.store.files import (
     CLASS_TABLE,
+    FRAMES,
+    LEMMA_CLASSES,
     METRICS,
     SAMPLES,
     TAGGED,
+    TEXT_CLASSES,
     read_arrays,
     read_metrics,
     reading_run_file,
@@ -32,6 +39,13 @@ from itree.store.files import (
 from itree.store.manifest import read_manifest
 
 
+def read_settings(folder: Path) -> dict[str, Any]:
+    manifest = read_manifest(folder)
+    if manifest["learns"] != CLASSES:
+        raise InputError(f"{folder}: a run of {manifest['engine']}; give a run of itree-sample")
+    return dict(manifest["settings"])
+
+
 @dataclass
 class TreeRun:
     treebank: Treebank
@@ -39,20 +53,19 @@ class TreeRun:
     settings: dict[str, Any]  # with the concentrations' last values
     samples: np.ndarray  # (chains, samples, labelled words); class numbers agree within a chain
     halves: np.ndarray | None = None  # the `witnesses`, where they were stored
+    text: TextClasses | None = None  # if it learned from plain text too
 
     @classmethod
     def load(cls, folder: Path) -> "TreeRun":
-        manifest = read_manifest(folder)
-        if manifest["learns"] != CLASSES:
-            raise InputError(f"{folder}: a run of {manifest['engine']}; give a run of itree-sample")
-        settings = manifest["settings"]
+        settings = read_settings(folder)
         with reading_run_file(folder / METRICS):
             settings |= read_metrics(folder)["concentrations"]
         with reading_run_file(result_file(folder, SAMPLES)) as path:
             arrays = read_arrays(path)
             samples = arrays["classes"]
         treebank = read_treebank(result_file(folder, TAGGED))
-        run = cls(treebank, treebank.misc("Class"), settings, samples, arrays.get("halves"))
+        text = TextClasses.load(result_file(folder, TEXT_CLASSES)) if "text" in read_manifest(folder)["data"] else None
+        run = cls(treebank, treebank.misc("Class"), settings, samples, arrays.get("halves"), text)
         if not any(run.labels) or samples.shape[2:] != run.positions.shape:
             raise InputError(f"{folder / TAGGED}: changed since training; write it again with --resume")
         return run
@@ -68,6 +81,11 @@ class TreeRun:
             shown = self.treebank.misc("ClassProb")
         self.treebank.write(folder / TAGGED, {"Class": self.labels, "ClassProb": shown})
         write_arrays(folder / SAMPLES, arrays)
+        if self.selected_relations:
+            write_frame(folder / FRAMES, frame_counts(self.frames))
+            write_frame(folder / LEMMA_CLASSES, lemma_counts(self.frames))
+        if self.text:
+            self.text.save(folder / TEXT_CLASSES)
         write_classes(folder / CLASS_TABLE, describe_classes(self.treebank, self.labels, self.support))
 
     def _sample_labels(self) -> np.ndarray:
@@ -144,14 +162,35 @@ class TreeRun:
         )
 
     def suspects(self, column: str | None = None) -> list[Suspect]:
-        filled = self.treebank.filled_tag_columns()
-        column = column or self.settings["split_tags"] or next(iter(filled), "upos")
-        check_choice("column", column, TAG_COLUMNS)
-        if column not in filled:
-            remedy = f"give --column {filled[0]}" if filled else "train on a tagged treebank"
-            raise InputError(f"the run's treebank has no {column.upper()} tags to check; {remedy}")
-        return find_suspects(self.treebank, column)
+        """By default in all columns, but of two columns of tags only in the one that was split, or in UPOS."""
+        check_choice("column", column, (None, *COLUMNS))
+        filled = filled_columns(self.treebank)
+        if not filled or column not in (None, *filled):
+            remedy = f"give --column {filled[0]}" if filled else "train on an annotated treebank"
+            raise InputError(f"the run's treebank has no {(column or 'annotation').upper()} to check; {remedy}")
+        tags = self.settings["split_tags"] or filled[0]
+        usual = [name for name in filled if name == tags or name not in TAG_COLUMNS]
+        return find_suspects(self.treebank, [column] if column else usual)
+
+    @cached_property
+    def selected_relations(self) -> dict[str, list[str]]:
+        """By tag. Only a run that splits the tags of trees has any."""
+        if not self.settings["split_tags"] or self.settings["sequence"]:
+            return {}
+        return selected_relations(self.treebank, self.sentences, self.split_tags)
+
+    @cached_property
+    def frames(self) -> pandas.DataFrame:
+        """The `class`, `lemma` and `frame` of each trained word whose tag selects relations."""
+        selected, columns = self.selected_relations, ["class", "lemma", "frame"]
+        if not selected:
+            return pandas.DataFrame(columns=columns)
+        frames = frames_of(self.treebank, self.sentences, self.split_tags, selected)
+        rows = zip(self.trained(self.labels), lemmas_of(self.treebank, self.sentences), frames, strict=True)
+        return pandas.DataFrame(
+            [row for row, tag in zip(rows, self.split_tags, strict=True) if tag in selected], columns=columns
+        )
 
     @cached_property
     def entries(self) -> Entries:
-        return Entries(self.trained(self.treebank.words), sentence_starts(self.sentences))
+        return Entries(self.trained(self.treebank.words), sentence_starts(self.sentences), self.text)

@@ -11,10 +11,10 @@ from itree.commands.options import PATH, Command, check_output_file
 @click.argument("run", type=PATH)
 @click.option("-o", "--output", type=PATH, required=True, metavar="SUSPECTS.csv", help="File to write.")
 @click.option(
-    "--column", type=click.Choice(["upos", "xpos"], False), help="The tags to check.  [default: those split, or upos]"
+    "--column", type=click.Choice(["upos", "xpos", "feats", "head", "deprel"], False), help="Check only this column."
 )
 def check(run: Path, output: Path, column: str | None) -> None:
-    """List the words of RUN's treebank whose tag is doubtful, given the rest, with the tag that would fit."""
+    """List the doubtful tags, features, heads and relations of RUN's treebank, with what would fit and why."""
     import logging
 
     from itree.classes.checks import write_suspects

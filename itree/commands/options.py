@@ -108,6 +108,10 @@ raw_option = click.option(
     "--raw", is_flag=True, help="INPUT is running text: split it into sentences and words as RUN's treebank is."
 )
 
+lines_option = click.option(
+    "--lines", is_flag=True, help="Like --raw, but each line is one sentence, and is only tokenised."
+)
+
 conllu_output_option = click.option(
     "-o", "--output", type=PATH, required=True, metavar="OUT.conllu", help="File to write."
 )

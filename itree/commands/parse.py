@@ -1,14 +1,18 @@
 """`itree parse`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
-from itree.commands.options import PATH, Command, check_output_file, conllu_output_option, encoding_option, raw_option
-
-if TYPE_CHECKING:
-    from itree import Treebank
+from itree.commands.options import (
+    PATH,
+    Command,
+    check_output_file,
+    conllu_output_option,
+    encoding_option,
+    lines_option,
+    raw_option,
+)
 
 
 @click.command(cls=Command)
@@ -16,9 +20,11 @@ if TYPE_CHECKING:
 @click.argument("inputs", type=PATH, nargs=-1, required=True, metavar="INPUT...")
 @conllu_output_option
 @click.option("--unsplit", is_flag=True, help="Ignore the subclasses, to see what they are worth.")
-@click.option("--use-tags", is_flag=True, help="Keep the input's tags instead of choosing them.")
-@click.option("--generative", is_flag=True, help="Leave out the discriminative rescoring of tags and arcs.")
+@click.option("--use-tags", is_flag=True, help="Parse with the input's tags instead of choosing them.")
+@click.option("--generative", is_flag=True, help="Leave tags and heads to the grammar alone.")
+@click.option("--retag", is_flag=True, help="Replace the input's lemmas, tags and features with predicted ones.")
 @raw_option
+@lines_option
 @click.option("--quiet", is_flag=True, help="Print no progress.")
 @encoding_option
 def parse(
@@ -26,27 +32,22 @@ def parse(
     inputs: tuple[Path, ...],
     output: Path,
     raw: bool,
+    lines: bool,
+    retag: bool,
     generative: bool,
     quiet: bool,
     encoding: str,
     **options: bool,
 ) -> None:
-    """Tag and parse sentences with the grammar of RUN.
+    """Give sentences lemmas, tags, features and trees like those of RUN's treebank.
 
     INPUT is a treebank, whose heads are ignored, tokenised text with a sentence a line, or with --raw any text.
     """
     from itree import Parser
+    from itree.data.treebank_reader import read_treebank, say_what_was_read
 
     check_output_file(output, run, inputs)
-    treebank = read_sentences(run, inputs, raw, encoding)
-    Parser(run, generative=generative or None, **options).parse(treebank, raw=raw, progress=not quiet).write(output)
-
-
-def read_sentences(run: Path, inputs: tuple[Path, ...], raw: bool, encoding: str) -> "Treebank":
-    from itree.classes.tree_run import TreeRun
-    from itree.data.treebank_reader import read_treebank, say_what_was_read
-    from itree.parsing.parser import read_raw
-
-    treebank = read_raw(TreeRun.load(run), inputs, encoding) if raw else read_treebank(inputs, encoding=encoding)
-    say_what_was_read(treebank)
-    return treebank
+    tokenised = None if raw or lines else read_treebank(inputs, encoding=encoding)
+    parser = Parser(run, generative=generative or None, **options)
+    say_what_was_read(treebank := tokenised or parser._read_raw(inputs, lines, encoding))
+    parser.parse(treebank, raw=raw or lines, retag=retag, progress=not quiet).write(output)

@@ -43,6 +43,7 @@ def report(
     from itree.store.files import MANIFEST, METRICS, PENDING, REPORT, reading_run_file
     from itree.store.folder import locked
     from itree.store.manifest import read_manifest
+    from itree.store.migrations import FORMAT
     from itree.topics.metadata import MetadataSettings
     from itree.topics.results import derive, with_scores
     from itree.topics.workbook import SAMPLE_SIZE, write_workbook
@@ -76,7 +77,8 @@ def report(
         with reading_run_file(run / METRICS):
             if export:
                 finished.report(run.resolve().name).export(export, figure_format or "svg", inputs=inputs)
-            if has_topics:
+            # Writing a split run stores its parser, if that is missing. An earlier format's files stay as they are.
+            if has_topics or (finished.manifest["settings"]["split_tags"] and finished.manifest["format"] == FORMAT):
                 write_run(run, finished, inputs, keep_pending=True)
             else:
                 finished.report(run.resolve().name).write(run / REPORT)

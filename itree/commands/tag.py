@@ -5,8 +5,15 @@ from pathlib import Path
 
 import click
 
-from itree.commands.options import PATH, Command, check_output_file, conllu_output_option, encoding_option, raw_option
-from itree.commands.parse import read_sentences
+from itree.commands.options import (
+    PATH,
+    Command,
+    check_output_file,
+    conllu_output_option,
+    encoding_option,
+    lines_option,
+    raw_option,
+)
 
 
 @click.command(cls=Command)
@@ -15,8 +22,11 @@ from itree.commands.parse import read_sentences
 @conllu_output_option
 @click.option("--skip-invalid", is_flag=True, help="Leave sentences that are no trees unlabelled.")
 @raw_option
+@lines_option
 @encoding_option
-def tag(run: Path, treebanks: tuple[Path, ...], output: Path, skip_invalid: bool, raw: bool, encoding: str) -> None:
+def tag(
+    run: Path, treebanks: tuple[Path, ...], output: Path, skip_invalid: bool, raw: bool, lines: bool, encoding: str
+) -> None:
     """Label new trees with the classes of RUN, and print their log probability a word.
 
     INPUT is a treebank, tokenised text, or with --raw any text. Text is parsed first, unless RUN is of a --sequence.
@@ -26,10 +36,18 @@ def tag(run: Path, treebanks: tuple[Path, ...], output: Path, skip_invalid: bool
     from itree.classes.tree_run import TreeRun
     from itree.data.surface import well_formed
     from itree.data.treebank import NO_HEAD
-    from itree.parsing.splitter import warn_if_untokenised
+    from itree.data.treebank_reader import read_treebank, say_what_was_read
+    from itree.parsing.raw_text import read_raw, warn_if_untokenised
+    from itree.parsing.splitter import Splitter
 
     check_output_file(output, run, treebanks)
-    treebank, trained = read_sentences(run, treebanks, raw, encoding), TreeRun.load(run)
+    trained, raw = TreeRun.load(run), raw or lines
+    treebank = (
+        read_raw(Splitter(trained.treebank), treebanks, lines, encoding)
+        if raw
+        else read_treebank(treebanks, encoding=encoding)
+    )
+    say_what_was_read(treebank)
     if max(treebank.heads) == NO_HEAD and not trained.settings["sequence"]:
         has_tags = trained.settings["split_tags"] in treebank.filled_tag_columns()
         treebank = Parser(run, use_tags=has_tags).parse(treebank, raw=raw)

@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -116,6 +117,7 @@ def comment_value(comments: Sequence[str], key: str) -> str | None:
     return next((value.strip() for name, _, value in parts if name.strip() == key), None)
 
 
+@lru_cache(2**16)
 def is_punctuation(word: str) -> bool:
     """The CoNLL-X rule: every character is punctuation to Unicode. The Penn Treebank's spellings count too."""
     return word in _PENN_PUNCTUATION or all(unicodedata.category(character)[0] == "P" for character in word)
@@ -136,3 +138,9 @@ def number_values(values: Sequence[str]) -> tuple[list[str], np.ndarray]:
     distinct = sorted(set(values))
     place = {value: index for index, value in enumerate(distinct)}
     return distinct, np.array([place[value] for value in values], np.int32)
+
+
+def features_of(cell: str) -> dict[str, str]:
+    """Of a cell of FEATS. A feature that is only a value, as in CoNLL-X, is its own name."""
+    pairs = (item.partition("=") for item in cell.split("|") if item != "_")
+    return {name: value or name for name, _, value in pairs}

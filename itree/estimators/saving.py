@@ -3,7 +3,9 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+from itree.classes.tree_run import TreeRun
 from itree.data.files import write_json
+from itree.parsing.pipeline import store_parser
 from itree.report.reading import FinishedRun
 from itree.store.checkpoints import write_checkpoint
 from itree.store.files import METRICS, REPORT, USAGE, chain_folders
@@ -18,6 +20,8 @@ def write_run(folder: Path, run: FinishedRun, inputs: Iterable[Path] = (), *, ke
         if len(run.checkpoints) > 1:
             write_checkpoint(staging, run.shown)
         run.outcome.save(staging)
+        if isinstance(run.outcome, TreeRun):
+            store_parser(run.outcome, staging, folder)
         run.report(folder.resolve().name).write(staging / REPORT)
         write_json(staging / METRICS, run.metrics)
         if run.usage:

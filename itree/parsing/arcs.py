@@ -62,14 +62,15 @@ class ArcWeights:
         self._pairs = Association(towards * size + tags[child], lemmas[head], lemmas[child], values, _WORD_PAIR_PRIOR)
         self._children = Association(tags[child], lemmas[child], towards, values, _CHILD_WORD_PRIOR)
 
-    def weights(self, words: np.ndarray, tags: np.ndarray, lemmas: np.ndarray, marks: np.ndarray) -> np.ndarray:
-        """`[later, h, m]` for nodes with these words and tags; `later` is 0 for a head's first child on a side."""
-        head, child = words[:, None], words[None, :]
-        side = (child > head).astype(int)
-        towards = side * self._size + tags[:, None]
-        by_words = self._pairs(towards * self._size + tags, lemmas[head], lemmas[child]) ** _WORD_PAIR_POWER
-        by_words *= self._children(tags[None], lemmas[child], towards) ** _CHILD_WORD_POWER
-        return np.ascontiguousarray(self._spans[:, side, tags[:, None], tags, _span(head, child, marks)] * by_words)
+    def weights(
+        self, head: np.ndarray, child: np.ndarray, tags: np.ndarray, lemmas: np.ndarray, marks: np.ndarray
+    ) -> np.ndarray:
+        """For arcs between these words, with a row of both their `tags`: as a first child on a side, and a later one."""
+        side, (head_tag, tag) = (child > head).astype(int), tags
+        towards = side * self._size + head_tag
+        by_words = self._pairs(towards * self._size + tag, lemmas[head], lemmas[child]) ** _WORD_PAIR_POWER
+        by_words *= self._children(tag, lemmas[child], towards) ** _CHILD_WORD_POWER
+        return np.ascontiguousarray((self._spans[:, side, head_tag, tag, _span(head, child, marks)] * by_words).T)
 
 
 def _span(head: np.ndarray, child: np.ndarray, marks: np.ndarray) -> np.ndarray:

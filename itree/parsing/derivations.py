@@ -4,9 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from itree.classes.lists import RIGHT
-from itree.classes.tagger import child_lists
-from itree.classes.tree_run import TreeRun
+from itree.classes.contexts import NOBODY, Relatives
 
 
 class Derivations(NamedTuple):
@@ -19,21 +17,14 @@ class Derivations(NamedTuple):
     roots: np.ndarray
 
 
-def derivations(run: TreeRun) -> Derivations:
-    events: list[int] = []
-    boundary, roots, offset = len(run.positions), [], -1
-    for sentence in run.sentences:
-        top, *lists = child_lists(run.treebank.heads[sentence.start : sentence.stop], sequence=False)
-        roots += [offset + word for word in top[RIGHT]]
-        for head, sides in enumerate(lists, offset + 1):
-            for side, children in sides.items():
-                previous = boundary
-                for child in children:
-                    events += (side, head, previous, offset + child)
-                    previous = offset + child
-                events += (side, head, previous, boundary)
-        offset += len(sentence)
-    return Derivations._make([*np.array(events).reshape(-1, 4).T, np.array(roots)])
+def derivations(first: np.ndarray, heads: np.ndarray) -> Derivations:
+    """`first` marks the words that start a sentence."""
+    head, boundary = Relatives.within(first, heads).head, len(heads)
+    child, lists = np.flatnonzero(head != NOBODY), np.arange(2 * boundary)
+    owner = np.append(2 * head[child] + (child > head[child]), lists)
+    order = np.lexsort((np.append(np.abs(child - head[child]), np.full_like(lists, boundary)), owner))
+    outcome = np.append(child, np.full_like(lists, boundary))[order]
+    return Derivations(owner[order] % 2, owner[order] // 2, np.roll(outcome, 1), outcome, np.flatnonzero(heads == 0))
 
 
 def witten_bell(counts: np.ndarray, prior: np.ndarray, strength: float) -> np.ndarray:
@@ -43,6 +34,5 @@ def witten_bell(counts: np.ndarray, prior: np.ndarray, strength: float) -> np.nd
 
 
 def count(shape: tuple[int, ...], *indices: np.ndarray, weight: float = 1.0) -> np.ndarray:
-    table = np.zeros(shape, np.float32)
-    np.add.at(table.reshape(-1), np.ravel_multi_index(indices, shape).ravel(), np.float32(weight))
-    return table
+    counts = np.bincount(np.ravel_multi_index(indices, shape).ravel(), minlength=np.prod(shape))
+    return counts.reshape(shape).astype(np.float32) * np.float32(weight)

@@ -1,16 +1,16 @@
-"""Discriminative second opinions for the generative parser: on each word's tag, and on its head."""
-
-from collections.abc import Sequence
+"""A discriminative second opinion on each word's head. Unlike the grammar, it sees agreement and allows crossing arcs."""
 
 import numpy as np
-from scipy.special import log_softmax
 
-from itree.classes.contexts import BY_SPELLING, NOBODY, Relatives, distance_band, of, word_atoms
+from itree.classes.contexts import NOBODY, Lazy, Relatives, distance_band, of, word_atoms
 from itree.classes.lexicon import ranges
-from itree.classes.loglinear import Atoms, LogLinear
+from itree.classes.loglinear import Atoms, LogLinear, Rows
 from itree.data.treebank import is_punctuation
+from itree.parsing.decoding import Choices
+from itree.parsing.morphology import Analyses
+from itree.parsing.training import Trees, Words
 
-_ARC_TEMPLATES = """distance+tag side+head_tag+tag distance+head_tag+tag side+head_word+tag side+head_tag+word
+_TEMPLATES = """distance+tag side+head_tag+tag distance+head_tag+tag side+head_word+tag side+head_tag+word
     side+head_word+word distance+word distance+head_word side+head_suffix2+suffix2 side+head_tag+tag+suffix2
     side+head_tag+head_suffix2+tag distance+head_tag+word side+head_tag+head_next_tag+previous_tag+tag
     side+head_previous_tag+head_tag+previous_tag+tag side+head_tag+head_next_tag+tag+next_tag
@@ -21,83 +21,84 @@ _ARC_TEMPLATES = """distance+tag side+head_tag+tag distance+head_tag+tag side+he
     side+head_tag+tag+like_heads side+head_tag+tag+like_words side+head_tag+tag+clauses side+head_tag+word+clauses
     side+head_tag+tag+marks+clauses+like_heads side+head_tag+tag+head_clauses_before side+head_shape+shape+distance
     side+head_tag+tag+marker side+head_word+marker+tag side+head_tag+tag+marker+head_marker
-    side+head_tag+tag+head_marker"""
-_NEAR, _FAR_CANDIDATES, _MOST_WORDS = 4, 5, 300_000  # training sees the near words, and about so many others
+    side+head_tag+tag+head_marker side+head_upos+upos+distance side+marks+clauses+like_heads
+    agreement+head_tag+tag agreement+side+head_tag+tag+like_heads agreement+distance agreement+head_kind+kind
+    side+head_kind+kind side+head_tag+tag+inflection side+head_tag+head_inflection+tag agreement+tag+inflection+head_tag
+    side+head_kind+tag+marks+clauses side+head_kind+word
+    harmony+head_tag+tag harmony+distance+tag harmony+kind+head_tag+side harmony+tag+head_tag+marks rhyme+head_tag+tag+harmony
+    side+head_text0+text0 distance+head_text0+text0 side+head_text2+tag side+head_tag+text2 side+head_text1+text1
+    side+head_text1+marker+tag"""
+_NEAR, _FAR_CANDIDATES = 4, 5  # training sees the near words, and about so many others
 _MARKER_SHARE, _MARKER_REACH, _CLAUSE_SHARE = 0.5, 5, 0.1
 
 
 class Rescorer:
-    def __init__(self, words: Sequence[str], first: np.ndarray, tags: np.ndarray, heads: np.ndarray) -> None:
-        end = len(words) if len(words) <= _MOST_WORDS else np.flatnonzero(first[:_MOST_WORDS])[-1]
-        size, words, first, tags, heads = tags.max() + 1, words[:end], first[:end], tags[:end], heads[:end]
-        self._tagger = LogLinear(BY_SPELLING, word_atoms(words, first), tags, size, rate=0.3)
-        head, counts, own = Relatives.within(first, heads).head, np.bincount(tags, minlength=size) + 1, np.arange(end)
+    def __init__(self, analyses: Analyses, trees: Trees, guessed: Choices) -> None:
+        """`guessed` has an analysis for each word from a model that never saw it, as new words will."""
+        self._analyses, words, tags, size = analyses, trees.words, trees.tags, analyses.tag[-1] + 1
+        relatives, own = Relatives.within(words.first, trees.heads), np.arange(len(trees))
+        head, counts = relatives.head, np.bincount(tags, minlength=size) + 1
         # Tags that often head a sentence, as verbs do; and those that mostly open a phrase, as prepositions do.
-        self._is_clause = np.bincount(tags[heads == 0], minlength=size) > _CLAUSE_SHARE * counts
-        opens = Relatives.within(first, heads).first_child[head] == own
-        varied = np.bincount(tags[np.unique(words, return_index=True)[1]], minlength=size) > 0.05 * counts + 30
-        self._is_marker = ~varied & (np.bincount(tags, opens & (head > own), size) > _MARKER_SHARE * counts)
+        self._is_clause = np.bincount(tags[head == NOBODY], minlength=size) > _CLAUSE_SHARE * counts
+        opens = (relatives.first_child[head] == own) & (head > own)
+        types = np.bincount(tags[np.unique(words.atoms["form"], return_index=True)[1]], minlength=size)
+        self._is_marker = (types <= 0.05 * counts + 30) & (np.bincount(tags, opens, size) > _MARKER_SHARE * counts)
 
-        starts, sentence = np.append(np.flatnonzero(first), end), first.cumsum() - 1
-        child, candidate = ranges(starts[sentence], starts[sentence + 1])
-        chance = _FAR_CANDIDATES / np.maximum(np.diff(starts)[sentence[child]] - 2 * _NEAR, 1)
+        start, stop = words.bounds()
+        child, candidate = ranges(start, stop)
+        chance = (_FAR_CANDIDATES / np.maximum(stop - start - 2 * _NEAR, 1))[child]
         near = np.abs(candidate - child) <= _NEAR
         kept = near | (candidate == head[child]) | (np.random.default_rng(0).random(len(child)) < chance)
         child, candidate = child[kept], np.where(candidate == child, NOBODY, candidate)[kept]
-        groups = np.searchsorted(child, np.arange(end + 1))
+        groups = np.searchsorted(child, np.arange(len(trees) + 1))
         answers = np.flatnonzero(candidate == head[child]) - groups[:-1]
-        self._arcs = LogLinear(
-            _ARC_TEMPLATES, self._arc_atoms(words, first, tags, candidate, child), answers, starts=groups
+        self._model = LogLinear(
+            _TEMPLATES, self.atoms(words, guessed, candidate, child), answers, starts=groups, rate=0.07
         )
 
-    def tag_probabilities(self, words: Sequence[str]) -> np.ndarray:
-        return np.exp(self._tagger.log_probabilities(word_atoms(words, np.arange(len(words)) == 0)))
+    def __call__(self, words: Words, guessed: Choices, head: np.ndarray, child: np.ndarray) -> np.ndarray:
+        """log p(head | child), up to a term for each child."""
+        return self._model.scores(self.atoms(words, guessed, head, child))[:, 0]
 
-    def arc_log_probabilities(self, words: Sequence[str], tags: np.ndarray) -> np.ndarray:
-        """log p(head | child), by head and child; the last head is the root."""
-        count = len(words)
-        head, child = np.divmod(np.arange((count + 1) * count), count)
-        atoms = self._arc_atoms(words, np.arange(count) == 0, tags, np.where(head == count, NOBODY, head), child)
-        return log_softmax(np.where(head == child, -1e4, self._arcs.scores(atoms)[:, 0]).reshape(-1, count), axis=0)
-
-    def _arc_atoms(
-        self, words: Sequence[str], first: np.ndarray, tags: np.ndarray, head: np.ndarray, child: np.ndarray
-    ) -> Atoms:
-        own, places = word_atoms(words, first, tag=tags), np.arange(len(words))
-        start, clause = np.maximum.accumulate(places * first), self._is_clause[tags]
+    def atoms(self, words: Words, guessed: Choices, head: np.ndarray, child: np.ndarray) -> Atoms:
+        analyses = guessed.chosen()
+        own, places, start = {**words.atoms, **self._analyses.atoms(analyses)}, np.arange(len(words)), words.bounds()[0]
+        tags = own["tag"]
+        clause = self._is_clause[tags]
         marker = np.append(NOBODY, np.maximum.accumulate(np.where(self._is_marker[tags], places, NOBODY))[:-1])
         own["marker"] = of(own["word"], np.where(marker >= np.maximum(start, places - _MARKER_REACH), marker, NOBODY))
-        own["clauses_before"] = np.minimum((passed := clause.cumsum() - clause) - passed[start], 2)
-        names = [
-            "word",
-            "tag",
-            "suffix2",
-            "shape",
-            "previous_tag",
-            "next_tag",
-            "previous_word",
-            "next_word",
-            "marker",
-            "clauses_before",
-        ]
-        own = {name: own[name].astype(np.int32) for name in names}
-        atoms = {name: own[name][child] for name in names} | {
-            f"head_{name}": of(own[name], head).astype(np.int32) for name in names
-        }
+        own["clauses_before"] = np.minimum((passed := clause.cumsum() - clause) - passed[start], 2).astype(np.int8)
         other = np.where(head == NOBODY, start[child] - 1, head)
         low, high = np.minimum(other, child) + 1, np.maximum(other, child)
+        # Up to 2 are counted between the two words, so only the two nearest on either hand matter.
+        order = np.argsort(tags, kind="stable")
+        alike, before, after = tags[order[1:]] == tags[order[:-1]], *np.full((2, len(words)), NOBODY)
+        before[order[1:][alike]], after[order[:-1][alike]] = order[:-1][alike], order[1:][alike]
 
-        def between(keys: np.ndarray, wanted: np.ndarray | int) -> np.ndarray:
-            """How many words between the two have the wanted key, up to 2."""
-            found, base = np.sort(keys.astype(np.int64) * len(words) + places), np.int64(wanted) * len(words)
-            return (np.searchsorted(found, base + high) - np.searchsorted(found, base + low)).clip(0, 2).astype(np.int8)
+        def marked_between(marked: np.ndarray) -> np.ndarray:
+            total = np.append(0, marked.cumsum(dtype=np.int32))
+            return (total[high] - total[low]).clip(0, 2).astype(np.int8)
+
+        def alike_between(word: np.ndarray, is_last: np.ndarray) -> np.ndarray:
+            nearest = (
+                np.where(is_last, a[word], b[word])
+                for a, b in ((before, after), (of(before, before), of(after, after)))
+            )
+            first, second = ((low <= each) & (each < high) for each in nearest)
+            return first.astype(np.int8) + second
 
         offset = np.where(head == NOBODY, 0, child - head)
-        return atoms | {
+        pair = {
             "side": np.sign(offset).astype(np.int8),
             "distance": distance_band(offset).astype(np.int8),
-            "marks": between(np.array(list(map(is_punctuation, words))), 1),
-            "clauses": between(clause, 1),
-            "like_heads": between(tags, atoms["head_tag"]),
-            "like_words": between(tags, atoms["tag"]),
+            "rhyme": (own["suffix1"][head] == own["suffix1"][child]).astype(np.int8)
+            + (own["suffix2"][head] == own["suffix2"][child]),
+            "marks": marked_between(np.array(list(map(is_punctuation, words.forms)))),
+            "clauses": marked_between(clause),
+            "like_heads": alike_between(head, offset < 0) * (head != NOBODY),
+            "like_words": alike_between(child, offset >= 0),
         }
+        if "inflection" in own:
+            pair["agreement"] = self._analyses.agreement(analyses[child], analyses[head]) * (head != NOBODY)
+            pair["harmony"] = self._analyses.harmony(guessed, head, child)
+        return Lazy(Rows(word_atoms(own), child, pair), {"head": head}, word_atoms(own))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from itree.classes.lexicon import Entries, ranges
+from itree.classes.lexicon import Entries
 from itree.parsing.derivations import Derivations, count, witten_bell
 
 # Chosen on development data.
@@ -20,28 +20,19 @@ class HeadWords:
         head = lemmas[trees.head].astype(np.int64) * self._tag_count + tags[trees.head]
         context = (head * 2 + trees.side) * self._tag_count + tags[trees.previous]
         cells, counts = np.unique(context * self._tag_count + tags[trees.outcome], return_counts=True)
-        context, self._outcome = np.divmod(cells, self._tag_count)
+        context, outcome = np.divmod(cells, self._tag_count)
         _, context_of, distinct = np.unique(context, return_inverse=True, return_counts=True)
         mass = HEAD_WORD_SMOOTHING * distinct
         total = np.bincount(context_of, counts) + mass
-        self._weight, self._share = counts / total[context_of], (mass / total)[context_of]
-        head_and_side, self._previous = np.divmod(context, self._tag_count)
-        self._head, self._side = np.divmod(head_and_side, 2)
+        self._weights = np.column_stack([counts / total[context_of], (mass / total)[context_of]])
+        head_and_side, previous = np.divmod(context, self._tag_count)
+        self._head, side = np.divmod(head_and_side, 2)
+        self._cells = np.column_stack([side, previous, outcome]).astype(np.intp)
 
-    def tables(self, lemmas: np.ndarray, tags: np.ndarray, local: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """`share[node, side, previous]` and `weight[node, side, previous, outcome]`.
-
-        `local` numbers the sentence's tags from 0, and sends all others to one last, unused place.
-        """
+    def cells(self, lemmas: np.ndarray, tags: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each node's range of cells; each cell's side, previous tag and outcome; and its `weight` and `share`."""
         keys = lemmas * self._tag_count + tags
-        node, cell = ranges(np.searchsorted(self._head, keys), np.searchsorted(self._head, keys, "right"))
-        places, context = local.max() + 1, (node, self._side[cell], local[self._previous[cell]])
-        share, weight = (
-            np.ones((len(keys), 2, places), np.float32),
-            np.zeros((len(keys), 2, places, places), np.float32),
-        )
-        share[context], weight[*context, local[self._outcome[cell]]] = self._share[cell], self._weight[cell]
-        return share, weight
+        return np.searchsorted(self._head, np.column_stack([keys, keys + 1])), self._cells, self._weights
 
 
 class TagContext:
@@ -54,18 +45,15 @@ class TagContext:
         self.share = (pairs.sum(0) / pairs.sum()).astype(float)
         self._transition = witten_bell(pairs, self.share, 1.0)
 
-    def ratios(self, emission: np.ndarray) -> np.ndarray:
-        """p(the other words, tag), scaled, for each word, from p(word | tag) up to a factor a word."""
-        ahead, behind = np.empty((2, *emission.shape))
-        forward, backward = self._transition[0], self._transition[:, 0]
-        for index in range(len(emission)):
-            ahead[index], behind[-1 - index] = forward, backward
-            forward, backward = (
-                (forward * emission[index]) @ self._transition,
-                self._transition @ (backward * emission[-1 - index]),
-            )
-            forward /= forward.sum()
-            backward /= backward.sum()
+    def ratios(self, emission: np.ndarray, starts: np.ndarray) -> np.ndarray:
+        """p(the sentence's other words, tag), scaled, for each word, from p(word | tag) up to a factor a word."""
+        (ahead, behind), transition = np.empty((2, *emission.shape)), self._transition.astype(float)
+        ahead[starts[:-1]], behind[starts[1:] - 1], lengths = transition[0], transition[:, 0], np.diff(starts)
+        for done in range(1, lengths.max()):
+            early, late = starts[:-1][lengths > done] + done, starts[1:][lengths > done] - 1 - done
+            forward = (ahead[early - 1] * emission[early - 1]) @ transition
+            backward = (behind[late + 1] * emission[late + 1]) @ transition.T
+            ahead[early], behind[late] = (each / each.sum(1, keepdims=True) for each in (forward, backward))
         return ahead * behind
 
 

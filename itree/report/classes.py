@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
+from itree.classes.frames import lemma_counts
 from itree.classes.labels import label_rank, label_tag
 from itree.classes.tree_run import TreeRun
 from itree.data.files import replace_atomically
@@ -19,7 +20,7 @@ from itree.report.figures import heat_map
 from itree.report.pages import shown
 from itree.report.report import Report, Table
 
-WORDS, NEIGHBOURS = 20, 5
+WORDS, LEMMAS, NEIGHBOURS = 20, 8, 5
 MOST_CLASSES = 3000  # the largest, on the page
 MOST_ENTRIES, _EXAMPLE_WORDS = 150_000, 400_000  # pairs of a word and a class, the commonest; words in all examples
 _EXAMPLE_LENGTH, _LONGEST_EXAMPLE = 8, 13
@@ -93,6 +94,8 @@ class ClassReport(Report):
             for label, words in members.items():
                 by_tag[name][label_tag(label)].update(count(values, words))
 
+        frames = dict(iter(run.frames.groupby("class")))
+
         def describe(label: str, words: list[int]) -> dict[str, Any]:
             forms = count(run.treebank.words, words)
             return {
@@ -105,6 +108,10 @@ class ClassReport(Report):
                 "spelling": _spelling(forms),
                 "gold": {
                     column.upper(): _commonest(count(tags, words), NEIGHBOURS) for column, tags in columns.items()
+                },
+                **{
+                    f"{name}s": _commonest(Counter(frames[label][name]), most) if label in frames else []
+                    for name, most in (("frame", NEIGHBOURS), ("lemma", LEMMAS))
                 },
                 "heads": _commonest(count(head_labels, words), NEIGHBOURS),
                 "left": _commonest(left[label], NEIGHBOURS),
@@ -159,6 +166,12 @@ class ClassReport(Report):
         ]
         return entries, [[entry[a:b].tolist(), own.tolist()] for (a, b), own in zip(spans, inside, strict=True)]
 
+    def _lemmas(self) -> list[list[Any]]:
+        """Each lemma with a class, its count and its frames there; the commonest first."""
+        table = lemma_counts(self._run.frames).sort_values("count", ascending=False, kind="stable")[:MOST_ENTRIES]
+        rows = table[["lemma", "class", "count", "frames"]].to_numpy().tolist()
+        return [[shown(lemma), label, count, shown(frames)] for lemma, label, count, frames in rows]
+
     def figures(self) -> dict[str, Figure]:
         run, figures = self._run, {}
         for column in run.treebank.filled_tag_columns():
@@ -198,5 +211,5 @@ class ClassReport(Report):
         largest = {each["label"] for each in sorted(self._classes, key=lambda each: -each["size"])[:MOST_CLASSES]}
         classes = [each for each in self._classes if each["label"] in largest]
         entries, sentences = self._entries()
-        data = {"classes": classes, "entries": entries, "sentences": sentences}
+        data = {"classes": classes, "entries": entries, "sentences": sentences, "lemmas": self._lemmas()}
         return self._render("classes.html", self.figures(), data=data)

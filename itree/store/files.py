@@ -21,6 +21,8 @@ PENDING = ".training"  # where a run trains while its folder still holds an earl
 METRICS, REPORT, USAGE = "metrics.json", "report.html", "usage.json"
 CHECKPOINT, TRACE = "checkpoint.npz", "trace.csv"
 TAGGED, SAMPLES, CLASS_TABLE = "tagged.conllu", "samples.npz", "classes.csv"
+TEXT_CLASSES, PARSER = "text_classes.npz", "parser.npz"
+FRAMES, LEMMA_CLASSES = "frames.csv", "lemma_classes.csv"
 # Of a topic run: what was given, what was learned, and what follows from those.
 VOCABULARY, DOCUMENTS, TEST_COUNTS, EMBEDDINGS = "vocabulary.json", "documents.parquet", "test.npz", "embeddings.npz"
 FOREST, FOREST_ARRAYS, WEIGHTS, CORPUS_EMBEDDING = (
@@ -78,9 +80,9 @@ def read_arrays(path: Path) -> dict[str, np.ndarray]:
         return dict(arrays)
 
 
-def write_arrays(path: Path, arrays: Mapping[str, Any]) -> None:
+def write_arrays(path: Path, arrays: Mapping[str, Any], *, compressed: bool = False) -> None:
     with replace_atomically(path, "wb") as file:
-        np.savez(file, **arrays)
+        (np.savez_compressed if compressed else np.savez)(file, **arrays)
 
 
 def read_metrics(folder: Path) -> dict[str, Any]:

@@ -9,7 +9,7 @@ FORMAT = 3
 # Parts of the models that format 1 did not record, and whose defaults are now others.
 _FIRST_SETTINGS: dict[str, dict[str, Any]] = {
     "nfntm": {"embedding_size": 100, "frozen": []},
-    "itree-sample": {"second_classes": False, "class_cost": 0.18, "infers_tags": False},
+    "itree-sample": {"class_cost": 0.18, "infers_tags": False},
 }
 _EARLIER_CONSTANTS = ("background", "passed_shares", "embedding_concentration", "inference_refinements")
 _LASTING_SETTINGS = {
@@ -27,6 +27,8 @@ def upgrade_manifest(manifest: dict[str, Any]) -> dict[str, Any]:
         manifest["reading"] = {}
         if manifest["learns"] == TOPICS:
             manifest["settings"]["no_texts"] = False
+        if manifest["learns"] == CLASSES:
+            manifest["settings"]["frame_copies"] = 0
         if manifest["engine"] == "itree-topics":
             manifest["settings"]["document_embeddings"] = "none"
         if manifest["engine"] == "nfntm" and manifest["settings"]["preset"] == "default":

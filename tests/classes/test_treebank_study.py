@@ -1,6 +1,7 @@
 """Raw text, valid output, missing and wrong tags, and the fitted model in hand."""
 
 import json
+import re
 import subprocess
 from dataclasses import replace
 
@@ -11,7 +12,7 @@ import pytest
 from helpers import CASES, DEMO_TREEBANK, refusal, save, script, succeed
 from itree import Comparison, Parser, read_treebank, tagging_scores
 from itree.commands import main as itree
-from itree.data.treebank import FEATS, LEMMA, UPOS
+from itree.data.treebank import DEPREL, FEATS, HEAD, LEMMA, UPOS
 from itree_samplers import InfiniteTree
 
 DEMO = read_treebank(DEMO_TREEBANK)
@@ -40,13 +41,17 @@ def english(data, tmp_path_factory):
 def test_parses_of_every_kind_of_input_pass_the_validator(english, tmp_path):
     parser, gold = Parser(english), english.parent / "gold.conllu"
     inputs = [gold, save(tmp_path, "t.txt", "He did n't go .\nyes\n"), *CASES.glob("treebanks/[cenpr]*")]
-    parses = [*map(parser.parse, inputs), parser.parse(save(tmp_path, "raw.txt", RAW), raw=True)]
+    parses = [
+        *(parser.parse(each, retag=True) for each in inputs),
+        parser.parse(save(tmp_path, "raw.txt", RAW), raw=True),
+    ]
     for parsed in parses:
         parsed.write(tmp_path / "out.conllu")
         command = [script("udvalidate"), "--lang=en", "--level=2", tmp_path / "out.conllu"]
         checked = subprocess.run(command, capture_output=True, text=True)
         assert checked.returncode == 0, checked.stderr
-    assert {*parses[0]._column(FEATS), *parses[0]._column(LEMMA)} == {"_"}
+    for column, least in ((LEMMA, 0.9), (FEATS, 0.85)):
+        assert np.mean(np.array(list(parses[0]._column(column))) == list(read_treebank(gold)._column(column))) > least
     scores = parser.score(gold)
     assert scores["las"] > scores["uas"] - 9 > 55
     below = [
@@ -73,6 +78,18 @@ def test_raw_text_is_split_as_the_treebank_is(english, tmp_path, caplog):
     assert "leave out --raw" in refusal(itree, "parse", english, DEMO_TREEBANK, "-o", out, "--raw")
 
 
+def test_links_abbreviations_and_lines(english, tmp_path):
+    parser = Parser(english)
+    parsed = parser.parse(CASES / "raw-text/raw-en.txt", raw=True)
+    assert {"https://forms.example.org/north-office/apply?id=7&x=2", "help-desk@example.org", "Pvt.", "v."} < set(
+        parsed.words
+    )
+    assert not {"Dr.", "Pvt.", "v."} & {parsed.words[each.stop - 1] for each in parsed.sentences}
+    for command in ("parse", "tag"):
+        succeed(itree, command, english, CASES / "raw-text/raw-lines.txt", "-o", tmp_path / "out", "--raw", "--lines")
+        assert list(map(len, read_treebank(tmp_path / "out").sentences)) == [2, 4, 8, 3]
+
+
 def test_missing_tags_are_inferred(tmp_path):
     hidden = np.repeat(np.arange(len(DEMO.sentences)) % 5 > 0, list(map(len, DEMO.sentences)))
     partly = with_upos(tmp_path / "t.conllu", np.where(hidden, "_", DEMO.upos).tolist())
@@ -87,11 +104,46 @@ def test_check_finds_planted_errors(tmp_path):
     for at in planted:
         tags[at] = "VERB" if tags[at] == "NOUN" else "NOUN"
     InfiniteTree(sweeps=2, random_state=0).fit(with_upos(tmp_path / "t.conllu", tags), run=tmp_path / "run")
-    succeed(itree, "check", tmp_path / "run", "-o", tmp_path / "suspects.csv")
+    succeed(itree, "check", tmp_path / "run", "-o", tmp_path / "suspects.csv", "--column", "upos")
     suspects = pandas.read_csv(tmp_path / "suspects.csv")
-    assert list(suspects) == ["sentence", "sent_id", "word", "form", "given", "suggested", "score"]
+    assert list(suspects) == [
+        "sentence",
+        "sent_id",
+        "word",
+        "form",
+        "given",
+        "suggested",
+        "score",
+        "column",
+        "text",
+        "reason",
+    ]
     found = {DEMO.sentences[row.sentence - 1].start + row.word - 1: row.suggested for row in suspects[:12].itertuples()}
     assert found.items() >= {at: DEMO.upos[at] for at in planted}.items()
+
+
+def test_check_covers_heads_relations_and_features(tmp_path):
+    nouns = [at for at, tag in enumerate(DEMO.upos) if tag == "NOUN" and DEMO.upos[at - 1] == "DET"]
+    plural, relabelled, moved = nouns[10], nouns[30] - 1, nouns[50] - 1
+    features = ["Number=Sing" if tag == "NOUN" else "Number=Plur" if tag == "PRON" else "_" for tag in DEMO.upos]
+    heads, relations = list(map(str, DEMO.heads)), list(DEMO._column(DEPREL))
+    features[plural], relations[relabelled], heads[moved] = "Number=Plur", "punct", heads[moved + 1]
+    replace(DEMO, lines=DEMO._edited_lines({}, {FEATS: features, HEAD: heads, DEPREL: relations})).write(tmp_path / "t")
+    suspects = InfiniteTree(sweeps=2, chains=1, random_state=0).fit(tmp_path / "t").suspects()
+    first = {row.column: row for row in suspects[::-1].itertuples()}
+    for column, word in {"feats": plural, "deprel": relabelled, "head": moved}.items():
+        sentence = DEMO.sentences[first[column].sentence - 1]
+        assert sentence.start + first[column].word - 1 == word
+        assert (
+            first[column].text.replace(f"[{DEMO.words[word]}]", DEMO.words[word]).split()
+            == DEMO.words[sentence.start : sentence.stop]
+        )
+    assert (first["feats"].suggested, first["deprel"].suggested) == ("Number=Sing", "det")
+    assert first["head"].suggested == f"{DEMO.heads[moved]} ({DEMO.words[moved + 1]})"
+    assert re.fullmatch(r"Of (\d+) other words with .*, \1 have det and 0 punct\.", first["deprel"].reason)
+    assert re.match(
+        r"Elsewhere, det attaches to NOUN just after it in \d+ of \d+ chances, and to .* in 0 of", first["head"].reason
+    )
 
 
 @pytest.mark.parametrize("children", ["independent", "simultaneous", "markov"])

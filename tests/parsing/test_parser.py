@@ -1,7 +1,6 @@
 """The chart against enumeration, and the parser as users meet it."""
 
 import json
-from dataclasses import replace
 from functools import cache
 from itertools import product
 
@@ -12,29 +11,35 @@ from hypothesis import strategies as st
 
 from helpers import DEMO_TREEBANK, reference_scores, refusal, succeed
 from itree import Parser, attachment_scores, read_treebank
-from itree._chart import best_tree
 from itree.commands import main as itree
 from itree.parsing import model as parsing_model
+from itree.parsing.decoding import CANDIDATES, Choices, all_pairs, best_trees, crossing
+from itree.parsing.training import Words
 from itree_samplers import InfiniteTree
 
 TEXT = "the old sailor found a wombat near Oslo .\nsang\n"
 HEADS = [3, 3, 4, 0, 6, 4, 8, 4, 4, 0]
 
 
+def descends(word, ancestor, heads):
+    for _ in heads:
+        word = word if word in (0, ancestor) else heads[word - 1]
+    return word == ancestor
+
+
+@cache
+def trees(length):
+    """Every head assignment, from 1, with one root and no cycle."""
+    rooted = (heads for heads in product(range(length + 1), repeat=length) if heads.count(0) == 1)
+    return [heads for heads in rooted if all(descends(word + 1, 0, heads) for word in range(length))]
+
+
 @cache
 def projective_trees(length):
-    """Every head assignment, from 1, with one root and no crossing arcs."""
+    def is_projective(heads):
+        return all(descends(w, h, heads) for m, h in enumerate(heads, 1) for w in range(min(h, m) + 1, max(h, m)))
 
-    def descends(word, ancestor, heads):
-        for _ in heads:
-            word = word if word in (0, ancestor) else heads[word - 1]
-        return word == ancestor
-
-    def projective(heads):
-        spans = ((h, w) for m, h in enumerate(heads, 1) for w in range(min(h, m) + 1, max(h, m)))
-        return all(descends(w, 0, heads) for w in range(1, length + 1)) and all(descends(w, h, heads) for h, w in spans)
-
-    return [heads for heads in product(range(length + 1), repeat=length) if heads.count(0) == 1 and projective(heads)]
+    return list(filter(is_projective, trees(length)))
 
 
 @pytest.fixture(scope="module")
@@ -44,26 +49,25 @@ def run(tmp_path_factory):
     return folder
 
 
-def derivation_weight(lattice, grammar, ratios, heads, states):
+def derivation_weight(lattice, grammar, emission, heads, states):
     """The model's product for one tree, with a (node, class) for each word."""
-    weight = 1.0
+    arcs, weight = dict(zip(zip(lattice.head, lattice.child, strict=True), lattice.arc_weight, strict=True)), 1.0
+    spans, cells, cell_weights = lattice.head_words
     for word, (node, k) in enumerate(states):
-        _, tag, _ = lattice.nodes[node]
-        weight *= lattice.emission[node] * ratios[word, k]
-        weight *= 1 if heads[word] else grammar.root_weight[k] * lattice.allowed[-1, node]
+        tag, own = lattice.tag[node], slice(*spans[node])
+        of_word = dict(zip(map(tuple, cells[own]), cell_weights[own, 0], strict=True))
+        shares = dict(zip(map(tuple, cells[own, :2]), cell_weights[own, 1], strict=True))
+        weight *= emission[node, k] * (1 if heads[word] else grammar.root_weight[k])
         for side, others in enumerate((range(word - 1, -1, -1), range(word + 1, len(heads)))):
-            before = None
+            before = 0
             for child in [*(states[other] for other in others if heads[other] == word + 1), None]:
-                _, before_tag, before_local = lattice.nodes[before[0]] if before else (0, 0, 0)
-                _, child_tag, child_local = lattice.nodes[child[0]] if child else (0, 0, 0)
-                row = grammar.row[side, tag, before_tag] + k - grammar.first_class[tag]
-                share, own = lattice.word_share[node, side, before_local], lattice.word_weight[node, side, before_local]
-                weight *= float(share) * float(grammar.tag_weight[row, child_tag]) + float(own[child_local])
+                drawn, row = lattice.tag[child[0]] if child else 0, grammar.row[side, tag, before]
+                of_class = float(grammar.tag_weight[row + k - grammar.first_class[tag], drawn])
+                weight *= shares.get((side, before), 1) * of_class + of_word.get((side, before, drawn), 0)
                 if child:
-                    weight *= float(grammar.subclass_weight[row, child[1]]) * lattice.allowed[node, child[0]]
-                    weight *= lattice.arc_weight[int(before is not None), node, child[0]]
-                    weight *= float(grammar.sibling_weight[side, before[1], child[1]]) if before else 1
-                before = child
+                    weight *= float(grammar.subclass_weight[side, int(before > 0), k, child[1]])
+                    weight *= arcs.get((node, child[0]), (0, 0))[int(before > 0)]
+                before = drawn
     return weight
 
 
@@ -71,50 +75,59 @@ def derivation_weight(lattice, grammar, ratios, heads, states):
     ("split", "length", "pruned"), [(True, 1, False), (True, 4, False), (True, 4, True), (False, 5, False)]
 )
 def test_the_chart_matches_enumeration(run, monkeypatch, split, length, pruned):
+    """The sentence comes second in its lattice."""
     monkeypatch.setattr(parsing_model, "TAG_THRESHOLD", 0)
     monkeypatch.setattr(parsing_model, "MOST_TAGS", 2)
-    model, rng = Parser(run)._model, np.random.default_rng(0)
-    grammar = model.grammars[0] if split else model.unsplit
-    lattice = model.lattice(["the", "old", "wombat", "sang", "."][:length])
+    model, rng = Parser(run)._annotator.drafter.model, np.random.default_rng(0)
+    grammar, forms = model.grammars[0] if split else model.unsplit, ["she", "sang", "the", "old", "wombat", "sang", "."]
+    words = Words.of(forms[: 2 + length], np.isin(range(2 + length), [0, 2]), None)
+    head, child = all_pairs(words)
+    lattice = model.lattice(words, head[head >= 0], child[head >= 0], None, None)[0]
     # Weights of one size, so that every derivation matters to the sums.
-    for name in ("tag_weight", "subclass_weight", "sibling_weight", "root_weight"):
-        getattr(grammar, name)[:] = rng.uniform(0.2, 1, getattr(grammar, name).shape)
-    lattice = replace(
-        lattice,
-        emission=rng.uniform(0.2, 1, lattice.emission.shape),
-        arc_weight=rng.uniform(0.2, 1, lattice.arc_weight.shape),
-        allowed=rng.random(lattice.allowed.shape) < (0.6 if pruned else 1),
-    )
-    found, ratios = lattice.marginals(grammar), grammar.word_ratios(lattice.entries)
-    every = list(zip(found.node.tolist(), found.classes.tolist(), strict=True))
-    arcs, states = np.zeros_like(found.arcs), np.zeros_like(found.states)
-    for chosen in product(
-        *([state for state in every if lattice.nodes[state[0], 0] == word] for word in range(length))
+    for each in (
+        grammar.tag_weight,
+        grammar.subclass_weight,
+        grammar.root_weight,
+        lattice.emission,
+        lattice.arc_weight,
     ):
+        each[:] = rng.uniform(0.2, 1, each.shape)
+    lattice = lattice.restricted(rng.random(len(lattice.head)) < (0.6 if pruned else 1))
+    found = lattice.marginals(grammar)
+    every = list(zip(found.node.tolist(), found.classes.tolist(), strict=True))
+    ratios = grammar.word_ratios(lattice.entries[lattice.word], found.node, found.classes)
+    emission, nodes = dict(zip(every, lattice.emission[found.node] * ratios, strict=True)), len(lattice.word)
+    arcs, states = np.zeros((nodes + 1, nodes)), np.zeros_like(found.states)
+    for chosen in product(*([each for each in every if lattice.word[each[0]] == 2 + at] for at in range(length))):
         for heads in projective_trees(length):
-            weight = derivation_weight(lattice, grammar, ratios, heads, chosen)
+            weight = derivation_weight(lattice, grammar, emission, heads, chosen)
             for state, head in zip(chosen, heads, strict=True):
                 arcs[chosen[head - 1][0] if head else -1, state[0]] += weight
                 states[every.index(state)] += weight
-    total = arcs[-1].sum()
-    assert found.log_partition == pytest.approx(np.log(total), abs=1e-5)
-    np.testing.assert_allclose(found.arcs, arcs / total, rtol=1e-5)
-    np.testing.assert_allclose(found.states, states / total, rtol=1e-5)
+    total, own = arcs[-1].sum(), lattice.word >= 2
+    assert found.log_partition[1] == pytest.approx(np.log(total), abs=1e-5)
+    np.testing.assert_allclose(found.arcs * own[lattice.head], arcs[lattice.head, lattice.child] / total, rtol=1e-5)
+    np.testing.assert_allclose(found.roots * own, arcs[-1] / total, rtol=1e-5)
+    np.testing.assert_allclose(found.states * own[found.node], states / total, rtol=1e-5)
 
 
 @given(st.integers(1, 5), st.integers(0, 2**30))
-def test_the_best_tree_matches_enumeration(length, seed):
-    score = np.random.default_rng(seed).random((length + 1, length))
-    best = max(projective_trees(length), key=lambda heads: score[np.array(heads) - 1, np.arange(length)].sum())
-    assert tuple(best_tree(score)) == best
+def test_the_best_trees_match_enumeration(length, seed):
+    scores, own = np.random.default_rng(seed).random((length, length + 1)), np.arange(length)
+    words, choices = Words.of(["a"] * length, own == 0, None), Choices.best(np.log(scores), CANDIDATES)
+    scores /= scores.sum(1, keepdims=True)
+    for margin, options in ((np.inf, projective_trees(length)), (0, trees(length))):
+        assert tuple(best_trees(words, choices, margin)) == max(options, key=lambda heads: scores[own, heads].sum())
+    some = trees(length)[seed % len(trees(length))]
+    assert crossing(words, np.array(some)).any() == (some not in projective_trees(length))
 
 
 def test_the_grammars_are_distributions(run):
-    model = Parser(run)._model
+    model = Parser(run)._annotator.drafter.model
     assert len(model.grammars) == 2
     for grammar in (model.unsplit, *model.grammars):
         np.testing.assert_allclose(grammar.tag_weight.sum(1), 1, rtol=1e-5)
-        np.testing.assert_allclose(np.add.reduceat(grammar.subclass_weight, grammar.first_class[:-1], 1), 1, rtol=1e-5)
+        np.testing.assert_allclose(np.add.reduceat(grammar.subclass_weight, grammar.first_class[:-1], -1), 1, rtol=1e-5)
 
 
 @pytest.mark.parametrize("options", [[], ["--unsplit"]])
@@ -137,12 +150,13 @@ def test_gold_columns_are_not_read_and_the_rest_survives(run, tmp_path):
         "3\tsing\t_\t_\t_\t_\t_\t_\t_\t_",
     ]
     (tmp_path / "in.conllu").write_text("\n".join([*kept, "0.1\tgap\t_\t_\t_\t_\t_\t_\t1:x\t_", *rows]))
-    parsed = Parser(run).parse(tmp_path / "in.conllu")
+    parsed = Parser(run).parse(tmp_path / "in.conllu", retag=True)
     assert (parsed.lines[:3], parsed.misc("Keep")[0]) == (kept, "1")
     assert (len(parsed.lines), set(parsed._column(8))) == (7, {"_"})
     assert (parsed.heads, parsed.xpos, parsed.upos) == ([3, 3, 0], ["PRP", "MD", "VB"], ["PRON", "AUX", "VERB"])
     trusting = Parser(run, use_tags=True).parse(tmp_path / "in.conllu")
-    assert (trusting.xpos, trusting.upos) == (["NN", "MD", "VB"], ["X", "X", "VERB"])
+    assert (trusting.xpos, trusting.upos) == (["NN", "_", "VB"], ["X", "X", "VERB"])
+    assert Parser(run).parse(tmp_path / "in.conllu").xpos == trusting.xpos
 
 
 def test_pruning_always_leaves_a_tree(run, tmp_path, monkeypatch):

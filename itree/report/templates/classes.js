@@ -1,4 +1,4 @@
-const { classes, entries } = data;
+const { classes, entries, lemmas } = data;
 const EXAMPLES = 3, MOST_FOUND = 40;
 const byLabel = new Map(classes.map((each) => [each.label, each]));
 const entriesOf = Map.groupBy(entries, ([, label]) => label);
@@ -35,8 +35,11 @@ function drawList(query, found) {
   const most = Math.max(...found.slice(0, MOST_FOUND).map(([, , size]) => size));
   const wordRows = found.slice(0, MOST_FOUND).map(([text, label, size], at) => row(`entry-${at}`, byLabel.get(label), size, size / most,
     word(text, fold(text) === wanted), make("span", { className: "quiet" }, "in class ", word(label), byLabel.has(label) && ["· ", words(commonest(byLabel.get(label), 3))])));
-  const parts = [wordRows.length > 0 && [title("Words"), wordRows], classRows.length > 0 && [wanted ? title("Classes with this name or gold tag") : null, classRows]];
-  byId("list").replaceChildren(...present(found.length && fold(found[0][0]) === wanted ? parts : parts.reverse()));
+  const uses = lemmas.filter(([lemma]) => wanted && fold(lemma) === wanted);
+  const lemmaRows = uses.map(([lemma, label, size, frames], at) => row(`lemma-${at}`, byLabel.get(label), size, size / uses[0][2],
+    word(lemma, true), make("span", { className: "quiet" }, "in class ", word(label), "· takes ", word(frames))));
+  const parts = [lemmaRows.length > 0 && [title("The lemma's subclasses"), lemmaRows], wordRows.length > 0 && [title("Words"), wordRows], classRows.length > 0 && [wanted ? title("Classes with this name or gold tag") : null, classRows]];
+  byId("list").replaceChildren(...present(uses.length || (found.length && fold(found[0][0]) === wanted) ? parts : parts.reverse()));
   roving(byId("list"), ".name:enabled", document.querySelector(".row.selected .name"));
   byId("found").textContent = wanted ? `Found ${count(found.length)} words${found.length > MOST_FOUND ? `, of which ${MOST_FOUND} are shown,` : ""} and ${count(named.length)} classes.` : "";
 }
@@ -52,6 +55,7 @@ function drawClass(each, found) {
     make("h3", {}, "Class ", word(each.label)),
     quiet(`${count(each.size)} words, ${count(each.types)} of them distinct`, each.support === null ? null : ` · support: ${percent(each.support)} likely to recur under a new seed`),
     make("div", { className: "columns" }, traits.map(([name, values]) => part(`${name}, against the rest of ${each.tag}`, bars(values, ofWords)))),
+    each.frames.length > 0 && make("div", { className: "columns" }, part("Frames: what it takes", bars(each.frames, ofWords)), part("Lemmas", bars(each.lemmas, ofWords))),
     part("Examples", examples.map(drawTree)),
     make("div", { className: "columns" },
       part("Words", bars(each.words, ofWords)),

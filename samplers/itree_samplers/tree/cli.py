@@ -25,7 +25,21 @@ CLASSES_PRINTED = 120
 WORDS_PRINTED = 8
 
 
-@click.command("itree-sample", cls=Command, context_settings=CONTEXT)
+class _ManyTexts(Command):
+    """`--text a.txt b.txt`, as a shell expands `--text *.txt`. Click would take the second for a treebank."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        spelled, option = list[str](), ""
+        for argument in args:
+            if argument.startswith("-"):
+                option = argument
+            elif option == "--text" and spelled[-1] != option:
+                spelled.append(option)
+            spelled.append(argument)
+        return super().parse_args(ctx, spelled)
+
+
+@click.command("itree-sample", cls=_ManyTexts, context_settings=CONTEXT)
 @click.argument("treebanks", type=PATH, nargs=-1, required=True, metavar="TREEBANK...")
 @training_options
 @preset_option
@@ -38,6 +52,7 @@ WORDS_PRINTED = 8
 @click.option("--initial-classes", type=int, metavar="K", help="Classes at the start, or subclasses a tag.")
 @click.option("--class-cost", type=float, help="Nats a class, over √words; 0 is the plain HDP.  [default: 0.18]")
 @click.option("--sequence", is_flag=True, help="Read each sentence as a chain (the HDP-HMM). Needs no trees.")
+@click.option("--text", type=PATH, multiple=True, metavar="FILE...", help="Plain text to learn from beside the trees.")
 @click.option("--rho", type=float, help="Smoothing of each class's words.  [default: by preset]")
 @click.option("--alpha", type=float, help="Concentration of each context.  [default: by preset]")
 @click.option("--gamma", type=float, help="Concentration of β; higher gives more classes.  [default: by preset]")
@@ -55,7 +70,7 @@ def main(treebanks: tuple[Path, ...], run: Path, resume: bool, overwrite: bool, 
     from itree.data.treebank_reader import read_treebank, say_what_was_read
     from itree_samplers import InfiniteTree
 
-    options = with_resumed_options(options)
+    options = with_resumed_options(options | {"text": list(options["text"]) or None})
     treebank = read_treebank(treebanks, encoding=options.pop("encoding"))
     say_what_was_read(treebank)
     model = InfiniteTree(**options).fit(treebank, run=run, resume=resume, overwrite=overwrite, progress=not quiet)

@@ -1,14 +1,17 @@
 """A treebank as the sampler sees it: numbers, and no tags but those being split."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from itree.classes.checks import completed_tags
-from itree.data.treebank import Treebank, number_values, sentence_starts, word_positions
+from itree.classes.frames import frames_of, lemmas_of, selected_relations
+from itree.classes.missing_tags import completed_tags
+from itree.classes.text_classes import TextClasses
+from itree.data.treebank import Treebank, number_values, word_positions
 from itree.errors import InputError
 from itree.store.manifest import fingerprint
+from itree_samplers.tree.emissions.frames import with_frames
 from itree_samplers.tree.emissions.spelling import fold_case, spelling_features
 from itree_samplers.tree.emissions.types import WordTypes, build_word_types
 from itree_samplers.tree.events import Events, build_events, with_tag_dictionary
@@ -25,14 +28,13 @@ class TrainingData:
     description: dict[str, Any]  # for run.json
 
 
-def training_data(treebank: Treebank, settings: Settings, split_tags: list[str] | None = None) -> TrainingData:
+def training_data(
+    treebank: Treebank, settings: Settings, split_tags: list[str] | None = None, text: TextClasses | None = None
+) -> TrainingData:
     """`split_tags` are those of a finished run, with any that it inferred."""
     sentences = treebank.sentences if settings.sequence else treebank._trees(settings.skip_invalid)
     positions = word_positions(sentences)
-    forms, first = [treebank.words[position] for position in positions], sentence_starts(sentences)
-    by_type = settings.emissions == "types"
-    vocabulary, words = number_values(fold_case(forms, first) if by_type and settings.fold_case else forms)
-    tags, tag_of = [""], np.zeros(len(words), np.int32)
+    tags, tag_of = [""], np.zeros(len(positions), np.int32)
     if settings.split_tags:
         filled = treebank.filled_tag_columns()
         if settings.split_tags not in filled:
@@ -47,18 +49,48 @@ def training_data(treebank: Treebank, settings: Settings, split_tags: list[str] 
             "give fewer --classes or split a coarser column"
         )
     heads = None if settings.sequence else np.array(treebank.heads)[positions]
-    lengths = np.array([len(sentence) for sentence in sentences])
+    forms, lengths = [treebank.words[position] for position in positions], np.array(list(map(len, sentences)))
+    names = [tags[tag] for tag in tag_of.tolist()]
+    selected = selected_relations(treebank, sentences, names) if settings.has_frames else {}
+    # What a word takes goes with its lemma. Its form tells more of where it attaches.
+    data = _numbered(
+        lemmas_of(treebank, sentences) if selected else forms, lengths, heads, tags, tag_of, settings, text
+    )
+    if selected:
+        frames = frames_of(treebank, sentences, names, selected)
+        events = with_frames(data.events, data.node, np.array(frames), settings.frame_copies)
+        marks = {"fingerprint": fingerprint([data.description["fingerprint"], *frames])}
+        data = replace(data, events=events, description=data.description | marks)
+    skipped = {"skipped_sentences": len(treebank.sentences) - len(sentences)}
+    return replace(data, positions=positions, description=data.description | skipped)
+
+
+def sequence_data(forms: list[str], lengths: np.ndarray, settings: Settings) -> TrainingData:
+    """Of plain sentences with these `lengths`."""
+    return _numbered(forms, lengths, None, [""], np.zeros(len(forms), np.int32), settings, None)
+
+
+def _numbered(
+    forms: list[str],
+    lengths: np.ndarray,
+    heads: np.ndarray | None,
+    tags: list[str],
+    tag_of: np.ndarray,
+    settings: Settings,
+    text: TextClasses | None,
+) -> TrainingData:
+    first, by_type = np.isin(np.arange(len(forms)), lengths.cumsum() - lengths), settings.emissions == "types"
+    vocabulary, words = number_values(fold_case(forms, first) if by_type and settings.fold_case else forms)
     events, node = build_events(words, tag_of, heads, lengths, len(vocabulary), len(tags))
     if settings.tag_dictionary:
         events = with_tag_dictionary(events)
     description = {
         "fingerprint": fingerprint(vocabulary, tags, events.word, events.tag, events.outcome, events.list_start),
-        "sentences": len(sentences),
+        "sentences": len(lengths),
         "words": len(words),
-        "skipped_sentences": len(treebank.sentences) - len(sentences),
     }
     word_types = None
     if by_type:
-        features, shares = spelling_features(vocabulary, np.bincount(words, ~first) > 0)
+        features, shares = spelling_features(vocabulary, np.bincount(words, ~first) > 0, text)
         word_types = build_word_types(events, features if settings.spelling else features[:, :0], shares, settings)
-    return TrainingData(events, word_types, positions, node, tags, description)
+    return TrainingData(events, word_types, np.arange(len(forms)), node, tags, description)

@@ -12,8 +12,8 @@ from itree_samplers.engine import Sampler, SamplerState, burn_in_length, check_f
 from itree_samplers.metropolis import Acceptance
 from itree_samplers.tree import sampler
 from itree_samplers.tree.data import TrainingData
+from itree_samplers.tree.emissions.types import one_class_a_type
 from itree_samplers.tree.joint import log_joint
-from itree_samplers.tree.moves import second_classes
 from itree_samplers.tree.moves.split_merge import MOVES, SplitMerge
 from itree_samplers.tree.search.burn_in import merging_sweeps, search_step
 from itree_samplers.tree.settings import Settings
@@ -47,6 +47,8 @@ class TreeEngine(Sampler):
         events, word_types, settings, sample = state.data.events, state.data.word_types, self.settings, state.sample
         if done > state.burn_in and done % settings.thinning == 0 and settings.samples > 1:
             state.earlier = np.vstack([state.earlier, sample.z[:-1]])[1 - settings.samples :]
+        if word_types:
+            sample = replace(sample, z=one_class_a_type(word_types, sample.z))
         acceptance, proposals = Acceptance(), settings.proposals * (settings.classes is None)
         model = settings
         if done < state.burn_in and settings.kind.burns_in_as:
@@ -55,14 +57,12 @@ class TreeEngine(Sampler):
             sample = search_step(events, word_types, sample, settings, done, state.burn_in)
         elif proposals:
             sample = SplitMerge(events, word_types, model, state.rng).run(sample, proposals, acceptance)
-        if word_types and settings.has_second_classes and done >= settings.second_classes_from * state.burn_in:
-            sample = second_classes.move_tokens(events, word_types, sample, settings, state.rng, acceptance)
         state.sample, sweep = sampler.step(events, sample, model, state.rng, word_types)
         return {
             "log_joint": log_joint(events, state.sample, settings, sweep.counts, word_types),
             "classes": int(np.count_nonzero(sweep.tables[1:])),
             **{name: getattr(state.sample, name) for name in settings.concentrations},
-            **acceptance.rates(MOVES * bool(proposals) + second_classes.MOVES * settings.has_second_classes),
+            **acceptance.rates(MOVES * bool(proposals)),
         }
 
     def arrays(self, state: TreeState) -> Arrays:

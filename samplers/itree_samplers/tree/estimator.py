@@ -1,8 +1,8 @@
 """`InfiniteTree`, the Python interface."""
 
 import logging
-from collections.abc import Mapping
-from dataclasses import asdict
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -16,23 +16,27 @@ from itree.classes import tables
 from itree.classes.checks import Suspect
 from itree.classes.consensus import estimate
 from itree.classes.drawing import draw_treebank
+from itree.classes.frames import frame_counts, lemma_counts
 from itree.classes.summary import WordClass, class_labels, describe_classes
 from itree.classes.tagger import Tagger, Tagging
+from itree.classes.text_classes import TextClasses
 from itree.classes.tree_run import TreeRun
-from itree.data.files import PathLike
+from itree.data.files import PathLike, as_paths
 from itree.data.treebank_reader import Trees, as_treebank
 from itree.engines import CLASSES
 from itree.errors import check_number
-from itree.estimators.base import Estimator, name_of
+from itree.estimators.base import Estimator, Plan, name_of
+from itree.parsing.raw_text import read_plain_text
 from itree.settings import chosen
-from itree.store.files import METRICS, TAGGED, read_metrics, reading_run_file
-from itree.store.manifest import new_manifest
+from itree.store.files import METRICS, TAGGED, TEXT_CLASSES, read_metrics, reading_run_file, result_file
+from itree.store.manifest import fingerprint, new_manifest
 from itree.training.fit import Run, fit
 from itree.training.seeds import resolve_seed
 from itree_samplers.posterior import Posterior, draw_posterior
 from itree_samplers.tree.data import TrainingData, training_data
 from itree_samplers.tree.engine import TreeEngine
 from itree_samplers.tree.settings import Settings, resolve_settings
+from itree_samplers.tree.text import learn_text_classes
 
 _log = logging.getLogger(__name__)
 
@@ -48,6 +52,7 @@ class InfiniteTree(Estimator):
     - `metrics_`: the contents of `metrics.json`.
     """
 
+    text: PathLike | Sequence[PathLike] | None
     skip_invalid: bool
     labels_: list[str | None]
     classes_: list[WordClass]
@@ -68,6 +73,7 @@ class InfiniteTree(Estimator):
         sweeps: int | None = None,
         initial_classes: int | None = None,
         class_cost: float | None = None,
+        text: PathLike | Sequence[PathLike] | None = None,
         skip_invalid: bool = False,
         chains: int | None = None,
         workers: int | None = None,
@@ -93,15 +99,38 @@ class InfiniteTree(Estimator):
         with self._planned(run, resume, overwrite, progress) as plan:
             engine, treebank = self._new_engine(plan.values), as_treebank(treebank, **plan.reading)
             data, reading = training_data(treebank, engine.settings), {"encoding": treebank.encoding}
-            settings = asdict(engine.settings)
-            manifest = new_manifest(
-                engine.name, CLASSES, settings, plan.seed, data.description, engine.library, reading
-            )
-            finished = fit(engine, data, manifest, self._execution(plan, treebank._files))
-            outcome = _estimated(treebank, data, finished)
+            execution = self._execution(plan, [*treebank._files, *as_paths(self.text or ())])
+            text, source = self._text_classes(plan, treebank, engine.settings)
+            if text:
+                data = training_data(treebank, engine.settings, text=text)
+                execution = replace(execution, write_given=lambda folder: text.save(folder / TEXT_CLASSES))
+            settings, description = asdict(engine.settings), data.description | source
+            manifest = new_manifest(engine.name, CLASSES, settings, plan.seed, description, engine.library, reading)
+            finished = fit(engine, data, manifest, execution)
+            outcome = replace(_estimated(treebank, data, finished), text=text)
             self._take(finished, outcome, data, _metrics(outcome, data, finished))
             self._finish(plan.folder)
         return self
+
+    def _text_classes(
+        self, plan: Plan, treebank: Treebank, settings: Settings
+    ) -> tuple[TextClasses | None, dict[str, Any]]:
+        """And what run.json says of the text. A resumed run has its classes already, and needs no text."""
+        sentences = read_plain_text(self.text, treebank, treebank.encoding) if self.text else []
+        source: dict[str, Any] = {
+            "text": fingerprint(list(map(" ".join, sentences))),
+            "text_words": sum(map(len, sentences)),
+        }
+        if not plan.resumed:
+            return (
+                (learn_text_classes(sentences, treebank, settings, plan.seed, self.workers), source)
+                if sentences
+                else (None, {})
+            )
+        stored = {name: value for name, value in plan.resumed.manifest["data"].items() if name in source}
+        if sentences and stored != source:
+            raise InputError(f"{plan.folder}: the run has other --text; resume it with none, or choose another folder")
+        return TextClasses.load(result_file(plan.resumed.folder, TEXT_CLASSES)) if stored else None, stored
 
     def _new_engine(self, values: Mapping[str, Any]) -> TreeEngine:
         return TreeEngine(resolve_settings(**chosen(Settings, values)))
@@ -145,6 +174,14 @@ class InfiniteTree(Estimator):
         """A row for each class and word, with its `count` and its `share` of the class."""
         return tables.class_words(self._finished)
 
+    def frames(self) -> pandas.DataFrame:
+        """What each subclass takes: a row for each `class` and `frame`, with its commonest `lemmas`."""
+        return frame_counts(self._finished.frames)
+
+    def lemma_classes(self) -> pandas.DataFrame:
+        """A row for each `lemma` and `class`, with its commonest `frames`."""
+        return lemma_counts(self._finished.frames)
+
     def transitions(self) -> pandas.DataFrame:
         """Which class generates which: a row for each context and child (or stop) that training had."""
         return tables.transitions(self._tagger)
@@ -165,7 +202,7 @@ class InfiniteTree(Estimator):
         return draw_treebank(self._tagger, sentences, np.random.default_rng(resolve_seed(random_state)))
 
     def suspects(self, column: str | None = None) -> pandas.DataFrame:
-        """The words whose tag is doubtful, as `itree check` lists them."""
+        """The doubtful tags, features, heads and relations, as `itree check` lists them."""
         return pandas.DataFrame(self._finished.suspects(column), columns=Suspect._fields)
 
     @classmethod
@@ -176,8 +213,8 @@ class InfiniteTree(Estimator):
         stored = TreeRun.load(folder)
         treebank, settings = stored.treebank, finished.engine.settings
         with reading_run_file(folder / TAGGED):
-            data = training_data(treebank, settings, stored.split_tags if settings.split_tags else None)
-        if data.description != finished.manifest["data"]:
+            data = training_data(treebank, settings, stored.split_tags if settings.split_tags else None, stored.text)
+        if not data.description.items() <= finished.manifest["data"].items():
             raise InputError(f"{folder / TAGGED}: changed since training; write it again with --resume")
         with reading_run_file(folder / METRICS):
             model._take(finished, stored, data, read_metrics(folder))
@@ -207,7 +244,7 @@ def _estimated(treebank: Treebank, data: TrainingData, run: Run) -> TreeRun:
 def _metrics(outcome: TreeRun, data: TrainingData, run: Run) -> dict[str, Any]:
     treebank, labels, settings = outcome.treebank, outcome.labels, run.engine.settings
     metrics = {
-        **{name: value for name, value in run.manifest["data"].items() if name != "fingerprint"},
+        **{name: value for name, value in run.manifest["data"].items() if name not in ("fingerprint", "text")},
         "source": name_of(sorted(treebank._files)),
         "classes": len(outcome.numbered[0]),
         "log_joint": run.shown.trace[-1]["log_joint"],

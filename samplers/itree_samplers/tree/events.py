@@ -42,6 +42,9 @@ class Events(NamedTuple):
     vocabulary_size: int
     tag_count: int
     sequence: bool
+    frame: np.ndarray  # (nodes,) see `emissions/frames.py`
+    frame_prior: np.ndarray  # (frames,)
+    frame_copies: int
 
 
 def with_tag_dictionary(events: Events) -> Events:
@@ -98,7 +101,9 @@ def build_events(
     columns = (*by_node, neighbour, headed, head, previous, outcome, side, list_of, list_start)
     # Unsigned indices spare the kernels Numba's test for negative ones.
     unsigned = [np.ascontiguousarray(column, np.uint32) for column in columns]
-    return Events._make([*unsigned, np.full(tag_count, vocabulary_size), vocabulary_size, tag_count, sequence]), node
+    scalars = vocabulary_size, tag_count, sequence
+    no_frames = np.zeros(count, np.uint32), np.ones(1), 0
+    return Events._make([*unsigned, np.full(tag_count, vocabulary_size), *scalars, *no_frames]), node
 
 
 class EventKeys(NamedTuple):

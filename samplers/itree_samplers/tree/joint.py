@@ -4,6 +4,7 @@ import numpy as np
 from scipy.special import gammaln
 
 from itree_samplers.hdp import log_rising
+from itree_samplers.tree.emissions.frames import log_frames
 from itree_samplers.tree.emissions.tokens import emission_counts
 from itree_samplers.tree.emissions.types import WordTypes, log_word_types
 from itree_samplers.tree.events import Events
@@ -17,7 +18,7 @@ def log_joint(
     """log p(trees, classes, words | β, α, ρ), with any variables that the kind of children adds."""
     total = log_rising(state.alpha * state.beta[counts.outcome], counts.cell) - log_rising(state.alpha, counts.context)
     total += _log_words(events, state, settings.rho) if word_types is None else log_word_types(word_types, state.z)
-    return float(total + settings.kind.log_joint(events, state))
+    return float(total + log_frames(events, state.z) + settings.kind.log_joint(events, state))
 
 
 def _log_words(events: Events, state: State, rho: float) -> float:

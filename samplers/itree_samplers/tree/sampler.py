@@ -11,7 +11,7 @@ from itree._tables import sample_table_counts
 from itree_samplers.hdp import sample_concentration, sample_stick
 from itree_samplers.tree.children.kind import Redraw
 from itree_samplers.tree.counts.slots import Slots, lay_out, taken
-from itree_samplers.tree.emissions.types import WordTypes, with_blocks
+from itree_samplers.tree.emissions.types import WordTypes
 from itree_samplers.tree.events import Events
 from itree_samplers.tree.settings import Settings
 from itree_samplers.tree.state import Counts, State, without_empty_classes
@@ -52,7 +52,6 @@ def step(
     word_types: WordTypes | None = None,
 ) -> tuple[State, Sweep]:
     """One sweep: over nodes, or over `word_types`."""
-    word_types = word_types and with_blocks(events, word_types, state.z)
     state, counts = _sample_classes(events, state, settings, rng, word_types)
     if settings.classes is None:
         number = np.bincount(state.z, minlength=len(state.beta)).astype(bool).cumsum() - 1
@@ -78,7 +77,7 @@ def _sample_classes(
     word_types: WordTypes | None,
 ) -> tuple[State, Counts]:
     """It takes one native call, and another each time births fill the tables."""
-    done, units = 0, len(events.word if word_types is None else word_types.blocks.features)
+    done, units = 0, len(events.word if word_types is None else word_types.spelling)
     capacity = 2 * len(events.head) + 1024
     while True:
         slots, slot = lay_out(state.class_tag, state.beta, state.unused, state.alpha, state.gamma, not settings.classes)
@@ -111,7 +110,7 @@ def run_kernel(
     rng: np.random.Generator,
     word_types: WordTypes | None = None,
 ) -> tuple[int, Counts, np.ndarray]:
-    """Redraw `units` (nodes, or the blocks of `word_types`) in place, for a state whose classes are slots.
+    """Redraw `units` (nodes, or the word types) in place, for a state whose classes are slots.
 
     Returns the unit reached, the counts, and the weights that the last unit was drawn from.
     """

@@ -41,13 +41,11 @@ class Settings:
     thinning: int = 1  # sweeps between them
     infers_tags: bool = True  # a split tag of `_` is unknown, and is predicted before the first sweep
     tag_dictionary: bool = False  # with emissions by token, a subclass emits only words seen with its tag
+    frame_copies: int = 0  # how often a token emits its frame, under simultaneous children
+    text_classes: tuple[int, ...] = (48, 100, 200, 400)  # of the sequence models that label any plain text
+    text_sweeps: int = 30
     # These apply when emissions are by type.
     discount: float = 0.8
-    second_classes: bool = False  # whether a type may have two
-    second_class_cost: tuple[float, float] = (20.0, 0.15)  # nats, and nats for each of its tokens
-    second_classes_from: float = 0.85  # as a share of the burn-in; earlier, they blur the classes that are forming
-    least_for_second: int = 10  # tokens
-    second_class_share: float = 0.7  # of the types, that are offered a second class or its loss before each sweep
     spelling: bool = True
     spelling_concentration: float = 5.0  # the total of each feature's Dirichlet prior
     fold_case: bool = True
@@ -77,8 +75,8 @@ class Settings:
         return find_children(self.children, self.sequence)
 
     @property
-    def has_second_classes(self) -> bool:
-        return self.second_classes and self.emissions == "types" and self.kind.allows_second_classes
+    def has_frames(self) -> bool:
+        return bool(self.frame_copies and self.split_tags and self.emissions == "tokens" and self.kind.emits_frames)
 
     @property
     def concentrations(self) -> list[str]:
@@ -106,7 +104,6 @@ _WORD_CLASSES: dict[str, Any] = {
     "sweeps": 60,
     "proposals": 25,
     "chains": 4,
-    "second_classes": True,
     "samples": 10,
     "thinning": 2,
 }
@@ -130,6 +127,7 @@ _SPLIT_TAGS: dict[str, Any] = {
     "thinning": 5,
     "initial_subclasses": 16,
     "tag_dictionary": True,
+    "frame_copies": 2,
 }
 
 

@@ -9,6 +9,7 @@ from scipy.special import softmax
 import tree_oracle as oracle
 from itree_samplers.tree import sampler
 from itree_samplers.tree.counts.slots import lay_out
+from itree_samplers.tree.emissions.frames import with_frames
 from itree_samplers.tree.events import with_tag_dictionary
 from itree_samplers.tree.joint import log_joint
 from tree_cases import CROWDED, FIXED, KINDS, as_events, every_model, model, random_treebank, seating_by_name, untagged
@@ -25,10 +26,11 @@ def scattered_state(events, settings, rng):
     return sampler.step(events, state, settings, rng)[0]
 
 
-def check_conditional(treebank, kind, settings, state, target, first, rng):
+def check_conditional(treebank, kind, settings, state, target, first, rng, frames=None):
     """Run the kernel over nodes first..target, and compare the weights that it drew the last one from."""
     events, node = as_events(treebank, kind, VOCABULARY)
     events = with_tag_dictionary(events) if settings.tag_dictionary else events
+    events = with_frames(events, node, frames, 2) if frames else events
     slots, slot = lay_out(state.class_tag, state.beta, state.unused, state.alpha, state.gamma, not settings.classes)
     working = replace(state, z=slot[state.z], table=state.table.copy())
     reached, _, weights = sampler.run_kernel(events, working, settings, slots, range(first, target + 1), 10**4, rng)
@@ -48,6 +50,7 @@ def check_conditional(treebank, kind, settings, state, target, first, rng):
         z = working.z[node].tolist()
         z[word] = int(k)
         expected[k - low] = oracle.log_trees(treebank, z, kind, beta, state.alpha, state.zeta, tables)
+        expected[k - low] += oracle.log_frames(frames, z, 2) if frames else 0
         expected[k - low] += oracle.log_words(
             treebank, z, settings.rho, None if settings.tag_dictionary else VOCABULARY
         )

@@ -34,7 +34,7 @@ def by_type(kind, classes, split, **values):
     )
 
 
-def log_types(treebank, z, word_types, **more):
+def log_types(treebank, z, word_types):
     hyper = (
         word_types.theta,
         word_types.discount,
@@ -43,7 +43,7 @@ def log_types(treebank, z, word_types, **more):
         word_types.spelling_concentration,
         word_types.class_cost,
     )
-    return oracle.log_types(treebank, z, *hyper, **more)
+    return oracle.log_types(treebank, z, *hyper)
 
 
 def started(treebank, kind, settings, rng):
@@ -64,14 +64,14 @@ def test_conditional_matches_joint(kind, classes, split, sentences):
     settings, rng = by_type(kind, classes, split, alpha=1.3, gamma=6.0), np.random.default_rng(1)
     treebank = random_treebank(rng, sentences, WORDS, 2 if split else 1)
     events, node, word_types, state, _ = started(treebank, kind, settings, rng)
-    for block in range(len(word_types.blocks.features)):
+    for unit in range(len(word_types.spelling)):
         slots, slot = lay_out(state.class_tag, state.beta, state.unused, state.alpha, state.gamma, not classes)
-        working, blocks = replace(state, z=slot[state.z], table=state.table.copy()), range(max(block - 2, 0), block + 1)
-        reached, _, weights = sampler.run_kernel(events, working, settings, slots, blocks, 10**5, rng, word_types)
-        assert reached == block + 1
-        members = (node >= word_types.blocks.start[block]) & (node < word_types.blocks.start[block + 1])
+        working, units = replace(state, z=slot[state.z], table=state.table.copy()), range(max(unit - 2, 0), unit + 1)
+        reached, _, weights = sampler.run_kernel(events, working, settings, slots, units, 10**5, rng, word_types)
+        assert reached == unit + 1
+        members = (node >= word_types.start[unit]) & (node < word_types.start[unit + 1])
         # The classes that others are in. The empty class on offer has a random weight; enumeration checks it.
-        tag = events.tag[word_types.blocks.start[block]]
+        tag = events.tag[word_types.start[unit]]
         options = [
             k
             for k in range(*slots.start[tag : tag + 2])
@@ -132,7 +132,7 @@ def geweke_drift(kind, classes, split, chains=500):
         return events, state, build_word_types(events, features, SHARES, settings)
 
     def measured(events, state, tables, word_types):
-        spelled = set(zip(state.z[word_types.blocks.start[:-1]], word_types.blocks.features[:, 1], strict=True))
+        spelled = set(zip(state.z[word_types.start[:-1]], word_types.spelling[:, 1], strict=True))
         return [*statistics(events, state, tables), len(spelled)]
 
     for _ in range(chains):

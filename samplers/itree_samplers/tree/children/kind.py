@@ -24,7 +24,7 @@ class Redraw:
     events: Events
     state: State  # whose classes are slots
     slots: "Slots"
-    units: range  # nodes, or the blocks of `word_types`
+    units: range  # nodes, or the word types
     capacity: int  # of the sparse tables
     rho: float
     word_types: Any  # `WordTypes`, if emissions are by type
@@ -72,7 +72,7 @@ class Children:
     # Kernels. Each returns the unit reached, and the counts.
     redraw_tokens: Callable[[Redraw], tuple[int, Counts]]
     redraw_types: Callable[[Redraw], tuple[int, Counts]] = _gibbs_by_type
-    allows_second_classes: bool = True  # by type; their moves draw children one at a time
+    emits_frames: bool = False  # whether its kernel by token does
     burns_in_as: str | None = None  # another kind for the burn-in, if this one's kernel moves types too seldom
     # Split–merge: the log probability of the trees, up to a term in which the `touched` events have no part. Given a
     # generator, it first proposes its own variables anew. Either way it is divided by the chance of proposing them.

@@ -58,7 +58,7 @@ SIMULTANEOUS = Children(
     redraw_types=lambda call: moves.sweep_types_simultaneous(
         word_types=call.word_types, capacity=call.capacity, **_seating(call)
     ),
-    allows_second_classes=False,
+    emits_frames=True,
     burns_in_as="independent",
     weigh=lambda events, state, touched, markov, rng: moves.weigh_lists(events, state, touched, rng),
     concentrations=("zeta",),

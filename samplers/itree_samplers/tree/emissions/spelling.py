@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from itree.classes.text_classes import TextClasses
 from itree.data.spelling import is_capitalised, shape
 
 # A capitalised form is a slip, or shouting, when the lower-case one is this many times as common inside sentences.
@@ -24,11 +25,14 @@ def fold_case(words: Sequence[str], first: np.ndarray) -> list[str]:
     ]
 
 
-def spelling_features(vocabulary: list[str], seen_inside: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def spelling_features(
+    vocabulary: list[str], seen_inside: np.ndarray, text: TextClasses | None = None
+) -> tuple[np.ndarray, np.ndarray]:
     """Each word's feature values, numbered across features, and each value's share of the vocabulary.
 
     The features are the word's shape; its capital, and whether that was `seen_inside` a sentence; its last two letters;
     the productive suffix whose removal leaves another word; and which of the most productive suffixes it takes.
+    Its two coarsest classes in any plain `text` are features too.
     """
     lower = {word.lower() for word in vocabulary}
 
@@ -45,7 +49,8 @@ def spelling_features(vocabulary: list[str], seen_inside: np.ndarray) -> tuple[n
         folded = word.lower()
         removable = next((suffix for suffix in splits(folded) if suffix in productive), "")
         takes = tuple(folded + suffix in lower for suffix in productive[:_PARADIGM_SUFFIXES])
-        return shape(word), is_capitalised(word) * (1 + inside), folded[-2:], removable, takes
+        in_text = text.of([word])[0, :2].tolist() if text else []
+        return shape(word), is_capitalised(word) * (1 + inside), folded[-2:], removable, takes, *in_text
 
     number: dict[tuple[int, object], int] = {}
     rows = map(describe, vocabulary, seen_inside.tolist())

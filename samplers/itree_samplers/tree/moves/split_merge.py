@@ -14,6 +14,7 @@ from sklearn.preprocessing import normalize
 
 from itree_samplers.allocation import Allocation, Draws, as_urns
 from itree_samplers.metropolis import Acceptance, log_beta_density, log_stick_split, log_uniform, partner_chances
+from itree_samplers.tree.emissions.frames import frame_draws, log_frames
 from itree_samplers.tree.emissions.tokens import log_tokens, token_draws
 from itree_samplers.tree.emissions.types import WordTypes, log_word_types, type_draws
 from itree_samplers.tree.events import Events, event_keys, touched_events
@@ -82,8 +83,7 @@ class SplitMerge:
         z, beta = split.z.copy(), split.beta.copy()
         z[members.nodes], beta[k], beta[j] = k, beta[k] + beta[j], 0
         share, shapes = split.beta[k] / beta[k], self._tables(split.z, members, k, j)
-        # A word that both classes hold could not be divided again.
-        if (second[members.unit] != (split.z[members.nodes] == j)).any() or not 0 < share < 1:
+        if not 0 < share < 1:
             return None
         merged, log_odds = self._log_odds(replace(split, z=z, beta=beta), split, members, share, shapes, forward=False)
         log_odds += self._log_pair(split, k, j) + log_uniform(self.rng)
@@ -107,8 +107,10 @@ class SplitMerge:
 
     def _log_words(self, state: State, members: Members) -> float:
         if self.word_types:
-            return log_word_types(self.word_types, state.z, members.nodes)
-        return log_tokens(self.events, state.z, members.nodes, self.settings.rho)
+            return log_word_types(self.word_types, state.z, members.first)
+        return log_frames(self.events, state.z, members.nodes) + log_tokens(
+            self.events, state.z, members.nodes, self.settings.rho
+        )
 
     def _members(self, chosen: np.ndarray) -> Members:
         nodes = np.flatnonzero(chosen)
@@ -140,7 +142,7 @@ class SplitMerge:
         if self.word_types:
             families += type_draws(self.word_types, members.unit, members.first)
         else:
-            families += token_draws(events, members.nodes, self.settings.rho)
+            families += token_draws(events, members.nodes, self.settings.rho) + frame_draws(events, members.nodes)
         # Common words come first, as they say most about the two sides.
         order = np.argsort(self.rng.exponential(size=units) / np.bincount(members.unit))
         return Allocation(as_urns(units, families), order, np.arange(units), self.rng)

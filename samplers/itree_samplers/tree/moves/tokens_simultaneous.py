@@ -22,6 +22,7 @@ from itree_samplers.tree.counts.seating import (
     unseat,
 )
 from itree_samplers.tree.counts.slots import Slots, candidates, is_full, occupy
+from itree_samplers.tree.emissions.frames import count_frames
 from itree_samplers.tree.emissions.tokens import Emissions, count_word, new_emissions, turn_to
 from itree_samplers.tree.events import BOUNDARY, Events
 from itree_samplers.tree.state import Counts
@@ -38,8 +39,12 @@ class _Model(NamedTuple):
     emissions: Emissions
     zeta: float
     scratch: np.ndarray
-    denominator: np.ndarray  # (slots,) of the emission and the node's two lists; each side of class k has n_k lists
+    denominator: (
+        np.ndarray
+    )  # (slots,) of the word, the frame and the node's two lists; each side of class k has n_k lists
     empty: np.ndarray  # (side, slots) N_hl + ζ L_h(l) for the empty list
+    frames: np.ndarray  # (frames, slots) n_kf
+    frame_mass: float  # Σa
 
 
 @kernel
@@ -62,7 +67,8 @@ def sweep_simultaneous(
     L_h(l) is the probability of l as independent children, counted over tables. For a node with parent p and with its
     lists unseated, p(z = k | rest) is proportional to
 
-        (n_kw + ρ) / (n_k + Vρ) · r(its siblings, with k in its place | p) · r(left list | k) · r(right list | k).
+        (n_kw + ρ) / (n_k + Vρ) · [(n_kf + a_f) / (n_k + Σa)]^copies
+            · r(its siblings, with k in its place | p) · r(left list | k) · r(right list | k).
 
     For k = p two of these share a restaurant, and both seats of the first are summed over. `weights` is left holding
     the last node's conditional.
@@ -70,7 +76,9 @@ def sweep_simultaneous(
     emissions = new_emissions(events, z, slots.tag, rho)
     seating, count = new_seating(events, z, table, pairs), len(weights)
     scratch = np.empty(count, np.uint32), np.empty(count), np.empty((2, count))
-    model = _Model(events, z, slots, seating, emissions, zeta, *scratch)
+    model = _Model(
+        events, z, slots, seating, emissions, zeta, *scratch, count_frames(events, z, count), events.frame_prior.sum()
+    )
     for slot in range(count):
         _refresh(model, slot)
     reached = _redraw(model, first, last, weights, np.zeros(len(weights)), rng)
@@ -82,6 +90,8 @@ def _refresh(model: _Model, k: int) -> None:
     """What all nodes of class k share."""
     pairs, slots, size = model.seating.pairs, model.slots, model.emissions.size[k]
     model.denominator[k] = 1 / ((size + model.emissions.smoothing[k]) * (size + model.zeta) ** 2)
+    for _ in range(model.events.frame_copies):
+        model.denominator[k] /= size + model.frame_mass
     for side in range(2):
         stop = (pairs.by_outcome[side, BOUNDARY, k] + slots.mass[BOUNDARY]) / (pairs.total[side, k] + slots.alpha)
         model.empty[side, k] = model.seating.childless[side, k] + model.zeta * stop
@@ -102,6 +112,7 @@ def _redraw(
         for which in lists:
             unseat(seating, events, z, which)
         count_word(emissions, z[node], -1)
+        model.frames[events.frame[node], z[node]] -= 1
         _refresh(model, z[node])
 
         low, high = candidates(slots, tag)
@@ -109,12 +120,13 @@ def _redraw(
         joined_with_parents_class = 0.0
         if low <= parent < high:
             z[node] = parent
-            log_weight, joined_with_parents_class = _with_parents_class(model, parent, lists)
+            log_weight, joined_with_parents_class = _with_parents_class(model, events.frame[node], parent, lists)
             weights[parent] = np.exp(min(log_weight - log_scale, _LARGEST_LOG))
         z[node] = low + draw(weights[low:high], rng.random())
         occupy(slots, tag, z[node], rng)
 
         count_word(emissions, z[node], 1)
+        model.frames[events.frame[node], z[node]] += 1
         for which in lists:
             shared = which == siblings and z[node] == parent
             join = rng.random() < (
@@ -127,7 +139,7 @@ def _redraw(
 
 
 @inner
-def _with_parents_class(model: _Model, parent: int, lists: tuple[int, int, int]) -> tuple[float, float]:
+def _with_parents_class(model: _Model, frame: int, parent: int, lists: tuple[int, int, int]) -> tuple[float, float]:
     """The log weight of k = p, and the chance then that the siblings' list joins a table."""
     events, z, slots, seating, emissions, zeta = model[:6]
     siblings, same_side, other_side = lists
@@ -141,6 +153,8 @@ def _with_parents_class(model: _Model, parent: int, lists: tuple[int, int, int])
     log_both = np.logaddexp(log_join, log_open)
     other_join, other_open = log_seats(seating, events, z, slots, zeta, other_side)
     word = (emissions.of_word[parent] + emissions.rho) * model.denominator[parent]
+    for _ in range(events.frame_copies):
+        word *= model.frames[frame, parent] + events.frame_prior[frame]
     return log_both + np.logaddexp(other_join, other_open) + np.log(word), np.exp(log_join - log_both)
 
 
@@ -150,8 +164,12 @@ def _conditional(model: _Model, node: int, low: int, weights: np.ndarray, factor
     events, z, slots, seating, emissions, zeta = model[:6]
     pairs, own = seating.pairs, events.own[node]
     denominator, of_word = model.denominator[low:], emissions.of_word[low:]
+    of_frame, prior = model.frames[events.frame[node], low:], events.frame_prior[events.frame[node]]
     for k in range(len(weights)):
         weights[k] = (of_word[k] + emissions.rho) * denominator[k]
+    for _ in range(events.frame_copies):
+        for k in range(len(weights)):
+            weights[k] *= of_frame[k] + prior
 
     # L_p of the siblings' list depends on k through one factor, if the node is counted last.
     siblings, side, parent = events.list_of[own], events.side[own], z[events.head[own]]

@@ -20,8 +20,7 @@ from itree_samplers.tree.counts.triples import (
 from itree_samplers.tree.emissions.types import (
     TypeCounts,
     WordTypes,
-    block_class,
-    count_block,
+    count_type,
     log_emission,
     new_type_counts,
 )
@@ -39,7 +38,7 @@ class TypeModel(NamedTuple):
     cell: np.ndarray  # (events,)
     counts: TypeCounts
     patterns: Patterns
-    log_events: np.ndarray  # (slots,) the events' part of the last block's log weights
+    log_events: np.ndarray  # (slots,) the events' part of the last type's log weights
 
 
 @kernel
@@ -54,13 +53,13 @@ def sweep_types(
     weights: np.ndarray,
     rng: np.random.Generator,
 ) -> tuple[int, Counts]:
-    """Redraw the classes of blocks `first:last`, stopping early if slots or records run out. Returns the block reached.
+    """Redraw the classes of types `first:last`, stopping early if slots or records run out. Returns the type reached.
 
-    With the block's counts removed, p(class = k | rest) is proportional to its emission (`log_emission`) times
+    With the type's counts removed, p(class = k | rest) is proportional to its emission (`log_emission`) times
 
         Π_cells (n_cell + αβ_o)_r / Π_contexts (n_context + α)_r,
 
-    where r counts the block's events in each once it has class k. `weights` is left holding the last block's
+    where r counts the type's events in each once it has class k. `weights` is left holding the last type's
     conditional.
     """
     model = new_type_model(events, word_types, z, slots, capacity)
@@ -73,8 +72,8 @@ def sweep_types(
 @allocating
 def new_type_model(events: Events, word_types: WordTypes, z: np.ndarray, slots: Slots, capacity: int) -> TypeModel:
     most_events, slot_count = 0, len(slots.mass)
-    for block in range(len(word_types.blocks.features)):
-        most_events = max(most_events, word_types.blocks.touch_start[block + 1] - word_types.blocks.touch_start[block])
+    for word_type in range(len(word_types.spelling)):
+        most_events = max(most_events, word_types.touch_start[word_type + 1] - word_types.touch_start[word_type])
     return TypeModel(
         events,
         word_types,
@@ -108,57 +107,56 @@ def count_all_events(model: TypeModel) -> bool:
 
 @inner
 def _redraw(model: TypeModel, first: int, last: int, weights: np.ndarray, rng: np.random.Generator) -> int:
-    for block in range(first, last):
-        if not has_room(model, block):
-            return block
-        old = block_class(model.word_types, model.z, block)
-        new, empty, rest = propose(model, block, weights, rng)
-        settle(model, block, old, new, empty, rest)
+    for word_type in range(first, last):
+        if not has_room(model, word_type):
+            return word_type
+        old = model.z[model.word_types.start[word_type]]
+        new, empty, rest = propose(model, word_type, weights, rng)
+        settle(model, word_type, old, new, empty, rest)
     return last
 
 
 @inner
-def has_room(model: TypeModel, block: int) -> bool:
+def has_room(model: TypeModel, word_type: int) -> bool:
     word_types = model.word_types
-    records = RECORDS_PER_EVENT * (word_types.blocks.touch_start[block + 1] - word_types.blocks.touch_start[block])
+    records = RECORDS_PER_EVENT * (word_types.touch_start[word_type + 1] - word_types.touch_start[word_type])
     return room(model.triples.records) >= records and not is_full(
-        model.slots, model.events.tag[word_types.blocks.start[block]]
+        model.slots, model.events.tag[word_types.start[word_type]]
     )
 
 
 @inner
-def assign(model: TypeModel, block: int, slot: int) -> None:
-    blocks = model.word_types.blocks
-    for place in range(blocks.start[block], blocks.start[block + 1]):
-        model.z[blocks.member[place]] = slot
+def assign(model: TypeModel, word_type: int, slot: int) -> None:
+    for node in range(model.word_types.start[word_type], model.word_types.start[word_type + 1]):
+        model.z[node] = slot
 
 
 @inner
-def propose(model: TypeModel, block: int, weights: np.ndarray, rng: np.random.Generator) -> tuple[int, int, float]:
-    """Remove the block's counts and draw its class. Also returns the empty class on offer, and the other unused mass.
+def propose(model: TypeModel, word_type: int, weights: np.ndarray, rng: np.random.Generator) -> tuple[int, int, float]:
+    """Remove the type's counts and draw its class. Also returns the empty class on offer, and the other unused mass.
 
-    A block's weight is not linear in β_k, so the empty classes cannot be summed over. One stands for them all, as in
-    Neal's Algorithm 8: the block's own if it was alone there, else one picked in proportion to β. Its weight is
+    A type's weight is not linear in β_k, so the empty classes cannot be summed over. One stands for them all, as in
+    Neal's Algorithm 8: the type's own if it was alone there, else one picked in proportion to β. Its weight is
     multiplied by the whole unused mass over its own.
     """
     events, word_types, z, slots, triples, cell, counts, whole, log_events = model
-    node = word_types.blocks.member[word_types.blocks.start[block]]
+    node = word_types.start[word_type]
     old, tag = z[node], events.tag[node]
-    first, last = word_types.blocks.touch_start[block], word_types.blocks.touch_start[block + 1]
+    first, last = word_types.touch_start[word_type], word_types.touch_start[word_type + 1]
     index = Index(whole.numbers.buckets[: buckets_for(last - first)], whole.numbers.keys, whole.numbers.size)
     patterns = Patterns(index, whole.repeats, whole.record, whole.product)
-    assign(model, block, WILD)
+    assign(model, word_type, WILD)
     for place in range(first, last):
         event, ahead = (
-            word_types.blocks.touched[place],
-            word_types.blocks.touched[min(place + LOOK_AHEAD, len(word_types.blocks.touched) - 1)],
+            word_types.touched[place],
+            word_types.touched[min(place + LOOK_AHEAD, len(word_types.touched) - 1)],
         )
         for column in (cell, events.side, events.head, word_types.previous, events.outcome):
             prefetch(column, ahead)
         count_cell(triples, cell[event], -1)
         head, previous, outcome = z[events.head[event]], z[word_types.previous[event]], z[events.outcome[event]]
         tally(patterns, triples, cell[event], 1, events.side[event], head, previous, outcome)
-    count_block(word_types, counts, block, old, -1)
+    count_type(word_types, counts, word_type, old, -1)
 
     empty, rest, free = -1, 0.0, slots.free[tag]
     if slots.infinite and counts.tokens[old] == 0:
@@ -172,8 +170,7 @@ def propose(model: TypeModel, block: int, weights: np.ndarray, rng: np.random.Ge
     log_events[low:high] = 0.0
     add_log_probabilities(patterns, triples, slots, low, high, log_events)
     for k in range(low, high):
-        weights[k] = log_events[k] + log_emission(word_types, counts, block, k) if slots.mass[k] else -np.inf
-    weights[z[word_types.blocks.rival[block]]] = -np.inf  # fusing a type's blocks is another move
+        weights[k] = log_events[k] + log_emission(word_types, counts, word_type, k) if slots.mass[k] else -np.inf
     if slots.infinite and slots.mass[empty]:
         weights[empty] += math.log1p(rest / slots.mass[empty]) - word_types.class_cost
     largest = -np.inf
@@ -186,19 +183,19 @@ def propose(model: TypeModel, block: int, weights: np.ndarray, rng: np.random.Ge
 
 
 @inner
-def settle(model: TypeModel, block: int, old: int, new: int, empty: int, rest: float) -> None:
-    """Count the block in class `new`. An empty class that it did not take goes back into the unused mass."""
+def settle(model: TypeModel, word_type: int, old: int, new: int, empty: int, rest: float) -> None:
+    """Count the type in class `new`. An empty class that it did not take goes back into the unused mass."""
     word_types, slots = model.word_types, model.slots
     if slots.infinite:
-        tag = model.events.tag[word_types.blocks.start[block]]
+        tag = model.events.tag[word_types.start[word_type]]
         if new != empty:
             rest, slots.mass[empty] = rest + slots.mass[empty], 0.0
         elif new == slots.free[tag]:
             slots.free[tag] += 1
         slots.mass[slots.free[tag]] = rest
-    assign(model, block, new)
-    count_block(word_types, model.counts, block, new, 1)
-    for place in range(word_types.blocks.touch_start[block], word_types.blocks.touch_start[block + 1]):
+    assign(model, word_type, new)
+    count_type(word_types, model.counts, word_type, new, 1)
+    for place in range(word_types.touch_start[word_type], word_types.touch_start[word_type + 1]):
         if new != old:
-            _find_cell(model, word_types.blocks.touched[place])
-        count_cell(model.triples, model.cell[word_types.blocks.touched[place]], 1)
+            _find_cell(model, word_types.touched[place])
+        count_cell(model.triples, model.cell[word_types.touched[place]], 1)

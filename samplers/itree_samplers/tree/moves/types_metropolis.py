@@ -44,9 +44,9 @@ def sweep_types_simultaneous(
     weights: np.ndarray,
     rng: np.random.Generator,
 ) -> tuple[int, Counts]:
-    """Reseat every list, then offer each of blocks `first:last` a move. Returns the block reached.
+    """Reseat every list, then offer each of types `first:last` a move. Returns the type reached.
 
-    A block's many lists cannot be summed over all their seatings. So k′ is proposed from the conditional q of
+    A type's many lists cannot be summed over all their seatings. So k′ is proposed from the conditional q of
     independent children, and its lists are seated one by one, with W the product of their predictives. The move is
     taken with probability min(1, [W(k′) / q(k′)] / [W(k) / q(k)]), where the emission cancels. This is exact.
     """
@@ -75,26 +75,24 @@ def _move(
         unseat(seating, events, z, which)
         _seat_by_chance(model, seating, zeta, which, rng)
 
-    for block in range(first, last):
+    for word_type in range(first, last):
         count = 0
-        for event in word_types.blocks.touched[
-            word_types.blocks.touch_start[block] : word_types.blocks.touch_start[block + 1]
-        ]:
+        for event in word_types.touched[word_types.touch_start[word_type] : word_types.touch_start[word_type + 1]]:
             if count == 0 or lists[count - 1] != events.list_of[event]:
                 lists[count] = events.list_of[event]
                 count += 1
-        if not has_room(model, block) or not can_reseat(seating, count):
-            return block
-        old = z[word_types.blocks.start[block]]
-        new, empty, rest = propose(model, block, weights, rng)
+        if not has_room(model, word_type) or not can_reseat(seating, count):
+            return word_type
+        old = z[word_types.start[word_type]]
+        new, empty, rest = propose(model, word_type, weights, rng)
         if new != old:
             log_ratio = model.log_events[old] - model.log_events[new]
-            assign(model, block, old)
+            assign(model, word_type, old)
             for place in range(count - 1, -1, -1):
                 old_tables[place] = seating.table[lists[place]]
                 unseat(seating, events, z, lists[place])
                 log_ratio -= _log_predictive(model, seating, zeta, lists[place])
-            assign(model, block, new)
+            assign(model, word_type, new)
             for which in lists[:count]:
                 log_ratio += _log_predictive(model, seating, zeta, which)
                 _seat_by_chance(model, seating, zeta, which, rng)
@@ -102,10 +100,10 @@ def _move(
                 for place in range(count - 1, -1, -1):
                     unseat(seating, events, z, lists[place])
                 new = signed(old)
-                assign(model, block, new)
+                assign(model, word_type, new)
                 for place in range(count):
                     seat_again(seating, events, z, lists[place], old_tables[place])
-        settle(model, block, old, new, empty, rest)
+        settle(model, word_type, old, new, empty, rest)
     return last
 
 

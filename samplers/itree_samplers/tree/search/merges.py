@@ -51,7 +51,7 @@ def merge_classes(events: Events, word_types: WordTypes, state: State, wanted: n
 
 @kernel
 def _gains(events: Events, word_types: WordTypes, z: np.ndarray, slots: Slots, capacity: int) -> np.ndarray:
-    """A whole class is a block like any other, whose events are the cells that name it."""
+    """A whole class moves as a word type does, whose events are the cells that name it."""
     model = new_type_model(events, word_types, z, slots, capacity)
     count_all_events(model)
     triples, slot_count = model.triples, len(slots.mass)
@@ -101,9 +101,7 @@ def _pooled(prior: float, first: int, second: int) -> float:
 @inner
 def _emission_gain(word_types: WordTypes, counts: TypeCounts, k: int, j: int) -> float:
     gain = -_pooled(word_types.theta, counts.tokens[k], counts.tokens[j])
-    gain -= word_types.blocks.features.shape[1] * _pooled(
-        word_types.spelling_concentration, counts.types[k], counts.types[j]
-    )
+    gain -= word_types.spelling.shape[1] * _pooled(word_types.spelling_concentration, counts.types[k], counts.types[j])
     if word_types.discount:
         gain += _pooled(word_types.theta / word_types.discount, counts.types[k], counts.types[j])
     for value in range(len(word_types.prior)):

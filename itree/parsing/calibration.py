@@ -1,0 +1,31 @@
+"""Turns a model's probabilities into chances of being right, as measured on sentences that it never saw."""
+
+import numpy as np
+from scipy.special import expit, logit
+
+from itree.parsing.training import Words
+
+
+def signs(probabilities: np.ndarray, words: Words, is_unknown: np.ndarray) -> np.ndarray:
+    """What tells whether a choice is right: its probability, and how strange its word and its sentence are."""
+    odds, sentence = logit(probabilities.clip(1e-3, 1 - 1e-4)), words.first.cumsum() - 1
+    lengths = np.bincount(sentence)
+    doubt, strange = ((np.bincount(sentence, each) / lengths)[sentence] for each in (1 - probabilities, is_unknown))
+    return np.column_stack(
+        [odds, odds.clip(0, 3), is_unknown, odds * is_unknown, doubt, strange, np.log(lengths)[sentence]]
+    )
+
+
+class Calibration:
+    """A logistic regression. Without both right and wrong choices to learn from, it leaves probabilities as they are."""
+
+    def __init__(self, signs: np.ndarray, is_right: np.ndarray) -> None:
+        from sklearn.linear_model import LogisticRegression
+
+        self._weights, self._intercept = np.eye(signs.shape[1])[0], 0.0
+        if min(is_right.sum(), (~is_right).sum()) >= 10:
+            fitted = LogisticRegression(solver="newton-cholesky").fit(signs, is_right)
+            self._weights, self._intercept = fitted.coef_[0], float(fitted.intercept_[0])
+
+    def __call__(self, signs: np.ndarray) -> np.ndarray:
+        return expit(signs @ self._weights + self._intercept)

@@ -1,0 +1,81 @@
+"""From each word's candidates to one analysis, and from candidate heads to a tree."""
+
+from itertools import pairwise
+from typing import NamedTuple, Self
+
+import numpy as np
+from ufal.chu_liu_edmonds import chu_liu_edmonds
+
+from itree._chart import best_projective_tree
+from itree.classes.contexts import NOBODY, Relatives
+from itree.classes.lexicon import ranges
+from itree.parsing.training import Words
+
+CANDIDATES = 6  # analyses of a word, and heads
+
+
+class Choices(NamedTuple):
+    """The same number of candidates for each word, the likeliest first. A word with too few repeats its last."""
+
+    values: np.ndarray  # (words, candidates)
+    scores: np.ndarray  # log probabilities, up to a term a word; −∞ for a repeat
+
+    @classmethod
+    def best(cls, scores: np.ndarray, count: int) -> Self:
+        """The best columns of each row."""
+        padded = np.pad(scores, ((0, 0), (0, max(count - scores.shape[1], 0))), constant_values=-np.inf)
+        columns = np.argpartition(-padded, count - 1, axis=1)[:, :count]
+        columns = np.take_along_axis(columns, np.argsort(-np.take_along_axis(padded, columns, 1), 1), 1)
+        kept = np.take_along_axis(padded, columns, 1)
+        return cls(np.where(kept > -np.inf, columns, columns[:, :1]), kept)
+
+    def probabilities(self) -> np.ndarray:
+        weights = np.exp(self.scores - self.scores.max(1, keepdims=True))
+        return weights / weights.sum(1, keepdims=True)
+
+    def of(self, rows: np.ndarray) -> "Choices":
+        return Choices(self.values[rows], self.scores[rows])
+
+    def chosen(self) -> np.ndarray:
+        return self.values[np.arange(len(self.values)), self.scores.argmax(1)]
+
+    def probability_of(self, matching: np.ndarray) -> np.ndarray:
+        """Of the candidates that are marked."""
+        return (self.probabilities() * matching).sum(1)
+
+
+def all_pairs(words: Words) -> tuple[np.ndarray, np.ndarray]:
+    """Each word of a sentence as each one's head, and the child. The root stands in the child's own place."""
+    child, head = ranges(*words.bounds())
+    return np.where(head == child, NOBODY, head), child
+
+
+def best_tree(scores: np.ndarray) -> np.ndarray:
+    """The heads of the tree with one root whose arcs' scores sum highest. `scores[m, h]` has head h of word m + 1."""
+    table = np.vstack([np.full(len(scores) + 1, np.nan), scores])
+    table[:, 0] -= len(scores) * np.ptp(scores) + 1  # so that a second root never pays
+    return np.array(chu_liu_edmonds(table)[0][1:])
+
+
+def best_trees(words: Words, heads: Choices, margin: float) -> np.ndarray:
+    """For each sentence, the tree with the most expected correct heads.
+
+    An arc that the best projective tree lacks must add `margin` to those.
+    """
+    probabilities, trees = heads.probabilities(), []
+    for start, stop in pairwise(words.starts()):
+        scores, own = np.zeros((stop - start, stop - start + 1)), np.arange(stop - start)
+        np.add.at(scores, (own[:, None], heads.values[start:stop]), probabilities[start:stop])
+        tree = best_projective_tree(np.ascontiguousarray(np.roll(scores, -1, 1).T))
+        scores[own, tree] += margin
+        trees.append(tree if (scores.argmax(1) == tree).all() else best_tree(scores))
+    return np.concatenate(trees)
+
+
+def crossing(words: Words, heads: np.ndarray) -> np.ndarray:
+    """Whether each word's arc is non-projective: some word between its ends does not descend from its head."""
+    head, own = Relatives.within(words.first, heads).head, np.arange(len(words))
+    arc, between = ranges(np.minimum(head, own) + 1, np.where(head == NOBODY, 0, np.maximum(head, own)))
+    while (rising := (between != NOBODY) & (between != head[arc])).any():
+        between[rising] = head[between[rising]]
+    return np.bincount(arc, between == NOBODY, len(words)) > 0

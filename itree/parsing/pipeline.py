@@ -1,0 +1,85 @@
+"""All that parses with one run, and the file in which a run with split tags keeps it."""
+
+import hashlib
+import logging
+import shutil
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from itree.classes.lexicon import Entries, Lexicon
+from itree.classes.loglinear import LogLinear
+from itree.classes.text_classes import TextClasses
+from itree.classes.tree_run import TreeRun
+from itree.errors import InputError
+from itree.parsing.annotator import Annotator
+from itree.parsing.arcs import ArcWeights, Association
+from itree.parsing.calibration import Calibration
+from itree.parsing.contractions import Contractions
+from itree.parsing.drafting import Drafter
+from itree.parsing.grammar import Grammar
+from itree.parsing.lemmas import Edit, Lemmatiser
+from itree.parsing.model import GenerativeModel
+from itree.parsing.morphology import Analyser, Analyses
+from itree.parsing.relations import Relations
+from itree.parsing.rescoring import Rescorer
+from itree.parsing.revision import Reviser, Revision
+from itree.parsing.splitter import Splitter
+from itree.parsing.training import Trees
+from itree.parsing.word_factors import HeadWords, TagContext
+from itree.store.files import PARSER, SAMPLES, TAGGED, read_arrays, reading_run_file, result_file, write_arrays
+from itree.store.objects import as_arrays, from_arrays
+
+_PARTS = (
+    *(Analyser, Analyses, Annotator, ArcWeights, Association, Calibration, Contractions, Drafter, Edit, Entries),
+    *(GenerativeModel, Grammar, HeadWords, Lemmatiser, Lexicon, LogLinear, Relations, Rescorer, Reviser, Revision),
+    *(Splitter, TagContext, TextClasses),
+)
+_log = logging.getLogger(__name__)
+
+
+class Pipeline:
+    def __init__(self, run: TreeRun, unsplit: bool, generative: bool) -> None:
+        self.annotator = Annotator(Trees.of(run, unsplit), run.text, generative)
+        self.splitter = Splitter(run.treebank)
+
+    @classmethod
+    def stored(cls, folder: Path) -> Self | None:
+        if not _is_current(folder / PARSER, folder):
+            return None
+        with reading_run_file(folder / PARSER) as path:
+            return from_arrays(read_arrays(path), [cls, *_PARTS])
+
+
+def store_parser(run: TreeRun, folder: Path, earlier: Path) -> None:
+    """Into the `folder` that the run has just been written to. That of its `earlier` folder may still serve."""
+    if not run.settings["split_tags"] or any(sentence.fault for sentence in run.sentences):
+        return
+    if _is_current(earlier / PARSER, folder):
+        shutil.copyfile(earlier / PARSER, folder / PARSER)
+        return
+    try:
+        pipeline = Pipeline(run, unsplit=False, generative=run.settings["preset"] == "paper")
+    except InputError as error:  # its classes are still worth keeping
+        _log.warning(f"The run has no parser: {error}.")
+    else:
+        write_arrays(folder / PARSER, as_arrays(pipeline) | {"source": np.array(_source(folder))}, compressed=True)
+
+
+def _source(folder: Path) -> str:
+    """A digest of what a parser is made from: the run's trees and samples, and the code. Any other is made anew."""
+    package, digest = Path(__file__).parent.parent, hashlib.sha256()
+    code = sorted([*package.glob("parsing/*.py"), *package.glob("classes/*.py")])
+    for path in (result_file(folder, TAGGED), result_file(folder, SAMPLES), *code):
+        digest.update(path.read_bytes())
+    return digest.hexdigest()
+
+
+def _is_current(parser: Path, folder: Path) -> bool:
+    """A damaged one is not."""
+    try:
+        with reading_run_file(parser), parser.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
+            return str(arrays["source"]) == _source(folder)
+    except (InputError, FileNotFoundError):
+        return False

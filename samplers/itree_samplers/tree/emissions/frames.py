@@ -1,0 +1,51 @@
+"""With simultaneous children, a token also emits its frame: p(f | k) = (n_kf + a_f) / (n_k + Σa).
+
+It does so `frame_copies` times, each copy from a distribution of its own. One copy leaves the frame outweighed by where
+the word attaches. With none, frames have no effect.
+"""
+
+import numpy as np
+
+from itree_samplers.allocation import Draws
+from itree_samplers.hdp import log_rising
+from itree_samplers.jit import allocating
+from itree_samplers.tree.events import Events
+
+
+def with_frames(events: Events, node: np.ndarray, frames: np.ndarray, copies: int) -> Events:
+    """`frames` are in reading order. The prior is their overall distribution, with the weight of one token."""
+    _, numbers, counts = np.unique(frames, return_inverse=True, return_counts=True)
+    by_node = np.empty(len(node), np.uint32)
+    by_node[node] = numbers
+    return events._replace(frame=by_node, frame_prior=counts / counts.sum(), frame_copies=copies)
+
+
+@allocating
+def count_frames(events: Events, z: np.ndarray, slot_count: int) -> np.ndarray:
+    """n_kf, by frame and slot."""
+    counts = np.zeros((len(events.frame_prior), slot_count), np.int32)
+    for node in range(len(events.word)):
+        counts[events.frame[node], z[node]] += 1
+    return counts
+
+
+def log_frames(events: Events, z: np.ndarray, nodes: np.ndarray | slice = slice(None)) -> float:
+    """log p(frames | classes). With `nodes`, it is the part of the classes that they make up."""
+    if not events.frame_copies:
+        return 0.0
+    classes, size = z[:-1][nodes].astype(np.int64), len(events.frame_prior)
+    cells, counts = np.unique(classes * size + events.frame[nodes], return_counts=True)
+    once = log_rising(events.frame_prior[cells % size], counts) - log_rising(
+        events.frame_prior.sum(), np.bincount(classes)
+    )
+    return events.frame_copies * once
+
+
+def frame_draws(events: Events, nodes: np.ndarray) -> list[Draws]:
+    """The same as urns, with each node a unit."""
+    frames, unit = events.frame[nodes], np.arange(len(nodes))
+    urns = [
+        Draws(unit, frames, events.frame_prior[frames]),
+        Draws(unit, np.zeros_like(unit), events.frame_prior.sum(), -1),
+    ]
+    return urns * events.frame_copies
