@@ -17,7 +17,7 @@ from itree import Parser, Treebank, read_treebank
 from itree.data.files import as_paths
 from itree.data.treebank import DEPREL, FEATS, LEMMA, UPOS, XPOS, sentence_starts
 from itree.parsing.decoding import crossing
-from itree.parsing.training import Words
+from itree.parsing.words import Words
 from itree.store.files import SAMPLES, read_arrays, write_arrays
 
 RESAMPLES = 2000
@@ -163,7 +163,7 @@ def calibration_errors(run: Path, gold: Treebank, column: str) -> list[str]:
 
 
 def calibration(run: Path) -> None:
-    """The treebanks that `compare` leaves out. Of Icelandic, the first 5,000 sentences train, and the last 1,000 test."""
+    """The other treebanks. Of Icelandic, the first 5,000 sentences train, and the last 1,000 test."""
     print_header("Treebank", "Attachment", "Calibration error of heads", "Of tags")
     icelandic = _blocks(data_path("treebanks/UD_Icelandic-IcePaHC/is_icepahc-prerelease-train.conllu.gz"))
     parts = _saved(run / "train.conllu", icelandic[:5000]), _saved(run / "test.conllu", icelandic[-1000:])
@@ -227,7 +227,7 @@ def table2(run: Path) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (ewt, ewt_upos, wsj, german, udpipe, table2)}
+    parts = {part.__name__: part for part in (ewt, wsj, german, latin, udpipe, calibration, text, table2)}
     print_header(
         "Treebank",
         "Split",
@@ -236,6 +236,8 @@ if __name__ == "__main__":
         "Gain (95% interval)",
         "Generative, unsplit",
         "Generative, split",
+        "Calibration error of heads",
+        "Of tags",
         "Sentences a second",
         "Splitting",
     )

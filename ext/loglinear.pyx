@@ -1,4 +1,4 @@
-# cython: boundscheck=False, wraparound=False, cdivision=True
+# cython: boundscheck=False, wraparound=False, cdivision=True, initializedcheck=False
 """A log-linear model with hashed features, for row r of a group and class c, which has the parts j:
 
     p(r, c | group) ∝ exp(offset_r + offset_c + Σ_j Σ_t w[hash(t, the atoms of row r in template t) + j])
@@ -31,6 +31,12 @@ cdef inline void add_weights(
     const float* weights, const uint32_t* places, Py_ssize_t features, Py_ssize_t parts, float* scores
 ) noexcept nogil:
     cdef Py_ssize_t t, c
+    cdef float total = 0
+    if parts == 1:  # the usual case, whose reads can then all be under way at once
+        for t in range(features):
+            total += weights[places[t]]
+        scores[0] = total
+        return
     for c in range(parts):
         scores[c] = 0
     for t in range(features):
@@ -43,9 +49,10 @@ def scores(const float[::1] weights, const int32_t[:, ::1] atoms, const int32_t[
     cdef float[:, ::1] result = np.empty((atoms.shape[0], parts), np.float32)
     cdef uint32_t[::1] places = np.empty(templates.shape[0], np.uint32)
     cdef Py_ssize_t row
-    for row in range(atoms.shape[0]):
-        find_features(&atoms[row, 0], templates, weights.shape[0] - parts - 1, &places[0])
-        add_weights(&weights[0], &places[0], templates.shape[0], parts, &result[row, 0])
+    with nogil:
+        for row in range(atoms.shape[0]):
+            find_features(&atoms[row, 0], templates, weights.shape[0] - parts - 1, &places[0])
+            add_weights(&weights[0], &places[0], templates.shape[0], parts, &result[row, 0])
     return np.asarray(result)
 
 

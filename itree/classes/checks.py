@@ -1,4 +1,4 @@
-"""Finds doubtful annotation: where a classifier that never saw a sentence prefers another tag, head, relation or feature."""
+"""Finds doubtful annotation: where a classifier that never saw the sentence would have chosen otherwise."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -38,10 +38,11 @@ _FEATURE_TEMPLATES = f"""{BY_SPELLING} tag other word+tag word+other word+relati
     tag+relation relation+first_child_word relation+head_features head_features+tag previous_features+tag
     next_features+tag first_child_features+first_child_relation last_child_features+last_child_relation
     tag+relations_below word+head_relation"""
-_HEAD_TEMPLATES = """crossed crossed+relation relation+new_tag+new_side relation+new_distance relation+tag+new_tag+new_distance
-    relation+new_relation+new_side relation+new_word word+new_word word+new_tag+new_side word+new_relation+new_side
-    relation+new_tag+gap+new_side tag+new_tag+new_side+crossed first_child_word+new_word first_child_word+new_tag+relation
-    relation+other+new_other relation+features+new_features word+new_distance word+new_side+crossed+new_own_side
+_HEAD_TEMPLATES = """crossed crossed+relation relation+new_tag+new_side relation+new_distance
+    relation+tag+new_tag+new_distance relation+new_relation+new_side relation+new_word word+new_word
+    word+new_tag+new_side word+new_relation+new_side relation+new_tag+gap+new_side tag+new_tag+new_side+crossed
+    first_child_word+new_word first_child_word+new_tag+relation relation+other+new_other
+    relation+features+new_features word+new_distance word+new_side+crossed+new_own_side
     relation+new_side+new_first_child_relation+is_edge relation+new_side+is_edge word+is_edge+new_relation
     relation+tag+new_tag+new_next_tag+previous_tag relation+tag+new_tag+new_previous_tag+next_tag"""
 _FOLDS, _REACH, _MOST_WORDS_SHOWN = 5, 8, 80
@@ -236,7 +237,7 @@ class _Checker:
 def _deliberateness(names: list[str], given: np.ndarray, suggested: np.ndarray) -> np.ndarray:
     """The log of how much rarer each given value is than the suggested one. Of features, the rarest one counts.
 
-    Nobody writes `reparandum` or `Typo=Yes` by accident. A value that occurs only once may be misspelt, and is not excused.
+    Nobody writes `reparandum` or `Typo=Yes` by accident. But a value that occurs only once may be misspelt.
     """
     sizes, uses = np.bincount(given), Counter[str]()
     for name, size in zip(names, sizes.tolist(), strict=True):

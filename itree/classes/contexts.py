@@ -13,12 +13,12 @@ from itree.data.treebank import number_values
 
 NOBODY = -1  # as an index, it finds the last entry of a padded atom
 # A word's tag from the words alone.
-BY_SPELLING = """shape shape+first word form suffix1 suffix2 suffix3 suffix4 suffix5 prefix1 prefix3 prefix5 suffix2+shape
-    previous_word next_word previous_word+word word+next_word previous_suffix2 next_suffix2 previous_suffix3
-    next_suffix3 previous_shape+shape+next_shape second_previous_word second_next_word previous_word+suffix2
-    suffix2+next_word previous_suffix2+suffix2 suffix2+next_suffix2
-    text0 text1 text2 text3 text0+suffix2 text1+shape previous_text0 next_text0 previous_text2 next_text2
-    previous_text1+text1 text1+next_text1 previous_text0+suffix2 previous_text0+next_text0"""
+BY_SPELLING = """shape shape+first word form suffix1 suffix2 suffix3 suffix4 suffix5 prefix1 prefix3 prefix5
+    suffix2+shape previous_word next_word previous_word+word word+next_word previous_suffix2 next_suffix2
+    previous_suffix3 next_suffix3 previous_shape+shape+next_shape second_previous_word second_next_word
+    previous_word+suffix2 suffix2+next_word previous_suffix2+suffix2 suffix2+next_suffix2 text0 text1 text2 text3
+    text0+suffix2 text1+shape previous_text0 next_text0 previous_text2 next_text2 previous_text1+text1
+    text1+next_text1 previous_text0+suffix2 previous_text0+next_text0"""
 
 
 def spelling_atoms(words: Sequence[str], text: TextClasses | None = None) -> dict[str, np.ndarray]:
@@ -81,7 +81,7 @@ class Relatives(NamedTuple):
 
 
 class Lazy(Mapping[str, np.ndarray]):
-    """Atoms, with those of other words, named like `previous_word` or `head_next_tag`. These are made when asked for."""
+    """Atoms, with those of other words, named like `previous_word` or `head_next_tag`. Each is made on demand."""
 
     def __init__(self, own: Atoms, others: Mapping[str, np.ndarray], theirs: Atoms | None = None) -> None:
         """The `others` are rows of `theirs`, if that is not the same as `own`."""
@@ -129,7 +129,7 @@ def distance_band(offset: np.ndarray) -> np.ndarray:
 
 
 def words_between(head: np.ndarray, child: np.ndarray, new: np.ndarray, start: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Of those between each child and its `new` head, up to 2: how many have a `head` outside, and how many the new one.
+    """Of the words between each child and its `new` head, up to 2: those with a `head` outside, and with the new.
 
     `start` has the first word of each word's sentence. The root stands before it.
     """

@@ -91,9 +91,9 @@ def _code(text: str) -> int:
     return zlib.crc32(text.encode(errors="replace")) >> 1
 
 
-def codes(texts: Iterable[str], view: Callable[[str], str] = str) -> np.ndarray:
+def codes(texts: Iterable[str], view: Callable[[str], str] | None = None) -> np.ndarray:
     """An atom from some view of each text."""
-    return np.array([_code(view(text)) for text in texts], np.int32)
+    return np.fromiter(map(_code, map(view, texts) if view else texts), np.int32)
 
 
 class Rows(Mapping[str, np.ndarray]):

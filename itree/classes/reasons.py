@@ -25,7 +25,7 @@ _GROUPS = {
     "upos": _TAG_GROUPS,
     "xpos": _TAG_GROUPS,
     "feats": "form+tag form+deprel xpos form+xpos ending+tag tag+deprel tag+deprel+head_feats tag+first_child",
-    "deprel": "form form+tag form+head_tag tag+head_tag+side form+head_form tag+head_form+side tag+first_child+head_tag",
+    "deprel": "form form+tag form+head_tag tag+head_tag+side form+head_form tag+head_form tag+first_child+head_tag",
 }
 
 
@@ -93,7 +93,8 @@ def head_reasons(
 
     def described(row: int) -> str:
         arc = places[0] if head[row] == NOBODY else f"to {tags[tag[head[row]]]} {places[place[row]]}"
-        return f"{arc}{', across another arc,' * int(crosses[row])} in {real[key[row]] - is_real[row]:,} of {possible[key[row]] - 1:,} chances"
+        across = ", across another arc," if crosses[row] else ""
+        return f"{arc}{across} in {real[key[row]] - is_real[row]:,} of {possible[key[row]] - 1:,} chances"
 
     return [
         f"Elsewhere, {kinds[kind[child[a]]]} attaches {described(b)}, and {described(a)}."

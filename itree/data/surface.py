@@ -28,8 +28,9 @@ def _rows(treebank: Treebank, sentence: Sentence) -> Iterator[tuple[list[str], l
         while line and _EMPTY_NODE.match(treebank.lines[line - 1]):
             line -= 1
         above = treebank.lines[line - 1].split("\t") if line else [""]
-        span = regex.fullmatch(rf"{word - sentence.start + 1}-(\d+)", above[ID]) if len(above) > MISC else None
-        end = min(max(sentence.start + int(span[1]), word + 1), sentence.stop) if span else word + 1
+        first, _, last = above[ID].partition("-")
+        is_span = len(above) > MISC and last.isdecimal() and first == str(word - sentence.start + 1)
+        end = min(max(sentence.start + int(last), word + 1), sentence.stop) if is_span else word + 1
         words = [treebank.lines[at].split("\t") for at in treebank.word_lines[word:end]]
         yield above if len(words) > 1 else words[0], words
         word = end

@@ -13,7 +13,8 @@ from itree.parsing.lemmas import Lemmatiser
 from itree.parsing.model import TooLong
 from itree.parsing.morphology import Analyser, Analyses, likeliest
 from itree.parsing.revision import Revision
-from itree.parsing.training import Trees, Words
+from itree.parsing.training import Trees
+from itree.parsing.words import Words
 
 FOLDS, _STRETCHES = 5, 20  # a fold has whole stretches of the treebank, as new text comes from other documents
 _ENOUGH_HELD_OUT = 25_000  # words

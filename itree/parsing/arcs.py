@@ -65,7 +65,7 @@ class ArcWeights:
     def weights(
         self, head: np.ndarray, child: np.ndarray, tags: np.ndarray, lemmas: np.ndarray, marks: np.ndarray
     ) -> np.ndarray:
-        """For arcs between these words, with a row of both their `tags`: as a first child on a side, and a later one."""
+        """For arcs between these words, which have two rows of `tags`: as a first child, and as a later one."""
         side, (head_tag, tag) = (child > head).astype(int), tags
         towards = side * self._size + head_tag
         by_words = self._pairs(towards * self._size + tag, lemmas[head], lemmas[child]) ** _WORD_PAIR_POWER

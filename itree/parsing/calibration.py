@@ -3,17 +3,16 @@
 import numpy as np
 from scipy.special import expit, logit
 
-from itree.parsing.training import Words
+from itree.parsing.words import Words
 
 
 def signs(probabilities: np.ndarray, words: Words, is_unknown: np.ndarray) -> np.ndarray:
     """What tells whether a choice is right: its probability, and how strange its word and its sentence are."""
     odds, sentence = logit(probabilities.clip(1e-3, 1 - 1e-4)), words.first.cumsum() - 1
-    lengths = np.bincount(sentence)
-    doubt, strange = ((np.bincount(sentence, each) / lengths)[sentence] for each in (1 - probabilities, is_unknown))
-    return np.column_stack(
-        [odds, odds.clip(0, 3), is_unknown, odds * is_unknown, doubt, strange, np.log(lengths)[sentence]]
-    )
+    lengths = np.bincount(sentence)[sentence]
+    doubt, strange = (np.bincount(sentence, each)[sentence] / lengths for each in (1 - probabilities, is_unknown))
+    of_sentence = doubt, strange, np.log(lengths)
+    return np.column_stack([odds, odds.clip(0, 3), is_unknown, odds * is_unknown, *of_sentence])
 
 
 class Calibration:

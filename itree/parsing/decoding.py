@@ -9,7 +9,7 @@ from ufal.chu_liu_edmonds import chu_liu_edmonds
 from itree._chart import best_projective_tree
 from itree.classes.contexts import NOBODY, Relatives
 from itree.classes.lexicon import ranges
-from itree.parsing.training import Words
+from itree.parsing.words import Words
 
 CANDIDATES = 6  # analyses of a word, and heads
 
@@ -79,3 +79,13 @@ def crossing(words: Words, heads: np.ndarray) -> np.ndarray:
     while (rising := (between != NOBODY) & (between != head[arc])).any():
         between[rising] = head[between[rising]]
     return np.bincount(arc, between == NOBODY, len(words)) > 0
+
+
+def lifted(words: Words, heads: np.ndarray) -> np.ndarray:
+    """Projective trees: each sentence's shortest crossing arc moves up to its head's head, until none is left."""
+    heads, start = heads.copy(), words.bounds()[0]
+    while len(rows := np.flatnonzero(crossing(words, heads))):
+        rows = rows[np.lexsort((np.abs(rows - start[rows] + 1 - heads[rows]), start[rows]))]
+        shortest = rows[np.diff(start[rows], prepend=-1) > 0]
+        heads[shortest] = heads[start[shortest] + heads[shortest] - 1]
+    return heads

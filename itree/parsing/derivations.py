@@ -1,4 +1,4 @@
-"""The training trees as the parser counts them: head-outward events, whether or not a tree is projective."""
+"""The training trees as the parser counts them: head-outward events."""
 
 from typing import NamedTuple
 

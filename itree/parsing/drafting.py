@@ -12,7 +12,8 @@ from itree.parsing.model import GenerativeModel
 from itree.parsing.morphology import Analyser, Analyses, likeliest
 from itree.parsing.relations import Relations
 from itree.parsing.rescoring import Rescorer
-from itree.parsing.training import Trees, Words
+from itree.parsing.training import Trees
+from itree.parsing.words import Words
 
 # The weight of the rescorer's log probability of a head, against the rest for the grammar's.
 RESCORER_WEIGHT = 0.5

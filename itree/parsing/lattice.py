@@ -1,4 +1,4 @@
-"""Sentences made ready for the chart: their candidate tags and arcs, and all weights that do not depend on subclasses."""
+"""Sentences made ready for the chart: their candidate tags and arcs, and the weights that all grammars share."""
 
 from dataclasses import dataclass, replace
 from typing import NamedTuple

@@ -9,13 +9,14 @@ import numpy as np
 
 from itree.classes.loglinear import Atoms, LogLinear, Rows, best_of_groups, codes
 from itree.parsing.morphology import Analyses
-from itree.parsing.training import Trees, Words
+from itree.parsing.training import Trees
+from itree.parsing.words import Words
 
-_TEMPLATES = """edit edit+tag edit+analysis edit+kind edit+suffix1+tag edit+suffix2 edit+suffix2+analysis edit+suffix3+tag
-    edit+suffix4 edit+suffix5 edit+prefix3 edit+shape+first edit+text0 edit+word casing+tag+shape+first casing+text1
-    attested attested+tag attested+edit in_text in_text+tag lemma_end2+tag lemma_end3+tag lemma_end4+tag lemma_end5+tag
-    lemma_end2+analysis"""
-_LONGEST_ENDING, _MOST_EDITS, _MOST_TYPES = 4, 30, 40_000
+_TEMPLATES = """edit edit+tag edit+analysis edit+kind edit+suffix1+tag edit+suffix2 edit+suffix2+analysis
+    edit+suffix3+tag edit+suffix4 edit+suffix5 edit+prefix3 edit+shape+first edit+text0 edit+word
+    casing+tag+shape+first casing+text1 attested attested+tag attested+edit in_text in_text+tag lemma_end2+tag
+    lemma_end3+tag lemma_end4+tag lemma_end5+tag lemma_end2+analysis"""
+_LONGEST_ENDING, _MOST_EDITS, _MOST_TYPES = 4, 12, 40_000
 LOWER, CAPITALISED, AS_WRITTEN = range(3)
 
 
@@ -96,9 +97,14 @@ class Lemmatiser:
         """The commonest edits of the words with its ending, the longest ending first."""
         lower = form.lower()
         endings = (lower[len(lower) - size :] for size in range(_LONGEST_ENDING, -1, -1))
-        numbers = dict.fromkeys(number for ending in endings for number in self._by_ending.get(ending, ()))
-        fitting = (self._edits[number] for number in numbers if self._edits[number].fits(lower))
-        return list(dict.fromkeys([*_UNCHANGED, *fitting]))[:_MOST_EDITS]
+        found = dict.fromkeys(_UNCHANGED)
+        for ending in endings:
+            for edit in map(self._edits.__getitem__, self._by_ending.get(ending, ())):
+                if edit.fits(lower):
+                    found[edit] = None
+                if len(found) == _MOST_EDITS:
+                    return list(found)
+        return list(found)
 
     def _atoms(self, words: Words, analyses: np.ndarray, choices: Sequence[list[Edit]]) -> tuple[Atoms, np.ndarray]:
         owner, edits = (

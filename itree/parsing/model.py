@@ -13,8 +13,9 @@ from itree.parsing.arcs import ArcWeights
 from itree.parsing.derivations import derivations
 from itree.parsing.grammar import Grammar, number_classes
 from itree.parsing.lattice import Lattice
-from itree.parsing.training import Trees, Words
+from itree.parsing.training import Trees
 from itree.parsing.word_factors import HeadWords, TagContext, lemma_numbers
+from itree.parsing.words import Words
 
 # A tag is a candidate if the bigram tagger finds it at least this likely, relative to the word's best.
 TAG_THRESHOLD = 0.02
@@ -49,7 +50,7 @@ class GenerativeModel:
         """Its tags are those that these trees have, numbered anew: `self.tags` has each one's number in the run."""
         first, self._tag_count = trees.words.first, tag_count
         self.tags, tags = np.unique(np.append(0, trees.tags), return_inverse=True)
-        tags, events = tags[1:], derivations(first, trees.heads)
+        tags, events = tags[1:], derivations(first, trees.projective_heads)
         self.entries = entries = Entries(trees.words.forms.tolist(), first, text)
         self._lemmas = lemma_numbers(entries)
         lemmas = self._lemmas[entries.word_of]

@@ -13,7 +13,8 @@ from itree.classes.contexts import BY_SPELLING, NOBODY, Relatives, word_atoms
 from itree.classes.loglinear import LogLinear, Rows, codes
 from itree.data.treebank import features_of
 from itree.parsing.decoding import CANDIDATES, Choices
-from itree.parsing.training import Trees, Words
+from itree.parsing.training import Trees
+from itree.parsing.words import Words
 
 _MOST_PARTS, _AGREEING, _READINGS = 160, 3, 4
 

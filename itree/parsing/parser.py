@@ -32,7 +32,7 @@ from itree.parsing.annotator import BLOCK, Annotation
 from itree.parsing.model import TooLong
 from itree.parsing.pipeline import Pipeline
 from itree.parsing.raw_text import read_raw, split_texts, warn_if_untokenised
-from itree.parsing.training import Words
+from itree.parsing.words import Words
 from itree.progress import showing_progress, tracked
 from itree.store.manifest import read_manifest
 from itree.store.migrations import FORMAT

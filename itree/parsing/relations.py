@@ -9,22 +9,21 @@ from itree.classes.contexts import Relatives, tree_atoms
 from itree.classes.loglinear import Atoms, LogLinear, Rows
 from itree.data.treebank import number_values
 from itree.parsing.morphology import Analyses
-from itree.parsing.training import Trees, Words
+from itree.parsing.training import Trees
+from itree.parsing.words import Words
 
 _TEMPLATES = """tag+side word+side suffix2+side suffix3+tag shape+tag tag+head_tag+side tag+head_tag+distance
-    word+head_tag+side tag+head_word+side word+head_word
-    tag+head_tag+grandparent_tag+side tag+side+head_suffix2 suffix2+head_suffix2+side
-    tag+side+first_child_tag+head_tag tag+side+first_child_word first_child_word+head_tag+side
-    first_child_word+head_word
-    first_child_word+word first_child_suffix2+suffix2+side tag+second_child_word+side
-    tag+first_child_tag+second_child_tag+side tag+last_child_tag+last_child_side+side tag+last_child_word+side
-    tag+tags_below+side tag+tags_below+head_tag+side tag+side+head_tags_below word+head_tags_below
-    tag+side+left_sibling_tag+left_sibling_side+head_tag tag+side+right_sibling_tag+right_sibling_side+head_tag
-    tag+side+left_sibling_word tag+side+right_sibling_word tag+side+right_sibling_word+head_tag
-    tag+side+first_sibling_word+head_tag
+    word+head_tag+side tag+head_word+side word+head_word tag+head_tag+grandparent_tag+side tag+side+head_suffix2
+    suffix2+head_suffix2+side tag+side+first_child_tag+head_tag tag+side+first_child_word
+    first_child_word+head_tag+side first_child_word+head_word first_child_word+word first_child_suffix2+suffix2+side
+    tag+second_child_word+side tag+first_child_tag+second_child_tag+side tag+last_child_tag+last_child_side+side
+    tag+last_child_word+side tag+tags_below+side tag+tags_below+head_tag+side tag+side+head_tags_below
+    word+head_tags_below tag+side+left_sibling_tag+left_sibling_side+head_tag
+    tag+side+right_sibling_tag+right_sibling_side+head_tag tag+side+left_sibling_word tag+side+right_sibling_word
+    tag+side+right_sibling_word+head_tag tag+side+first_sibling_word+head_tag
     tag+side+left_sibling_tag+right_sibling_tag word+side+right_sibling_tag tag+side+previous_tag+next_tag
-    tag+previous_word+side tag+next_word+side word+next_tag word+previous_tag
-    analysis+head_tag+side tag+inflection+head_kind kind+head_kind+side agreement+tag+head_tag inflection+head_word
+    tag+previous_word+side tag+next_word+side word+next_tag word+previous_tag analysis+head_tag+side
+    tag+inflection+head_kind kind+head_kind+side agreement+tag+head_tag inflection+head_word
     inflection+first_child_tag+head_tag agreement+inflection+head_tag+side feature0+head_tag feature1+head_tag
     text0+side text2+head_tag+side text1+head_text1+side tag+side+head_text2 first_child_text1+side+tag"""
 # A head has at most one child in each of these groups: in UD, and in the Penn, Stanford and TIGER schemes.

@@ -1,4 +1,4 @@
-"""A discriminative second opinion on each word's head. Unlike the grammar, it sees agreement and allows crossing arcs."""
+"""A second opinion on each word's head. Unlike the grammar, it sees agreement and allows crossing arcs."""
 
 import numpy as np
 
@@ -8,7 +8,8 @@ from itree.classes.loglinear import Atoms, LogLinear, Rows
 from itree.data.treebank import is_punctuation
 from itree.parsing.decoding import Choices
 from itree.parsing.morphology import Analyses
-from itree.parsing.training import Trees, Words
+from itree.parsing.training import Trees
+from itree.parsing.words import Words
 
 _TEMPLATES = """distance+tag side+head_tag+tag distance+head_tag+tag side+head_word+tag side+head_tag+word
     side+head_word+word distance+word distance+head_word side+head_suffix2+suffix2 side+head_tag+tag+suffix2
@@ -21,12 +22,12 @@ _TEMPLATES = """distance+tag side+head_tag+tag distance+head_tag+tag side+head_w
     side+head_tag+tag+like_heads side+head_tag+tag+like_words side+head_tag+tag+clauses side+head_tag+word+clauses
     side+head_tag+tag+marks+clauses+like_heads side+head_tag+tag+head_clauses_before side+head_shape+shape+distance
     side+head_tag+tag+marker side+head_word+marker+tag side+head_tag+tag+marker+head_marker
-    side+head_tag+tag+head_marker side+head_upos+upos+distance side+marks+clauses+like_heads
-    agreement+head_tag+tag agreement+side+head_tag+tag+like_heads agreement+distance agreement+head_kind+kind
-    side+head_kind+kind side+head_tag+tag+inflection side+head_tag+head_inflection+tag agreement+tag+inflection+head_tag
-    side+head_kind+tag+marks+clauses side+head_kind+word
-    harmony+head_tag+tag harmony+distance+tag harmony+kind+head_tag+side harmony+tag+head_tag+marks rhyme+head_tag+tag+harmony
-    side+head_text0+text0 distance+head_text0+text0 side+head_text2+tag side+head_tag+text2 side+head_text1+text1
+    side+head_tag+tag+head_marker side+head_upos+upos+distance side+marks+clauses+like_heads agreement+head_tag+tag
+    agreement+side+head_tag+tag+like_heads agreement+distance agreement+head_kind+kind side+head_kind+kind
+    side+head_tag+tag+inflection side+head_tag+head_inflection+tag agreement+tag+inflection+head_tag
+    side+head_kind+tag+marks+clauses side+head_kind+word harmony+head_tag+tag harmony+distance+tag
+    harmony+kind+head_tag+side harmony+tag+head_tag+marks rhyme+head_tag+tag+harmony side+head_text0+text0
+    distance+head_text0+text0 side+head_text2+tag side+head_tag+text2 side+head_text1+text1
     side+head_text1+marker+tag"""
 _NEAR, _FAR_CANDIDATES = 4, 5  # training sees the near words, and about so many others
 _MARKER_SHARE, _MARKER_REACH, _CLAUSE_SHARE = 0.5, 5, 0.1

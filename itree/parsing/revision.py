@@ -12,26 +12,30 @@ from itree.classes.loglinear import Atoms, LogLinear, Rows, codes
 from itree.parsing.decoding import CANDIDATES, Choices
 from itree.parsing.drafting import Draft
 from itree.parsing.morphology import Analyses
-from itree.parsing.training import Trees, Words
+from itree.parsing.training import Trees
+from itree.parsing.words import Words
 
-_ANALYSIS_TEMPLATES = """score rank new_tag+tag new_analysis new_inflection+relation new_kind+relation new_tag+relation+head_tag
-    new_inflection+first_child_word new_inflection+previous_word new_tag+tags_below new_kind+relations_below
-    new_kind+first_child_word new_tag+previous_tag new_tag+next_tag new_analysis+previous_analysis
-    new_analysis+next_analysis with_head+relation with_head+new_tag+head_tag with_first_child+first_child_relation
-    with_second_child+second_child_relation with_last_child+last_child_relation with_previous+new_tag+previous_tag
-    with_next+new_tag+next_tag with_second_previous+new_tag+second_previous_tag with_second_next+new_tag+second_next_tag
-    with_left_sibling+relation+left_sibling_relation with_right_sibling+relation+right_sibling_relation
-    new_inflection+head_relation+relation new_inflection+new_tag+head_kind+side new_inflection+head_word"""
+_ANALYSIS_TEMPLATES = """score rank new_tag+tag new_analysis new_inflection+relation new_kind+relation
+    new_tag+relation+head_tag new_inflection+first_child_word new_inflection+previous_word new_tag+tags_below
+    new_kind+relations_below new_kind+first_child_word new_tag+previous_tag new_tag+next_tag
+    new_analysis+previous_analysis new_analysis+next_analysis with_head+relation with_head+new_tag+head_tag
+    with_first_child+first_child_relation with_second_child+second_child_relation with_last_child+last_child_relation
+    with_previous+new_tag+previous_tag with_next+new_tag+next_tag with_second_previous+new_tag+second_previous_tag
+    with_second_next+new_tag+second_next_tag with_left_sibling+relation+left_sibling_relation
+    with_right_sibling+relation+right_sibling_relation new_inflection+head_relation+relation
+    new_inflection+new_tag+head_kind+side new_inflection+head_word"""
 _HEAD_TEMPLATES = """by_grammar by_rescorer by_grammar+by_rescorer is_drafted+rank by_grammar+tag by_rescorer+tag
     by_rescorer+unknown by_grammar+unknown crossed crossed+by_rescorer crossed+tag+new_tag crossed+agreement+tag
     kinship+tag+new_tag kinship+relation kinship+relation+new_relation relation+new_relation+new_side
-    relation+new_tag+has_like tag+new_relation+new_side agreement+tag+new_tag+is_drafted agreement+relation+new_relation
-    relation+new_relations_below first_child_word+new_tag+new_side first_child_word+new_word relation+new_word
+    relation+new_tag+has_like tag+new_relation+new_side agreement+tag+new_tag+is_drafted
+    agreement+relation+new_relation relation+new_relations_below first_child_word+new_tag+new_side
+    first_child_word+new_word relation+new_word
     first_child_relation+first_child_tag+new_tag+new_first_child_tag+new_side tag+relations_below+new_tag+new_side
     new_distance+tag+new_tag new_distance+crossed new_distance+relation tag+new_tag+new_head_tag+new_side+new_own_side
     kind+new_kind+new_side+first_child_relation gap+new_side+tag gap+relation+new_tag word+new_relation+new_side
     word+kinship first_child_word+new_text1 text1+new_text1 inflection+new_tag+has_like harmony+tag+new_tag+is_drafted
-    harmony+crossed+tag harmony+relation"""
+    harmony+crossed+tag harmony+relation harmony+drafted_harmony+tag harmony+best_harmony+tag+new_tag
+    harmony+rhyme+kind+new_tag harmony+drafted_harmony+relation+head_tag+new_tag harmony+new_relations_below+tag"""
 
 
 def _band(log_probabilities: np.ndarray) -> np.ndarray:
@@ -97,6 +101,7 @@ def head_candidates(analyses: Analyses, words: Words, draft: Draft, options: Cho
     relation = atoms["relation"].astype(np.int64)
     pairs, counts = np.unique(head << 32 | relation, return_counts=True)
     place = np.searchsorted(pairs, wanted := new << 32 | relation[own]).clip(0, len(pairs) - 1)
+    harmony = analyses.harmony(options, new, own)
     crossed, gap = words_between(head, own, new, start)
     more = {
         "by_grammar": _band(draft.by_grammar),
@@ -106,7 +111,10 @@ def head_candidates(analyses: Analyses, words: Words, draft: Draft, options: Cho
         "kinship": np.select(kin, range(len(kin)), -1),
         "has_like": counts[place] * (pairs[place] == wanted) > kin[0],
         "agreement": analyses.agreement(chosen[own], chosen[new]) * ~is_root,
-        "harmony": analyses.harmony(options, new, own),
+        "harmony": harmony,
+        "drafted_harmony": analyses.harmony(options, head, np.arange(len(words)))[own],
+        "best_harmony": harmony.reshape(-1, CANDIDATES).max(1)[own],
+        "rhyme": atoms["suffix1"][own] == of(atoms["suffix1"], new),
         "unknown": 2 * draft.is_unknown[own] + draft.is_unknown[new] * ~is_root,
         "crossed": crossed,
         "gap": gap,

@@ -18,8 +18,7 @@ _OFFSETS = range(-3, 5)
 _TEMPLATES = """c0 c1 c0+c1 c-1+c0 c1+c2 c-1+c0+c1 c0+c1+c2 c-2+c-1+c0+c1 c0+c1+c2+c3 c1+c2+c3+c4 c-3+c-2+c-1+c0+c1
     k0+k1 k-1+k0+k1+k2 k-2+k-1+k0+k1+k2+k3 k-1+c0+k1+k2 k0+c1+k2+k3 k-3+k-2+k-1+c0+k1+k2+k3 run+c1 run+c1+k2 c0+coming
     run+coming earlier_run+c0+c1 earlier_run+c0+k1+k2 c0+c1+later k0+k1+k2+later chunk_kind+k0+k1 chunk_kind+c0+c1
-    run+later earlier_run+run+coming run+coming+later known+coming known+whole_known+c1+c2
-    known+whole_known+coming"""
+    run+later earlier_run+run+coming run+coming+later known+coming known+whole_known+c1+c2 known+whole_known+coming"""
 _RUN = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}]|[\p{L}\p{M}]+|\d+|.", regex.DOTALL)
 _CHUNK_KIND = regex.compile(r"://|www\.|@|\.(?:com|org|net|edu|gov|html?|docx?|xlsx?|pdf)\b|\d[/:.,-]\d")
 _GOES_ON = regex.compile(r"\p{L}\.(?= [\p{Ll}\d])")  # if the stop is part of its word

@@ -5,57 +5,20 @@ from typing import Any, Self
 
 import numpy as np
 
-from itree.classes.contexts import spelling_atoms
-from itree.classes.loglinear import Atoms
 from itree.classes.missing_tags import completed_tags
-from itree.classes.text_classes import TextClasses
 from itree.classes.tree_run import TreeRun
 from itree.data.treebank import DEPREL, FEATS, LEMMA, TAG_COLUMNS, number_values, sentence_starts
+from itree.parsing.decoding import lifted
+from itree.parsing.words import Words
 
 MOST_GRAMMARS = 4  # one a chain; more take longer, and gain nothing
-
-
-@dataclass(frozen=True)
-class Words:
-    """Of one or more sentences."""
-
-    forms: np.ndarray
-    atoms: Atoms  # of their spelling, and `first`, which marks those that start a sentence
-
-    @classmethod
-    def of(cls, forms: list[str], first: np.ndarray, text: TextClasses | None) -> Self:
-        return cls(np.array(forms, object), spelling_atoms(forms, text) | {"first": first})
-
-    def __len__(self) -> int:
-        return len(self.forms)
-
-    def __getitem__(self, rows: Any) -> "Words":
-        return Words(self.forms[rows], {name: values[rows] for name, values in self.atoms.items()})
-
-    @property
-    def first(self) -> np.ndarray:
-        return self.atoms["first"]
-
-    def starts(self) -> np.ndarray:
-        """Of the sentences, and then the end of the last."""
-        return np.append(np.flatnonzero(self.first), len(self))
-
-    def bounds(self) -> tuple[np.ndarray, np.ndarray]:
-        """The start and the end of each word's sentence."""
-        starts, sentence = self.starts(), self.first.cumsum() - 1
-        return starts[sentence], starts[sentence + 1]
-
-    def blocks(self, size: int) -> list[slice]:
-        """Whole sentences, of about so many words together."""
-        starts = self.starts()
-        ends = np.unique(starts[np.searchsorted(starts, [*range(size, len(self), size), len(self)])]).tolist()
-        return list(map(slice, [0, *ends], ends))
 
 
 @dataclass(frozen=True)
 class Trees:
     words: Words
     heads: np.ndarray  # from 1 within the sentence; 0 is the root
+    projective_heads: np.ndarray  # for the grammar, which can make no others
     tags: np.ndarray  # those of the grammar, from 1
     subclasses: np.ndarray  # (words, chains, samples)
     labels: np.ndarray  # as in tagged.conllu
@@ -79,9 +42,12 @@ class Trees:
                 tags[name] = np.array(
                     run.split_tags if name == split else completed_tags(treebank, run.sentences, name)
                 )
+        words = Words.of(run.trained(treebank.words), sentence_starts(run.sentences), run.text)
+        heads = np.array(run.trained(treebank.heads))
         return cls(
-            Words.of(run.trained(treebank.words), sentence_starts(run.sentences), run.text),
-            np.array(run.trained(treebank.heads)),
+            words,
+            heads,
+            lifted(words, heads),
             1 + number_values(run.split_tags if split else run.trained(run.labels))[1],
             run.samples[: MOST_GRAMMARS if split and not unsplit else 0].transpose(2, 0, 1),
             column(run.labels),

@@ -16,7 +16,7 @@ from itree.parsing.decoding import crossing
 from itree.parsing.lemmas import Edit
 from itree.parsing.pipeline import Pipeline
 from itree.parsing.splitter import Splitter
-from itree.parsing.training import Words
+from itree.parsing.words import Words
 from itree.store.files import json_array, read_arrays, write_arrays
 from itree_samplers import InfiniteTree
 from itree_samplers.tree.cli import main as sample

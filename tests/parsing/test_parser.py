@@ -14,7 +14,7 @@ from itree import Parser, attachment_scores, read_treebank
 from itree.commands import main as itree
 from itree.parsing import model as parsing_model
 from itree.parsing.decoding import CANDIDATES, Choices, all_pairs, best_trees, crossing
-from itree.parsing.training import Words
+from itree.parsing.words import Words
 from itree_samplers import InfiniteTree
 
 TEXT = "the old sailor found a wombat near Oslo .\nsang\n"
