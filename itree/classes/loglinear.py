@@ -65,7 +65,10 @@ class LogLinear:
         vars(self).update(state, _weights=state["_weights"].astype(np.float32))
 
     def _table(self, atoms: Atoms) -> np.ndarray:
-        return np.stack([atoms[name] for name in self._names], 1, dtype=np.int32, casting="unsafe")
+        table = np.empty((len(atoms[self._names[0]]), len(self._names)), np.int32)
+        for column, name in zip(table.T, self._names, strict=True):  # one at a time, as each is made on demand
+            column[:] = atoms[name]
+        return table
 
     def scores(self, atoms: Atoms) -> np.ndarray:
         """A row an example, and a column a class."""

@@ -90,6 +90,7 @@ def head_reasons(
     ]
     key = ((kind[child] * len(tags) + tag[head] * (head != NOBODY)) * 7 + place + 3) * 2 + crosses
     possible, real = np.bincount(key), np.bincount(key, is_real).astype(int)
+    share = (real[key] - is_real) / possible[key]
 
     def described(row: int) -> str:
         arc = places[0] if head[row] == NOBODY else f"to {tags[tag[head[row]]]} {places[place[row]]}"
@@ -98,5 +99,7 @@ def head_reasons(
 
     return [
         f"Elsewhere, {kinds[kind[child[a]]]} attaches {described(b)}, and {described(a)}."
+        if share[b] > share[a]
+        else "The two words and their neighbours together suit the other head, though no single count shows it."
         for a, b in zip(given, suggested, strict=True)
     ]

@@ -80,7 +80,9 @@ def effects(
             index=False
         )
     ]
-    say(f"Splines aside, {len(clear):,} effects are clear once all {len(forest)} topics are allowed for.")
+    if strict["low"].notna().any():
+        aside = ", splines aside," if strict["term"].str.contains(r"\)\[\d+\]").any() else ""
+        say(f"Once all {len(forest)} topics are allowed for{aside or ','} {len(clear):,} effects are clear.")
     if rows:
         print_table(["Topic", "Term", "Points", "Low", "High"], rows)
     say(f"Written to {output}")

@@ -56,6 +56,7 @@ class Annotator:
                     with suppress(TooLong):
                         drafts.append(drafter(trees.words[block]))
                         held_out.append(block)
+        del analysers, drafter  # the last drafter needs their memory
         self._learn_from(trees[np.concatenate(held_out)], Draft.joined(drafts))
         self.drafter = Drafter(self.analyses, analyser, trees, guessed, text, generative)
         self.lemmatiser = None
@@ -107,7 +108,10 @@ class Annotator:
         )
 
     def fitted_to(self, given: np.ndarray, words: Words, analyses: np.ndarray) -> np.ndarray:
-        """The analyses, changed to the likeliest that agrees with the `given` UPOS, XPOS and FEATS; −1 if none does."""
+        """The analyses, changed to the likeliest that agrees with the `given` UPOS, XPOS and FEATS.
+
+        Features that training never had are overlooked. If even the tags fit no analysis, the word gets −1.
+        """
         columns, analyses = np.array(self.analyses.columns, object), analyses.copy()
         is_known = (given != "_") & (columns != "_").any(0)
         for block in words.blocks(BLOCK):
@@ -116,6 +120,7 @@ class Annotator:
                 block.start + rows, self.drafter.analyser(words[block])[rows] if len(rows) else (), strict=True
             ):
                 agrees = self.analyses.having(given[row] * is_known[row])
+                agrees = agrees if agrees.any() else self.analyses.having(given[row, :2] * is_known[row, :2])
                 analyses[row] = (judged * agrees).argmax() if agrees.any() else -1
         return analyses
 

@@ -10,7 +10,8 @@ def signs(probabilities: np.ndarray, words: Words, is_unknown: np.ndarray) -> np
     """What tells whether a choice is right: its probability, and how strange its word and its sentence are."""
     odds, sentence = logit(probabilities.clip(1e-3, 1 - 1e-4)), words.first.cumsum() - 1
     lengths = np.bincount(sentence)[sentence]
-    doubt, strange = (np.bincount(sentence, each)[sentence] / lengths for each in (1 - probabilities, is_unknown))
+    doubt = np.bincount(sentence, 1 - probabilities)[sentence] / lengths
+    strange = np.bincount(sentence, is_unknown)[sentence] / lengths
     of_sentence = doubt, strange, np.log(lengths)
     return np.column_stack([odds, odds.clip(0, 3), is_unknown, odds * is_unknown, *of_sentence])
 

@@ -33,7 +33,7 @@ class Choices(NamedTuple):
         weights = np.exp(self.scores - self.scores.max(1, keepdims=True))
         return weights / weights.sum(1, keepdims=True)
 
-    def of(self, rows: np.ndarray) -> "Choices":
+    def of(self, rows: np.ndarray | slice) -> "Choices":
         return Choices(self.values[rows], self.scores[rows])
 
     def chosen(self) -> np.ndarray:

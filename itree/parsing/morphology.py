@@ -74,8 +74,8 @@ class Analyses:
         return np.array([number[each] for each in zip(trees.tags.tolist(), *trees.columns.T, strict=True)])
 
     def having(self, cells: Sequence[str]) -> np.ndarray:
-        """Which analyses have this UPOS, XPOS and FEATS. An empty one asks nothing."""
-        return ((self._cell_codes == (wanted := codes(cells))) | (wanted == 0)).all(1)
+        """Which analyses have this UPOS, XPOS and any FEATS. An empty one asks nothing."""
+        return ((self._cell_codes[:, : len(cells)] == (wanted := codes(cells))) | (wanted == 0)).all(1)
 
     def atoms(self, analyses: np.ndarray) -> dict[str, np.ndarray]:
         return {name: values[analyses] for name, values in self._atoms.items()}
@@ -94,8 +94,9 @@ class Analyses:
             return np.zeros(len(first), np.int8)
         inflection, weight = self._atoms["inflection"][choices.values].T, np.sqrt(choices.probabilities()).T
         inflection, weight = np.ascontiguousarray(inflection[:_READINGS]), weight[:_READINGS].astype(np.float32, "C")
-        same = inflection[:, None, first] == inflection[None, :, second]
-        overlap = np.einsum("abp,ap,bp->p", same.astype(np.float32), weight[:, first], weight[:, second])
+        overlap, others, other_weights = np.zeros(len(first), np.float32), inflection[:, second], weight[:, second]
+        for own, own_weight in zip(inflection, weight, strict=True):
+            overlap += own_weight[first] * (other_weights * (others == own[first])).sum(0)
         return np.searchsorted([0.01, 0.15, 0.3, 0.5, 0.75], overlap).astype(np.int8) * (first != NOBODY)
 
     def by_tag(self, probabilities: np.ndarray) -> np.ndarray:

@@ -39,6 +39,7 @@ from itree.store.migrations import FORMAT
 
 MAX_SENTENCE_LENGTH = 1000
 _ANALYSIS_COLUMNS = UPOS, XPOS, FEATS
+_log = logging.getLogger(__name__)
 
 
 class Parser:
@@ -74,7 +75,7 @@ class Parser:
                 raise InputError(f"{run}: its sentences are not all trees; train on trees, without --sequence")
             if is_usual:
                 remedy = "itree report" if read_manifest(folder)["format"] == FORMAT else "itree-sample --resume"
-                logging.getLogger(__name__).info(f"Estimating the parser, which `{remedy}` would store in the run.")
+                _log.info(f"Estimating the parser, which `{remedy}` would store in the run.")
             pipeline = Pipeline(trained, unsplit, self.generative)
         self._annotator, self._splitter = pipeline.annotator, pipeline.splitter
 
@@ -130,7 +131,11 @@ class Parser:
             return np.zeros(len(treebank.words), int)
         analyses, column = self._annotator.analyses, TAG_COLUMNS.index(self._split)
         number = {cells[column]: tag for tag, cells in zip(analyses.tag, analyses.columns, strict=True)}
-        return np.array([number.get(tag, 0) for tag in treebank.tags(self._split)])
+        tags = treebank.tags(self._split)
+        if unknown := sorted(set(tags) - {"_", *number}):
+            shown = ", ".join(unknown[:8]) + " …" * (len(unknown) > 8)
+            _log.warning(f"The parser chooses for itself where the input has tags that training lacked: {shown}")
+        return np.array([number.get(tag, 0) for tag in tags])
 
     def _annotated(self, treebank: Treebank, words: Words, found: Annotation, retag: bool) -> Treebank:
         annotator, kept = self._annotator, np.full((len(words), FEATS + 1), "_", object)

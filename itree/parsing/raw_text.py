@@ -11,7 +11,7 @@ import regex
 
 from itree.data.files import PathLike, as_paths, read_lines, visible_files
 from itree.data.treebank import Treebank
-from itree.data.treebank_reader import treebank_of
+from itree.data.treebank_reader import read_treebank, treebank_of
 from itree.errors import InputError
 from itree.parsing.splitter import Splitter
 
@@ -32,6 +32,8 @@ def _is_conll(lines: Iterable[str]) -> bool:
 def read_raw(splitter: Splitter, paths: PathLike | Iterable[PathLike], by_line: bool, encoding: str) -> Treebank:
     """Files of running text, and folders of them."""
     texts = [(str(file), list(read_lines(file, encoding))) for file in _files(paths)]
+    if not texts:
+        raise InputError(f"{', '.join(map(str, as_paths(paths)))}: no files; give some text")
     for name, lines in texts:
         if _is_conll(lines[:_SAMPLE]):
             raise InputError(f"{name}: a treebank, which is split already; leave out --raw")
@@ -41,7 +43,7 @@ def read_raw(splitter: Splitter, paths: PathLike | Iterable[PathLike], by_line: 
 def split_texts(splitter: Splitter, texts: list[tuple[str, list[str]]], by_line: bool) -> Treebank:
     treebank = treebank_of((name, *each) for name, lines in texts for each in splitter.sentences(lines, by_line))
     if not treebank.words:
-        raise InputError(f"{', '.join(name for name, _ in texts) or 'the folder'}: no words; give some text")
+        raise InputError(f"{', '.join(name for name, _ in texts)}: no words; give some text")
     return treebank
 
 
@@ -63,11 +65,12 @@ def warn_if_untokenised(treebank: Treebank, known: Container[str]) -> None:
 
 
 def read_plain_text(paths: PathLike | Iterable[PathLike], treebank: Treebank, encoding: str) -> list[list[str]]:
-    """The sentences of running text, tokenised text or CoNLL-U, up to the limit. The rest is not read."""
+    """The sentences of running text, tokenised text or treebanks, up to the limit. The rest is not read."""
     files, sentences, size = _files(paths), list[list[str]](), 0
     splitter, known = cache(lambda: Splitter(treebank)), set(treebank.words)
+    has_spaces = sum(" " in word for word in treebank.words) > len(treebank.words) / 100  # as Vietnamese words do
     for file in files:
-        for words in _sentences(read_lines(file, encoding), splitter, known):
+        for words in _sentences(file, encoding, splitter, known, has_spaces):
             sentences += [words[start : start + _LONGEST_CHAIN] for start in range(0, len(words), _LONGEST_CHAIN)]
             size += len(words)
             if size > MOST_TEXT_WORDS:
@@ -79,13 +82,20 @@ def read_plain_text(paths: PathLike | Iterable[PathLike], treebank: Treebank, en
     return sentences
 
 
-def _sentences(lines: Iterator[str], splitter: Callable[[], Splitter], known: Container[str]) -> Iterator[list[str]]:
+def _sentences(
+    file: Path, encoding: str, splitter: Callable[[], Splitter], known: Container[str], has_spaces: bool
+) -> Iterator[list[str]]:
+    lines = read_lines(file, encoding)
     sample = list(islice(lines, _SAMPLE))
     lines = (unicodedata.normalize("NFC", line) for line in chain(sample, lines))
+    filled = list(filter(None, map(str.strip, sample)))
     if _is_conll(sample):
         for _, rows in groupby((line.split("\t") for line in lines), lambda cells: len(cells) > 1):
             yield [cells[1].strip() or "_" for cells in rows if len(cells) > 1 and cells[0].isdigit()]
-    elif _glued_word([line.split() for line in sample if line.strip()], known):
+    elif sum("\t" in line and " " not in line for line in filled) > len(filled) / 2:  # a treebank in another format
+        other = read_treebank(file, encoding=encoding)
+        yield from (other.words[each.start : each.stop] for each in other.sentences)
+    elif has_spaces or _glued_word(list(map(str.split, filled)), known):
         # In pieces, as a file may have no blank line.
         while piece := list(islice(lines, _SAMPLE)):
             yield from ([word for token in tokens for word in token.words] for _, tokens in splitter().sentences(piece))

@@ -28,6 +28,7 @@ _TEMPLATES = """tag+side word+side suffix2+side suffix3+tag shape+tag tag+head_t
     text0+side text2+head_tag+side text1+head_text1+side tag+side+head_text2 first_child_text1+side+tag"""
 # A head has at most one child in each of these groups: in UD, and in the Penn, Stanford and TIGER schemes.
 _ONE_A_HEAD = ({"nsubj", "csubj", "nsubjpass", "csubjpass", "subj", "sbj", "sb"}, {"obj", "dobj", "oa"})
+_UNSEEN = -1e6
 
 
 def relation_atoms(analyses: Analyses, words: Words, chosen: np.ndarray, heads: np.ndarray) -> Atoms:
@@ -54,13 +55,13 @@ class Relations:
     def __call__(self, words: Words, analyses: np.ndarray, heads: np.ndarray) -> np.ndarray:
         """Where children compete to be the subject or the object, it goes to the one that would lose most."""
         atoms = relation_atoms(self._analyses, words, analyses, heads)
-        scores = np.where(self._seen[(heads == 0).astype(int)], self._model.log_probabilities(atoms), -1e6)
+        scores = np.where(self._seen[(heads == 0).astype(int)], self._model.log_probabilities(atoms), _UNSEEN)
         head_of = Relatives.within(words.first, heads).head
         for group in [*self._groups] * len(self._groups):
             claims = defaultdict(list)
             for word in np.flatnonzero(group[scores.argmax(1)] & (heads > 0)):
                 claims[head_of[word]].append(word)
             for rivals in (np.array(own) for own in claims.values() if len(own) > 1):
-                loss = scores[rivals].max(1) - scores[rivals][:, ~group].max(1, initial=-1e6)
+                loss = scores[rivals].max(1) - scores[rivals][:, ~group].max(1, initial=_UNSEEN)
                 scores[np.ix_(np.delete(rivals, loss.argmax()), group)] = -np.inf
-        return np.array(self.names, object)[scores.argmax(1)]
+        return np.where(scores.max(1) > _UNSEEN, np.array(self.names, object)[scores.argmax(1)], "dep")

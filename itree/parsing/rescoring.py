@@ -30,12 +30,15 @@ _TEMPLATES = """distance+tag side+head_tag+tag distance+head_tag+tag side+head_w
     distance+head_text0+text0 side+head_text2+tag side+head_tag+text2 side+head_text1+text1
     side+head_text1+marker+tag"""
 _NEAR, _FAR_CANDIDATES = 4, 5  # training sees the near words, and about so many others
+_MOST_WORDS = 250_000  # each takes 3 kB in training
 _MARKER_SHARE, _MARKER_REACH, _CLAUSE_SHARE = 0.5, 5, 0.1
 
 
 class Rescorer:
     def __init__(self, analyses: Analyses, trees: Trees, guessed: Choices) -> None:
         """`guessed` has an analysis for each word from a model that never saw it, as new words will."""
+        taught = trees.words.blocks(_MOST_WORDS)[0]
+        trees, guessed = trees[taught], guessed.of(taught)
         self._analyses, words, tags, size = analyses, trees.words, trees.tags, analyses.tag[-1] + 1
         relatives, own = Relatives.within(words.first, trees.heads), np.arange(len(trees))
         head, counts = relatives.head, np.bincount(tags, minlength=size) + 1

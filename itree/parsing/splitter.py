@@ -22,6 +22,9 @@ _TEMPLATES = """c0 c1 c0+c1 c-1+c0 c1+c2 c-1+c0+c1 c0+c1+c2 c-2+c-1+c0+c1 c0+c1+
 _RUN = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}]|[\p{L}\p{M}]+|\d+|.", regex.DOTALL)
 _CHUNK_KIND = regex.compile(r"://|www\.|@|\.(?:com|org|net|edu|gov|html?|docx?|xlsx?|pdf)\b|\d[/:.,-]\d")
 _GOES_ON = regex.compile(r"\p{L}\.(?= [\p{Ll}\d])")  # if the stop is part of its word
+_ONE_SIGN = regex.compile(r"(?=[^ ][\p{M}\p{Cf}\p{Emoji_Modifier}\p{Regional_Indicator}])\X")  # of several characters
+_NO_SPACE = regex.compile(r"[^ \p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\u3000-\u303f\uff00-\uffef”’…](?! )")
+_INVISIBLE = regex.compile("[\u00ad\u200b\u2060\ufeff]")  # hints for breaking lines
 _PLAIN_QUOTES = str.maketrans("‘’“”", "''\"\"")
 _CLOSING, _OPENING = regex.compile(r"[.,;:!?%\p{Pe}]+|'\w*|n't|''"), regex.compile(r"[\p{Ps}\p{Sc}]|``")
 _LINK = regex.compile(r"(?:https?://|www\.)[!-~]*[A-Za-z0-9/=_]|\b[\w.+-]++@(?:[\w-]++\.)+[A-Za-z]{2,}")
@@ -64,7 +67,10 @@ class Splitter:
 
         If `by_line`, each line is one sentence.
         """
-        paragraphs = groupby(enumerate(lines, 1), lambda line: bool(line[1].strip()) and (line[0] if by_line else True))
+        visible = (_INVISIBLE.sub("", line) for line in lines)
+        paragraphs = groupby(
+            enumerate(visible, 1), lambda line: bool(line[1].strip()) and (line[0] if by_line else True)
+        )
         for filled, group in paragraphs:
             if filled:
                 numbers, texts = zip(*group, strict=True)
@@ -84,6 +90,11 @@ class Splitter:
             ends[start : stop - 1], ends[stop - 1] = INSIDE, TOKEN_END
         for stop in (found.end() for found in _GOES_ON.finditer(text)):
             ends[stop - 1] = min(ends[stop - 1], TOKEN_END) if ends[stop - 2] == INSIDE else ends[stop - 1]
+        for start, stop in (found.span() for found in _ONE_SIGN.finditer(text)):
+            ends[start : stop - 1] = INSIDE
+        # Where words have spaces between them, so do sentences.
+        for start in (found.start() for found in _NO_SPACE.finditer(text)):
+            ends[start] = min(ends[start], TOKEN_END)
         if is_sentence:
             ends = np.minimum(ends, TOKEN_END)
         ends[spaces], ends[-2] = INSIDE, SENTENCE_END

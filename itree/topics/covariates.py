@@ -84,7 +84,7 @@ class Design:
 
     @property
     def terms(self) -> list[str]:
-        return list(self.spec.column_names)
+        return [re.sub(r"\[((?:T\.)?-?\d+)\.0\]", r"[\1]", name) for name in self.spec.column_names]  # as in C(year)
 
     def _check_terms(self) -> None:
         if not (is_finite := np.isfinite(self.matrix).all(0)).all():

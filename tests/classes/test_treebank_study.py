@@ -85,6 +85,10 @@ def test_links_abbreviations_and_lines(english, tmp_path):
         parsed.words
     )
     assert not {"Dr.", "Pvt.", "v."} & {parsed.words[each.stop - 1] for each in parsed.sentences}
+    odd = parser.split("\ufeffThe co\u00adoperation met 👨\u200d👩\u200d👧 and ❤\ufe0f at 10:30 today.")
+    assert len(odd.sentences) == 1
+    assert {"The", "cooperation"} < set(odd.words)
+    assert not any(word[0] in "\u200d\ufe0f" or word[-1] == "\u200d" for word in odd.words)
     for command in ("parse", "tag"):
         succeed(itree, command, english, CASES / "raw-text/raw-lines.txt", "-o", tmp_path / "out", "--raw", "--lines")
         assert list(map(len, read_treebank(tmp_path / "out").sentences)) == [2, 4, 8, 3]

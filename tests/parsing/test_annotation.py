@@ -177,6 +177,8 @@ def test_text_of_every_kind_is_read_up_to_the_limit(tmp_path, monkeypatch, caplo
     running = save(tmp_path, "raw.txt", "The old sailor sang. She found\nthe map.\n")
     assert raw_text.read_plain_text([tokenised, DEMO_TREEBANK], DEMO, "utf-8") == expected * 2
     assert raw_text.read_plain_text(running, DEMO, "utf-8")[1] == ["She", "found", "the", "map", "."]
+    malt = save(tmp_path, "t.dp", "dogs\tN\t2\nbark\tV\t0\n")
+    assert raw_text.read_plain_text(malt, DEMO, "utf-8") == [["dogs", "bark"]]
     monkeypatch.setattr(raw_text, "MOST_TEXT_WORDS", len(expected[0]))
     assert raw_text.read_plain_text([tokenised, running], DEMO, "utf-8") == expected[:2]
     assert "Only the first" in caplog.text
