@@ -41,7 +41,9 @@ class ClassJudge:
         if not all(entry.result.settings["sequence"] for entry in entries):
             reference = replace(reference, sentences=reference._trees(skip_invalid=True))
         self._lengths = np.array([len(sentence) for sentence in reference.sentences])
-        self._held_out = {entry.name: Tagger(entry.result).tag(reference, True)._by_sentence for entry in entries}
+        # Plain text divides the unknown words more finely, and so would change what is predicted.
+        taggers = {entry.name: Tagger(replace(entry.result, text=None)) for entry in entries}
+        self._held_out = {name: tagger.tag(reference, True)._by_sentence for name, tagger in taggers.items()}
         self.reference += (
             f", and {len(self._lengths):,} sentences of {', '.join(sorted(map(str, reference._files))[:3])}"
         )

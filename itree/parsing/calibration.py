@@ -17,7 +17,7 @@ def signs(probabilities: np.ndarray, words: Words, is_unknown: np.ndarray) -> np
 
 
 class Calibration:
-    """A logistic regression. Without both right and wrong choices to learn from, it leaves probabilities as they are."""
+    """A logistic regression. With too few right or wrong choices to learn from, it changes nothing."""
 
     def __init__(self, signs: np.ndarray, is_right: np.ndarray) -> None:
         from sklearn.linear_model import LogisticRegression

@@ -59,9 +59,10 @@ def store_parser(run: TreeRun, folder: Path, earlier: Path) -> None:
     if _is_current(earlier / PARSER, folder):
         shutil.copyfile(earlier / PARSER, folder / PARSER)
         return
+    _log.info("Estimating the parser.")
     try:
         pipeline = Pipeline(run, unsplit=False, generative=run.settings["preset"] == "paper")
-    except InputError as error:  # its classes are still worth keeping
+    except (InputError, MemoryError) as error:  # its classes are still worth keeping
         _log.warning(f"The run has no parser: {error}.")
     else:
         write_arrays(folder / PARSER, as_arrays(pipeline) | {"source": np.array(_source(folder))}, compressed=True)

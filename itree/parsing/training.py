@@ -8,10 +8,12 @@ import numpy as np
 from itree.classes.missing_tags import completed_tags
 from itree.classes.tree_run import TreeRun
 from itree.data.treebank import DEPREL, FEATS, LEMMA, TAG_COLUMNS, number_values, sentence_starts
+from itree.errors import InputError
 from itree.parsing.decoding import lifted
 from itree.parsing.words import Words
 
 MOST_GRAMMARS = 4  # one a chain; more take longer, and gain nothing
+LONGEST_SENTENCE = 300  # to learn from; the cost is the cube of the length
 
 
 @dataclass(frozen=True)
@@ -43,18 +45,21 @@ class Trees:
                     run.split_tags if name == split else completed_tags(treebank, run.sentences, name)
                 )
         words = Words.of(run.trained(treebank.words), sentence_starts(run.sentences), run.text)
-        heads = np.array(run.trained(treebank.heads))
+        start, stop = words.bounds()
+        if not (kept := stop - start <= LONGEST_SENTENCE).any():
+            raise InputError(f"every sentence has over {LONGEST_SENTENCE} words, too many for a parser; split them")
+        heads = np.array(run.trained(treebank.heads))[kept]
         return cls(
-            words,
+            words[kept],
             heads,
-            lifted(words, heads),
-            1 + number_values(run.split_tags if split else run.trained(run.labels))[1],
-            run.samples[: MOST_GRAMMARS if split and not unsplit else 0].transpose(2, 0, 1),
-            column(run.labels),
-            np.column_stack([*(each.astype(object) for each in tags.values()), column(treebank._column(FEATS))]),
-            is_annotated,
-            column(treebank._column(LEMMA)),
-            column(treebank._column(DEPREL)),
+            lifted(words[kept], heads),
+            1 + number_values((tags[split] if split else column(run.labels))[kept].tolist())[1],
+            run.samples[: MOST_GRAMMARS if split and not unsplit else 0].transpose(2, 0, 1)[kept],
+            column(run.labels)[kept],
+            np.column_stack([*(each.astype(object) for each in tags.values()), column(treebank._column(FEATS))])[kept],
+            is_annotated[kept],
+            column(treebank._column(LEMMA))[kept],
+            column(treebank._column(DEPREL))[kept],
         )
 
     def __len__(self) -> int:

@@ -188,6 +188,15 @@ def test_one_training_sentence_is_enough(tmp_path):
     assert "replace the input" in refusal(itree, "parse", tmp_path / "run", tmp_path, "-o", tmp_path / "t.dp")
 
 
+def test_a_long_training_sentence_is_left_out(tmp_path, caplog):
+    long = "".join(f"a\tLONG\t{head}\n" for head in range(900))
+    for name, text in (("only", long), ("also", f"{long}\ndogs\tN\t2\nbark\tV\t0\n")):
+        (tmp_path / "t.dp").write_text(text)
+        InfiniteTree(split_tags="xpos", sweeps=1, chains=1).fit(tmp_path / "t.dp", run=tmp_path / name)
+    assert "no parser: every sentence has over 300 words" in caplog.text
+    assert Parser(tmp_path / "also").parse([["dogs", "bark"]]).xpos == ["N", "V"]
+
+
 def test_attachment_by_hand(tmp_path):
     (tmp_path / "gold.dp").write_text("a\tX\t2\tdet:x\nb\tX\t0\troot\nc\tX\t2\tobj\n,\t,\t2\tpunct\n")
     (tmp_path / "found.dp").write_text("a\tX\t2\tdet\nb\tX\t0\troot\nc\tX\t2\tobl\n,\t,\t3\tpunct\n")

@@ -1,7 +1,7 @@
 """Learns from plain text: finite sequence models give each of its words a class, at four levels of detail."""
 
+import logging
 from collections import Counter
-from typing import Any
 
 import numpy as np
 from joblib import Parallel, cpu_count, delayed
@@ -27,6 +27,7 @@ def learn_text_classes(
     counts, lengths = Counter(forms), np.array(list(map(len, sentences)))
     sizes = [max(min(size, len(counts) // _FEWEST_TYPES_A_CLASS), 2) for size in settings.text_classes]
     models = [resolve_settings(sequence=True, classes=size, sweeps=settings.text_sweeps) for size in sizes]
+    logging.getLogger(__name__).info("Learning word classes from the text.")
     jobs = (delayed(_labelling)(forms, lengths, model, seed, at) for at, model in reversed(list(enumerate(models))))
     labellings = Parallel(min(workers or cpu_count(), len(models)))(jobs)[::-1]
     words, number = number_values(forms)
@@ -37,7 +38,7 @@ def learn_text_classes(
     return TextClasses([word for word, kept in zip(words, is_kept, strict=True) if kept], classes[is_kept])
 
 
-def _labelling(forms: list[str], lengths: np.ndarray, settings: Settings, seed: int, chain: int) -> Any:
+def _labelling(forms: list[str], lengths: np.ndarray, settings: Settings, seed: int, chain: int) -> np.ndarray:
     engine = TreeEngine(settings)
     data = sequence_data(forms, lengths, engine.settings)
     state = engine.init(data, seed, chain)
