@@ -28,7 +28,16 @@ from itree.parsing.revision import Reviser, Revision
 from itree.parsing.splitter import Splitter
 from itree.parsing.training import Trees
 from itree.parsing.word_factors import HeadWords, TagContext
-from itree.store.files import PARSER, SAMPLES, TAGGED, read_arrays, reading_run_file, result_file, write_arrays
+from itree.store.files import (
+    PARSER,
+    SAMPLES,
+    TAGGED,
+    TEXT_CLASSES,
+    read_arrays,
+    reading_run_file,
+    result_file,
+    write_arrays,
+)
 from itree.store.objects import as_arrays, from_arrays
 
 _PARTS = (
@@ -69,10 +78,10 @@ def store_parser(run: TreeRun, folder: Path, earlier: Path) -> None:
 
 
 def _source(folder: Path) -> str:
-    """A digest of what a parser is made from: the run's trees and samples, and the code. Any other is made anew."""
+    """A digest of what a parser is made from: the run's trees, samples and text, and the code."""
     package, digest = Path(__file__).parent.parent, hashlib.sha256()
     code = sorted([*package.glob("parsing/*.py"), *package.glob("classes/*.py")])
-    for path in (result_file(folder, TAGGED), result_file(folder, SAMPLES), *code):
+    for path in (result_file(folder, TAGGED), result_file(folder, SAMPLES), *folder.glob(TEXT_CLASSES), *code):
         digest.update(path.read_bytes())
     return digest.hexdigest()
 

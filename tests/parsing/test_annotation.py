@@ -159,8 +159,8 @@ def test_text_tells_the_tags_of_words_that_the_trees_lack(tmp_path):
     lines = [f"the {rng.choice(nouns)} will {rng.choice(verbs)} ." for _ in range(800)]
     texts = [save(tmp_path, f"{n}.txt", "\n".join(lines[n::2])) for n in range(2)]
     options, right = ["--split-tags", "xpos", "--chains", 1, "--workers", 1, "--seed", 0, "--sweeps", 4], []
-    for run, more in ((tmp_path / "without", []), (tmp_path / "with", ["--text", *texts])):
-        succeed(sample, train, *more, "-o", run, *options)
+    for more in ([], ["--text", *texts, "--overwrite"]):
+        succeed(sample, train, *more, "-o", run := tmp_path / "run", *options)
         found = Parser(run).parse([[word] for word in nouns[40:] + verbs[40:]]).xpos
         right.append(np.mean(np.array(found) == ["N"] * 20 + ["V"] * 20))
     assert right[0] < 0.7 < 0.9 < right[1]
