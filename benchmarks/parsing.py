@@ -163,14 +163,17 @@ def calibration_errors(run: Path, gold: Treebank, column: str) -> list[str]:
 
 
 def calibration(run: Path) -> None:
-    """The other treebanks. Of Icelandic, the first 5,000 sentences train, and the last 1,000 test."""
+    """The other treebanks. Icelandic has no test split, and runs from the 12th century to the 21st."""
     print_header("Treebank", "Attachment", "Calibration error of heads", "Of tags")
-    icelandic = _blocks(data_path("treebanks/UD_Icelandic-IcePaHC/is_icepahc-prerelease-train.conllu.gz"))
-    parts = _saved(run / "train.conllu", icelandic[:5000]), _saved(run / "test.conllu", icelandic[-1000:])
-    for name, (train, test) in {
-        **{name: splits(name) for name in ("Vietnamese", "Chinese")},
-        "Icelandic": parts,
-    }.items():
+    blocks = _blocks(data_path("treebanks/UD_Icelandic-IcePaHC/is_icepahc-prerelease-train.conllu.gz"))
+    stretches = np.array(blocks[: len(blocks) // 50 * 50], object).reshape(-1, 50)
+    parts = {name: splits(name) for name in ("Vietnamese", "Chinese")}
+    for name, trained, tested in (
+        ("Icelandic, every tenth and every fiftieth stretch of 50 sentences", stretches[::10], stretches[5::50]),
+        ("Icelandic, the first 5,000 sentences and the last 1,000", stretches[:100], np.array(blocks[-1000:], object)),
+    ):
+        parts[name] = _saved(run / f"{name} a", np.ravel(trained)), _saved(run / f"{name} b", np.ravel(tested))
+    for name, (train, test) in parts.items():
         split([train], run / "run", "--split-tags=upos")
         gold = read_treebank(test)
         print_row(name, uas(right_heads(run / "run", gold)[0]), *calibration_errors(run / "run", gold, "upos"))
@@ -180,7 +183,7 @@ def _blocks(path: Path) -> list[str]:
     return "\n".join(read_treebank(path).lines).strip().split("\n\n")
 
 
-def _saved(path: Path, blocks: list[str]) -> Path:
+def _saved(path: Path, blocks: Iterable[str]) -> Path:
     path.write_text("\n\n".join(blocks) + "\n\n")
     return path
 

@@ -29,6 +29,8 @@ _MOST_NODES = 750
 ARC_THRESHOLD = 0.005
 # The other chains' grammars see only those that the first finds this likely.
 LATER_ARC_THRESHOLD = 0.01
+# Without the classifiers the early passes are less sure, and all three thresholds are this much lower.
+_ALONE = 0.2
 # The weight of the analyser's log probability of a tag, against the rest for the lexicon's.
 ANALYSER_WEIGHT = 0.35
 _LEAST_EMISSION = 0.01
@@ -96,7 +98,8 @@ class GenerativeModel:
         ranked = np.argsort(-context * emission, axis=1, kind="stable")[:, :MOST_TAGS]
         likelihood = np.take_along_axis(context * emission, ranked, 1)
         has_room = np.arange(ranked.shape[1]) < np.maximum(_MOST_NODES // (stop - start), 1)[:, None]
-        word, rank = np.nonzero(has_room & (likelihood >= TAG_THRESHOLD * likelihood[:, :1]))
+        least = TAG_THRESHOLD * (_ALONE if judged is None else 1) * likelihood[:, :1]
+        word, rank = np.nonzero(has_room & (likelihood >= least))
         tag = ranked[word, rank]
         weight = emission[word, tag] * (context[word, tag] / share[tag]) ** (CONTEXT_POWER if judged is None else 0)
         return np.ascontiguousarray(word), tag, weight / np.bincount(word, weight * share[tag])[word]
@@ -131,7 +134,8 @@ class GenerativeModel:
             )
             if number <= 1:
                 best = found.classes[best_of_groups(found.states, np.searchsorted(found.node, np.arange(nodes + 1)))]
-                kept = found.arcs >= prune * (LATER_ARC_THRESHOLD if number else ARC_THRESHOLD)
+                least = (LATER_ARC_THRESHOLD if number else ARC_THRESHOLD) * (_ALONE if judged is None else 1)
+                kept = found.arcs >= prune * least
                 lattice, pair = lattice.restricted(kept), pair[kept]
         cells, shape = (lattice.word, self.tags[lattice.tag]), (len(words), self._tag_count)
         by_tag, classes = np.zeros(shape), np.zeros(shape, int)
