@@ -15,6 +15,7 @@ from itree.classes.contexts import (
     NOBODY,
     Lazy,
     Relatives,
+    descends,
     distance_band,
     of,
     spelling_atoms,
@@ -222,10 +223,8 @@ class _Checker:
         """
         head, own = self._relatives.head, np.arange(len(start))
         child, new = ranges(np.maximum(start, own - _REACH), np.minimum(stop, own + _REACH + 1))
-        above = new.copy()
-        while (rising := (above != NOBODY) & (above != child)).any():
-            above[rising] = head[above[rising]]
-        child, new = child[above == NOBODY], new[above == NOBODY]
+        is_free = ~descends(head, new, child)
+        child, new = child[is_free], new[is_free]
         has_grandparent = (grandparent := self._relatives.grandparent) != NOBODY
         pairs = np.concatenate(
             [child << 32 | new + 1, own << 32 | head + 1, (own << 32 | grandparent + 1)[has_grandparent]]
@@ -250,10 +249,11 @@ def _differences(given: str, suggested: str, column: str) -> tuple[str, str]:
     """Of features, only those in which the two differ."""
     if column != "feats":
         return given, suggested
-    first, second = given.split("|"), suggested.split("|")
-    return "|".join(each for each in first if each not in second) or "_", "|".join(
-        each for each in second if each not in first
-    ) or "_"
+
+    def lacking(own: str, other: str) -> str:
+        return "|".join(each for each in own.split("|") if each not in other.split("|")) or "_"
+
+    return lacking(given, suggested), lacking(suggested, given)
 
 
 def write_suspects(path: Path, suspects: list[Suspect]) -> None:

@@ -114,7 +114,7 @@ def word_atoms(atoms: Atoms) -> Atoms:
 
 
 def tree_atoms(atoms: Atoms, heads: np.ndarray) -> Atoms:
-    """With those of the neighbours and the relatives. `atoms` may have each word's `tag`, `class` and `relation`."""
+    """With those of the neighbours and the relatives. `atoms` may have each word's `tag` and `relation`."""
     relatives = Relatives.within(atoms["first"], heads)
     offset = np.where(relatives.head == NOBODY, 0, np.arange(len(heads)) - relatives.head)
     more = {"side": np.sign(offset), "distance": distance_band(offset)}
@@ -139,3 +139,11 @@ def words_between(head: np.ndarray, child: np.ndarray, new: np.ndarray, start: n
     theirs = np.where(head == NOBODY, start - 2, head)[between]
     marked = (theirs < low[pair]) | (theirs > high[pair]), theirs == new[pair]
     return tuple(np.bincount(pair, each, len(child)).clip(0, 2).astype(np.int8) for each in marked)
+
+
+def descends(head: np.ndarray, words: np.ndarray, ancestors: np.ndarray) -> np.ndarray:
+    """Whether each of `words` is its one of `ancestors`, or lies below it."""
+    above = words.copy()
+    while (rising := (above != NOBODY) & (above != ancestors)).any():
+        above[rising] = head[above[rising]]
+    return above == ancestors

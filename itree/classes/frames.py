@@ -4,7 +4,7 @@ No relation is named here. A tag selects a relation if a word's lemma helps to p
 a verb's does for objects and not for adverbs.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas
@@ -12,7 +12,6 @@ import pandas
 from itree.classes.contexts import NOBODY, Relatives
 from itree.data.treebank import DEPREL, LEMMA, Sentence, Treebank, number_values, sentence_starts, word_positions
 
-EMPTY = "none"
 _LEAST_GAIN = 0.1  # the share of the log loss that the lemma saves, leaving each word out in turn
 _LEAST_SHARE, _LEAST_COUNT = 0.015, 10  # of the tag's words that have such a child
 _SMOOTHINGS = 1, 3, 10
@@ -60,13 +59,17 @@ def _is_selected(has: np.ndarray, lemmas: np.ndarray) -> bool:
     return least < (1 - _LEAST_GAIN) * loss(has.mean())
 
 
+def frame_name(relations: Iterable[str]) -> str:
+    return "+".join(relations) or "none"
+
+
 def frames_of(
     treebank: Treebank, sentences: Sequence[Sentence], tags: Sequence[str], selected: dict[str, list[str]]
 ) -> list[str]:
     """Each word's frame, written like `iobj+obj`."""
     has_child = {name: has.tolist() for name, has in heads_by_relation(treebank, sentences).items()}
     return [
-        "+".join(name for name in selected.get(tag, ()) if name in has_child and has_child[name][word]) or EMPTY
+        frame_name(name for name in selected.get(tag, ()) if name in has_child and has_child[name][word])
         for word, tag in enumerate(tags)
     ]
 

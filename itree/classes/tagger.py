@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from itree.classes.frames import EMPTY, frames_of
+from itree.classes.frames import frame_name, frames_of
 from itree.classes.labels import label_tag, tag_name
 from itree.classes.lexicon import Lexicon
 from itree.classes.lists import LEFT, ONLY_BOUNDARY, RIGHT, Belief, ClassList
@@ -68,14 +68,11 @@ class _Frames:
     """p(frame | class) for each copy of it, where the run's tokens emitted frames."""
 
     def __init__(self, run: TreeRun) -> None:
-        self._selected, self._copies = run.selected_relations, run.settings["frame_copies"]
+        self._copies = run.settings["frame_copies"]
         tag_of = dict(zip(run.trained(run.labels), run.split_tags, strict=True))
         self._relations = [[], *(run.selected_relations.get(tag_of[label], []) for label in run.numbered[0])]
-        self._counts = Counter(
-            zip(
-                run.numbered[1] + 1, frames_of(run.treebank, run.sentences, run.split_tags, self._selected), strict=True
-            )
-        )
+        frames = frames_of(run.treebank, run.sentences, run.split_tags, run.selected_relations)
+        self._counts = Counter(zip(run.numbered[1] + 1, frames, strict=True))
         self._sizes = np.bincount(run.numbered[1] + 1)
         self._shares = defaultdict[str, float](float)
         for (_, frame), count in self._counts.items():
@@ -83,7 +80,7 @@ class _Frames:
 
     def weighed(self, belief: Belief, relations: Container[str]) -> Belief:
         """For a word whose children have these `relations`."""
-        frames = ["+".join(name for name in self._relations[k] if name in relations) or EMPTY for k in belief.classes]
+        frames = [frame_name(name for name in self._relations[k] if name in relations) for k in belief.classes]
         seen = [
             self._counts[k, frame] + self._shares.get(frame, 1e-6)
             for k, frame in zip(belief.classes, frames, strict=True)

@@ -4,10 +4,11 @@ from itertools import pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
+from scipy.special import softmax
 from ufal.chu_liu_edmonds import chu_liu_edmonds
 
 from itree._chart import best_projective_tree
-from itree.classes.contexts import NOBODY, Relatives
+from itree.classes.contexts import NOBODY, Relatives, descends
 from itree.classes.lexicon import ranges
 from itree.parsing.words import Words
 
@@ -15,7 +16,7 @@ CANDIDATES = 6  # analyses of a word, and heads
 
 
 class Choices(NamedTuple):
-    """The same number of candidates for each word, the likeliest first. A word with too few repeats its last."""
+    """The same number of candidates for each word, the likeliest first. A word with too few repeats its first."""
 
     values: np.ndarray  # (words, candidates)
     scores: np.ndarray  # log probabilities, up to a term a word; −∞ for a repeat
@@ -30,8 +31,7 @@ class Choices(NamedTuple):
         return cls(np.where(kept > -np.inf, columns, columns[:, :1]), kept)
 
     def probabilities(self) -> np.ndarray:
-        weights = np.exp(self.scores - self.scores.max(1, keepdims=True))
-        return weights / weights.sum(1, keepdims=True)
+        return softmax(self.scores, axis=1)
 
     def of(self, rows: np.ndarray | slice) -> "Choices":
         return Choices(self.values[rows], self.scores[rows])
@@ -76,9 +76,7 @@ def crossing(words: Words, heads: np.ndarray) -> np.ndarray:
     """Whether each word's arc is non-projective: some word between its ends does not descend from its head."""
     head, own = Relatives.within(words.first, heads).head, np.arange(len(words))
     arc, between = ranges(np.minimum(head, own) + 1, np.where(head == NOBODY, 0, np.maximum(head, own)))
-    while (rising := (between != NOBODY) & (between != head[arc])).any():
-        between[rising] = head[between[rising]]
-    return np.bincount(arc, between == NOBODY, len(words)) > 0
+    return np.bincount(arc, ~descends(head, between, head[arc]), len(words)) > 0
 
 
 def lifted(words: Words, heads: np.ndarray) -> np.ndarray:

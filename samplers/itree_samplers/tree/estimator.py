@@ -101,8 +101,9 @@ class InfiniteTree(Estimator):
             data, reading = training_data(treebank, engine.settings), {"encoding": treebank.encoding}
             execution = self._execution(plan, [*treebank._files, *as_paths(self.text or ())])
             text, source = self._text_classes(plan, treebank, engine.settings)
-            if text:
+            if text and data.word_types:  # whose spelling has the text's classes too
                 data = training_data(treebank, engine.settings, text=text)
+            if text:
                 execution = replace(execution, write_given=lambda folder: text.save(folder / TEXT_CLASSES))
             settings, description = asdict(engine.settings), data.description | source
             manifest = new_manifest(engine.name, CLASSES, settings, plan.seed, description, engine.library, reading)
