@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-SOURCES := pyproject.toml setup.py constraints.txt $(wildcard ext/*.pyx)
+SOURCES := pyproject.toml setup.py constraints.txt $(shell find ext -type f)
 # Bytecode is compiled on demand: most of the libraries' modules are never imported.
 PIP := $(BIN)/pip install --quiet --no-compile --disable-pip-version-check -c constraints.txt
 
@@ -26,7 +26,7 @@ $(BIN)/pip:
 	@touch $@
 
 demo: .venv/demo-installed
-	@echo "Learning word classes. The first run also compiles the sampler ..."
+	@echo "Learning word classes ..."
 	$(BIN)/itree-sample docs/demo/treebank.conllu -o runs/demo-classes --overwrite
 	@echo "Learning a topic forest ..."
 	$(BIN)/itree-topics train docs/demo/documents.csv -o runs/demo-topics --overwrite

@@ -32,7 +32,6 @@ ABLATIONS: dict[str, dict[str, Any]] = {
     "no English vectors": {"document_embeddings": "none"},
     "no neighbours": {"smoothing_steps": 0},
     "no context": {"context_weight": 0.0},
-    "no coordinates from the words": {"word_weight": 0.0},
     "encoder not trained": {"learning_rate": 1e-9},
     "no pseudo-count for the main topic": {"main_words": 1e-3},
     "no idf weights": {"idf_power": 0.0},

@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
+DIMENSIONS = 256
 _TOKENIZER = "wordllama/tokenizers/l2_supercat_tokenizer_config.json"
 _VECTORS = "wordllama/weights/l2_supercat_256.safetensors"
 

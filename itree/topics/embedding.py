@@ -9,7 +9,7 @@ import numpy as np
 from itree.data.corpus import Stream
 from itree.data.corpus_embedding import MOST_TEXTS, CorpusEmbedding
 from itree.data.embeddings import ARRAY, CORPUS, ENGLISH, NONE, Embedder, source_name
-from itree.data.english_vectors import embed_english
+from itree.data.english_vectors import DIMENSIONS, embed_english
 from itree.data.spool import Spool
 from itree.errors import InputError
 from itree.progress import tracked
@@ -20,22 +20,30 @@ _BLOCK = 256
 
 
 class EnglishRows:
-    """Stands for the array of a corpus's English embeddings, and makes only the rows that are asked for."""
+    """Stands for the array of a corpus's English embeddings, and makes only the rows that are asked for.
+
+    The first rows to be picked by number are kept, as they are the sample that every chain asks for.
+    """
 
     def __init__(self, stream: Stream) -> None:
         self._texts, self._starts = Spool[list[str]](), [0]
         for block in stream:
             self._texts.append(block.texts or [""] * len(block))
             self._starts.append(self._starts[-1] + len(block))
+        self._kept_rows, self._kept = np.zeros(0, int), np.zeros((0, DIMENSIONS), np.float32)
 
     def __getitem__(self, rows: slice | np.ndarray) -> np.ndarray:
         """The rows must rise."""
         wanted = np.arange(*rows.indices(self._starts[-1])) if isinstance(rows, slice) else rows
-        blocks, parts = np.searchsorted(self._starts, wanted, "right") - 1, []
-        for block in np.unique(blocks):
-            texts = self._texts[block]
-            parts.append(embed_english([texts[row] for row in wanted[blocks == block] - self._starts[block]]))
-        return np.concatenate(parts)
+        vectors, is_kept = np.empty((len(wanted), DIMENSIONS), np.float32), np.isin(wanted, self._kept_rows)
+        vectors[is_kept] = self._kept[np.searchsorted(self._kept_rows, wanted[is_kept])]
+        blocks = np.searchsorted(self._starts, wanted, "right") - 1
+        for block in np.unique(blocks[~is_kept]):
+            texts, new = self._texts[block], ~is_kept & (blocks == block)
+            vectors[new] = embed_english([texts[row] for row in wanted[new] - self._starts[block]])
+        if not len(self._kept) and not isinstance(rows, slice):
+            self._kept_rows, self._kept = wanted, vectors.copy()
+        return vectors
 
 
 class TrainingEmbeddings(NamedTuple):

@@ -23,7 +23,7 @@ class SamplerState:
 class Sampler:
     """The part of `Engine` that is the same for every sampler."""
 
-    library, unit, samples = "numba", "sweep", True
+    library, unit, samples = "numpy", "sweep", True
     settings: Any
 
     def burning_in(self, state: SamplerState, done: int) -> bool:

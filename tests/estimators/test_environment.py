@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import subprocess
 import sys
 
@@ -10,7 +9,7 @@ import numpy as np
 import pytest
 import torch
 
-from helpers import DEMO_DOCUMENTS, ROOT
+from helpers import DEMO_DOCUMENTS
 from nfntm import NFNTM
 
 
@@ -55,23 +54,3 @@ print("afterwards", torch.get_num_threads())
     printed = python(code, MKL_NUM_THREADS="2", OMP_NUM_THREADS="2").stdout
     assert set(re.findall(r"get_(?:num|max)_threads\(\) : (\d+)", printed)) == {"1"}
     assert f"afterwards {min(2, os.cpu_count())}" in printed
-
-
-def test_a_change_to_a_constant_changes_the_kernels_cache(tmp_path):
-    package = shutil.copytree(ROOT / "samplers/itree_samplers", tmp_path / "itree_samplers")
-    code = "from itree_samplers import jit; print(jit._cache_folder('tree'))"
-    environment = {"PYTHONPATH": str(tmp_path), "NUMBA_CACHE_DIR": str(tmp_path / "cache")}
-    before, events = python(code, **environment).stdout, package / "tree/events.py"
-    events.write_text(events.read_text().replace("LEFT, RIGHT = 0, 1", "LEFT, RIGHT = 1, 0"))
-    assert python(code, **environment).stdout != before
-
-
-def test_kernels_run_with_no_cache_folder(tmp_path):
-    (tmp_path / "file").touch()
-    code = """
-import numpy as np
-from itree_samplers.topics.tokens import count_pairs
-print(count_pairs(np.zeros(3, int), np.zeros(3, int), 1, 1).item(), count_pairs.stats.cache_path)
-"""
-    done = python(code, NUMBA_CACHE_DIR=str(tmp_path / "file/cache"))
-    assert (done.stdout, "set NUMBA_CACHE_DIR" in done.stderr) == ("3 None\n", True)

@@ -9,10 +9,12 @@ from sklearn.utils.extmath import randomized_svd
 from threadpoolctl import threadpool_limits
 
 from itree.data.vectors import word_vectors
+from itree.store.manifest import fingerprint
 from itree.topics.start.sample import Sample
 from itree.topics.start.settings import StartSettings
 
 _BLOCK = 500
+_last_graph: dict[tuple[str, int, float], Any] = {}  # with embeddings, every chain of a run has the same
 
 
 def inverse_document_frequency(counts: Any) -> np.ndarray:
@@ -50,14 +52,15 @@ def first_directions(
     settings: StartSettings, words: Any, embeddings: list[np.ndarray], rng: np.random.Generator
 ) -> np.ndarray:
     """From the documents' tf-idf and any embeddings. With none, the words' leading singular vectors stand in."""
-    dimensions = min(settings.word_dimensions, *words.shape)
-    latent = words @ randomized_svd(words, dimensions, n_iter=4, random_state=int(rng.integers(2**31)))[2].T
-    latent -= latent.mean(0)
-    own = normalize(np.hstack([centred(each) for each in embeddings]) if embeddings else latent)
+    if embeddings:
+        own = normalize(np.hstack([centred(each) for each in embeddings]))
+    else:
+        dimensions = min(settings.word_dimensions, *words.shape)
+        latent = words @ randomized_svd(words, dimensions, n_iter=4, random_state=int(rng.integers(2**31)))[2].T
+        own = normalize(latent - latent.mean(0))
     # A word takes the mean embedding of its documents, which gives it the sense that it has in this corpus.
     context = centred(words @ (words.T @ own / (words.sum(0)[:, None] + 0.5)))
-    placed = normalize(own + settings.context_weight * context)
-    return normalize(np.hstack([placed, settings.word_weight * latent]) if embeddings else placed).astype(np.float32)
+    return normalize(own + settings.context_weight * context).astype(np.float32)
 
 
 def smoothed(settings: StartSettings, directions: np.ndarray) -> np.ndarray:
@@ -65,7 +68,11 @@ def smoothed(settings: StartSettings, directions: np.ndarray) -> np.ndarray:
     neighbours = min(settings.neighbours, len(directions) // 8)
     if not neighbours:
         return directions
-    graph, result = neighbour_graph(directions, neighbours, settings.mutual_weight), directions
+    key = fingerprint(directions), neighbours, settings.mutual_weight
+    if (graph := _last_graph.get(key)) is None:
+        _last_graph.clear()
+        graph = _last_graph[key] = neighbour_graph(directions, neighbours, settings.mutual_weight)
+    result = directions
     for _ in range(settings.smoothing_steps):
         result = normalize(settings.own_share * directions + (1 - settings.own_share) * (graph @ result))
     return result

@@ -23,8 +23,7 @@ class StartSettings:
     most_documents: int = 20_000  # a larger corpus is searched on a sample
 
     # A document's direction
-    word_dimensions: int = 100
-    word_weight: float = 0.8  # of its words' own coordinates, beside its embedding
+    word_dimensions: int = 100  # of the coordinates that stand in for an embedding
     context_weight: float = 0.8  # of the embeddings of the documents that share its words
     neighbours: int = 15
     mutual_weight: float = 3.0  # added to the edge of two documents that are each other's neighbours

@@ -1,6 +1,5 @@
-"""Documents as the samplers read them, and the likelihood of their words."""
+"""Documents as the samplers read them."""
 
-import math
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -9,10 +8,9 @@ from scipy import sparse
 
 from itree.data.corpus import row_blocks
 from itree.errors import InputError
-from itree_samplers.jit import kernel
 
 MAX_TOKENS = 500_000_000
-_BLOCK, _TABULATED = 1_000_000, 512
+_BLOCK = 1_000_000
 
 
 class Tokens(NamedTuple):
@@ -64,45 +62,6 @@ def as_tokens(counts: Any) -> Tokens:
     return Tokens(word, np.unique(np.concatenate(start)), counts.shape[1])
 
 
-@kernel
-def count_pairs(rows: np.ndarray, columns: np.ndarray, height: int, width: int) -> np.ndarray:
-    """n_rc = Σ_i [rows_i = r] [columns_i = c]."""
-    counts = np.zeros((height, width), np.int32)
-    for i in range(len(rows)):
-        counts[rows[i], columns[i]] += 1
-    return counts
-
-
-def log_words(word_node: np.ndarray, eta: float) -> float:
-    """log p(words | nodes), with each node's Dirichlet(η) distribution summed out."""
-    return _log_words(np.ascontiguousarray(word_node, np.int32), float(eta))
-
-
-@kernel
-def _log_words(word_node: np.ndarray, eta: float) -> float:
-    """Σ_k [Σ_w log (η)_{n_kw} − log (Vη)_{n_k}]."""
-    rising, sizes, total = np.zeros(_TABULATED + 1), np.zeros(word_node.shape[1], np.int32), 0.0
-    rising[1:-1] = np.log(eta + np.arange(_TABULATED - 1)).cumsum()
-    for word in range(len(word_node)):
-        row, most = word_node[word], 0
-        for k in range(len(row)):
-            sizes[k] += row[k]
-            most = max(most, row[k])
-        for k in range(len(row)):
-            total += rising[np.uint32(min(row[k], _TABULATED))]
-        for k in range(len(row) if most >= _TABULATED else 0):
-            if row[k] >= _TABULATED:
-                total += math.lgamma(eta + row[k]) - math.lgamma(eta)
-    for size in sizes:
-        total -= math.lgamma(len(word_node) * eta + size) - math.lgamma(len(word_node) * eta)
-    return total
-
-
 def word_distributions(word_node: np.ndarray, eta: float) -> np.ndarray:
     """Each node's posterior mean, as a column."""
     return (word_node + eta) / (word_node.sum(0) + len(word_node) * eta)
-
-
-def kernel_rows(counts: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """A CSR array in the one set of types that the kernels are compiled for."""
-    return counts.indptr.astype(np.int64), counts.indices.astype(np.uint32), counts.data.astype(float)

@@ -14,9 +14,9 @@ from itree_samplers.tree import sampler
 from itree_samplers.tree.data import TrainingData
 from itree_samplers.tree.emissions.types import one_class_a_type
 from itree_samplers.tree.joint import log_joint
-from itree_samplers.tree.moves.split_merge import MOVES, SplitMerge
 from itree_samplers.tree.search.burn_in import merging_sweeps, search_step
 from itree_samplers.tree.settings import Settings
+from itree_samplers.tree.split_merge import MOVES, SplitMerge
 from itree_samplers.tree.state import State
 
 

@@ -99,7 +99,6 @@ def build_events(
     by_node = (words[order], tags[order], own, side[own], head[own], previous[own], np.roll(outcome, -1)[own])
     neighbour = np.where(position == 1, count, np.roll(node, 1))[order]
     columns = (*by_node, neighbour, headed, head, previous, outcome, side, list_of, list_start)
-    # Unsigned indices spare the kernels Numba's test for negative ones.
     unsigned = [np.ascontiguousarray(column, np.uint32) for column in columns]
     scalars = vocabulary_size, tag_count, sequence
     no_frames = np.zeros(count, np.uint32), np.ones(1), 0

@@ -1,11 +1,9 @@
 """The log joint that the trace reports."""
 
 import numpy as np
-from scipy.special import gammaln
 
 from itree_samplers.hdp import log_rising
 from itree_samplers.tree.emissions.frames import log_frames
-from itree_samplers.tree.emissions.tokens import emission_counts
 from itree_samplers.tree.emissions.types import WordTypes, log_word_types
 from itree_samplers.tree.events import Events
 from itree_samplers.tree.settings import Settings
@@ -22,7 +20,7 @@ def log_joint(
 
 
 def _log_words(events: Events, state: State, rho: float) -> float:
-    pairs_with_count, sizes = emission_counts(events, state.z, state.class_tag)
-    smoothing = events.emitted[state.class_tag] * rho
-    repeats = np.arange(1, len(pairs_with_count) + 1)
-    return pairs_with_count @ (gammaln(rho + repeats) - gammaln(rho)) - log_rising(smoothing, sizes)
+    classes = state.z[:-1].astype(np.int64)
+    pairs = np.unique(events.word.astype(np.int64) * len(state.beta) + classes, return_counts=True)[1]
+    sizes = np.bincount(classes, minlength=len(state.beta))
+    return log_rising(rho, pairs) - log_rising(events.emitted[state.class_tag] * rho, sizes)

@@ -10,10 +10,10 @@ import numpy as np
 from itree._tables import sample_table_counts
 from itree_samplers.hdp import sample_concentration, sample_stick
 from itree_samplers.tree.children.kind import Redraw
-from itree_samplers.tree.counts.slots import Slots, lay_out, taken
 from itree_samplers.tree.emissions.types import WordTypes
 from itree_samplers.tree.events import Events
 from itree_samplers.tree.settings import Settings
+from itree_samplers.tree.slots import Slots, lay_out, taken
 from itree_samplers.tree.state import Counts, State, without_empty_classes
 
 
@@ -117,7 +117,8 @@ def run_kernel(
     weights = np.zeros(len(slots.mass))
     call = Redraw(events, state, slots, units, capacity, float(settings.rho), word_types, weights, rng)
     redraw = settings.kind.redraw_types if word_types else settings.kind.redraw_tokens
-    return *redraw(call), weights
+    reached, counts = redraw(call)
+    return reached, Counts(*counts), weights
 
 
 def _sample_concentrations(

@@ -3,7 +3,6 @@
 from dataclasses import replace
 from itertools import starmap
 
-import numba
 import numpy as np
 import pytest
 from scipy import stats
@@ -12,16 +11,17 @@ from scipy.special import softmax
 import topic_oracle as oracle
 from helpers import SIGMAS, worst_deviation, worst_drift
 from itree_samplers.hdp import draw_concentration
-from itree_samplers.streams import strips
-from itree_samplers.topics.hlda import kernel as hlda_kernel
+from itree_samplers.kernels.hlda import redraw_documents
+from itree_samplers.kernels.nested_words import draw_gammas
+from itree_samplers.kernels.tallies import log_words, sample_tables
 from itree_samplers.topics.hlda import sampler as hlda
-from itree_samplers.topics.nested import kernel as nested_kernel
 from itree_samplers.topics.nested import passes
 from itree_samplers.topics.nested import sampler as nested
 from itree_samplers.topics.nested.nodes import NODE, by_level, take_nodes
-from itree_samplers.topics.nested.visits import Visits, sample_tables
+from itree_samplers.topics.nested.strips import strips
+from itree_samplers.topics.nested.visits import Visits
 from itree_samplers.topics.settings import Settings
-from itree_samplers.topics.tokens import Tokens, log_words
+from itree_samplers.topics.tokens import Tokens
 
 SIZE = 3
 # The concentrations are far apart, so that one used for another shows.
@@ -114,11 +114,11 @@ def test_nested_conditionals_and_log_joint_match_the_oracle(depth):
         assert worst_deviation(drawn.tolist(), dict(zip(moved, exact, strict=True))) < SIGMAS
 
 
-@pytest.mark.parametrize("eta", [0.001, 0.02, 0.7, 3.0])
+@pytest.mark.parametrize("eta", [0.001, 0.006, 0.02, 0.1, 0.7, 3.0])
 def test_word_distributions_are_drawn_from_their_gammas(eta):
     counts = np.tile(np.array([0, 1, 4, 5, 300], np.int32), (200_000, 1))
     gammas = np.zeros(counts.shape, np.float32)
-    nested_kernel.draw_gammas(gammas, counts, np.arange(5, dtype=NODE), 0, len(counts), strips(eta), 7)
+    draw_gammas(gammas, counts, np.arange(5, dtype=NODE), 0, len(counts), strips(eta), 7)
     for count, drawn in zip(counts[0], gammas.T, strict=True):
         law = stats.gamma(eta + count)
         edges = np.unique(law.ppf([0, 1e-3, *np.arange(1, 20) / 20, 0.999, 1]).clip(min=1e-20))
@@ -139,16 +139,6 @@ def test_tables_summed_over_documents_have_the_mean_and_variance_of_their_restau
     np.testing.assert_allclose(drawn.var(0), variance, rtol=0.06)
 
 
-@numba.njit
-def first_path_weights(tokens, levels, paths, tree, eta, gamma):
-    for d in range(1, len(paths)):
-        own = slice(tokens.start[d], tokens.start[d + 1])
-        hlda_kernel.move_document(tokens.word[own], levels[own], paths[d], tree, 1)
-    scratch, own = np.zeros((3, len(tree.parent))), slice(0, tokens.start[1])
-    hlda_kernel.path_weights(tokens.word[own], levels[own], tree, tree.first[1:] - 1, eta, gamma, scratch)
-    return scratch[1]
-
-
 @pytest.mark.parametrize("depth", [1, 2, 4])
 def test_hlda_conditionals_and_log_joint_match_the_oracle(depth):
     settings, rng = replace(HLDA, depth=depth), np.random.default_rng(depth)
@@ -159,7 +149,7 @@ def test_hlda_conditionals_and_log_joint_match_the_oracle(depth):
         ours = hlda.log_joint(tokens, state, settings, hlda.word_counts(tokens, state))
         assert ours == pytest.approx(oracle.hlda_log_joint(corpus, paths, levels, *priors))
         slots, tree = hlda.lay_out(state.paths, SIZE, settings.eta)
-        weights = first_path_weights(tokens, state.levels, slots, tree, settings.eta, settings.gamma)
+        _, weights = redraw_documents(tokens, state.levels.copy(), slots.copy(), 0, 1, tree, priors[:3], rng)
         leaving = {slots[d, at]: paths[d][:at] + (-1,) * (depth - 1 - at) for d in range(1, 5) for at in range(depth)}
         exact = softmax(
             [oracle.hlda_log_joint(corpus, [path, *paths[1:]], levels, *priors) for path in leaving.values()]

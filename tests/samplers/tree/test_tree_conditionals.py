@@ -8,10 +8,10 @@ from scipy.special import softmax
 
 import tree_oracle as oracle
 from itree_samplers.tree import sampler
-from itree_samplers.tree.counts.slots import lay_out
 from itree_samplers.tree.emissions.frames import with_frames
 from itree_samplers.tree.events import with_tag_dictionary
 from itree_samplers.tree.joint import log_joint
+from itree_samplers.tree.slots import lay_out
 from tree_cases import CROWDED, FIXED, KINDS, as_events, every_model, model, random_treebank, seating_by_name, untagged
 
 VOCABULARY = 3

@@ -124,10 +124,10 @@ def test_a_sequence_trains_on_plain_text(tmp_path):
 @pytest.mark.parametrize(
     ("module", "arguments", "absent"),
     [
-        ("itree_samplers.tree.cli", ["--help"], {"torch", "numba"}),
-        ("nfntm.cli", ["train", "--help"], {"torch", "numba"}),
-        ("itree_samplers.topics.cli", ["train", "--help"], {"torch", "numba"}),
-        ("itree.commands", ["--help"], {"torch", "numba"}),
+        ("itree_samplers.tree.cli", ["--help"], {"torch", "sklearn"}),
+        ("nfntm.cli", ["train", "--help"], {"torch", "sklearn"}),
+        ("itree_samplers.topics.cli", ["train", "--help"], {"torch", "sklearn"}),
+        ("itree.commands", ["--help"], {"torch", "sklearn"}),
         ("itree_samplers.tree.cli", [str(DEMO_TREEBANK), "-o", "run", "--sweeps=1", "--quiet"], {"torch"}),
     ],
 )

@@ -12,7 +12,7 @@ import tree_oracle as oracle
 from helpers import SIGMAS, worst_deviation
 from itree_samplers.metropolis import Acceptance
 from itree_samplers.tree import sampler
-from itree_samplers.tree.moves.split_merge import MOVES, SplitMerge
+from itree_samplers.tree.split_merge import MOVES, SplitMerge
 from tree_cases import CROWDED, FIXED, KINDS, TINY, as_events, counted, model, untagged
 
 GIBBS = sampler.step

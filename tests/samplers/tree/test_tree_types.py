@@ -12,12 +12,12 @@ import tree_oracle as oracle
 from helpers import SIGMAS, worst_deviation, worst_drift
 from itree.classes.consensus import align
 from itree_samplers.tree import sampler
-from itree_samplers.tree.counts.slots import lay_out
 from itree_samplers.tree.emissions.spelling import fold_case, spelling_features
 from itree_samplers.tree.emissions.types import build_word_types
 from itree_samplers.tree.joint import log_joint
 from itree_samplers.tree.search.merges import merge_gains
 from itree_samplers.tree.simulate import simulate, simulate_types
+from itree_samplers.tree.slots import lay_out
 from tree_cases import FIXED, KINDS, as_events, every_model, model, random_treebank, seating_by_name, untagged
 
 WORDS = 8

@@ -10,11 +10,11 @@ from itree.store.files import Arrays
 from itree.topics.engine import TopicResult, TrainingCounts
 from itree.training.seeds import chain_seed
 from itree_samplers.engine import Sampler, SamplerState, check_fit, generator_array, restore_generator
+from itree_samplers.kernels.fold_in import hlda_weights
 from itree_samplers.topics.forests import large_nodes, read_forest
 from itree_samplers.topics.hlda import sampler
-from itree_samplers.topics.hlda.fold_in import hlda_weights
 from itree_samplers.topics.settings import Settings
-from itree_samplers.topics.tokens import as_tokens, kernel_rows, word_distributions
+from itree_samplers.topics.tokens import as_tokens, word_distributions
 
 
 @dataclass(frozen=True)
@@ -76,4 +76,4 @@ class HLDAInference(NamedTuple):
 
     def __call__(self, counts: Any, nodes: np.ndarray, embeddings: object = None) -> np.ndarray:
         check_fit(self.phi.shape == (counts.shape[1], self.paths.max() + 1))
-        return hlda_weights(*kernel_rows(counts), self.phi, self.paths, self.log_prior, self.alpha)[:, nodes]
+        return hlda_weights(counts, self.phi, self.paths, self.log_prior, self.alpha)[:, nodes]

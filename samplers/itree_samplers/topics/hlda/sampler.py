@@ -5,6 +5,7 @@ with Dirichlet(α) weights.
 """
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import gammaln
@@ -12,11 +13,22 @@ from scipy.special import gammaln
 from itree._tables import sample_table_counts
 from itree.sticks import break_sticks
 from itree_samplers.hdp import log_rising, sample_concentration
-from itree_samplers.topics.hlda.kernel import Tree, redraw_documents
+from itree_samplers.kernels.hlda import redraw_documents
+from itree_samplers.kernels.tallies import count_pairs, log_words
 from itree_samplers.topics.settings import Settings
-from itree_samplers.topics.tokens import Tokens, count_pairs, log_words
+from itree_samplers.topics.tokens import Tokens
 
 _BLOCK = 8  # slots come in whole vectors
+
+
+class Tree(NamedTuple):
+    """Level l has the slots from `first[l]` to `first[l + 1]`, and a slot that no document passes is free."""
+
+    first: np.ndarray
+    parent: np.ndarray
+    documents: np.ndarray
+    sizes: np.ndarray  # n_k + Vη
+    word_node: np.ndarray
 
 
 @dataclass
@@ -59,7 +71,7 @@ def lay_out(paths: np.ndarray, vocabulary_size: int, eta: float) -> tuple[np.nda
     parent[slots[:, 1:]] = slots[:, :-1]
     word_node = np.zeros((vocabulary_size, len(parent)), np.int32)
     return slots, Tree(
-        first, parent, np.zeros(len(parent), np.int32), np.full(len(parent), vocabulary_size * eta), word_node
+        first, parent, np.zeros(len(parent), np.int32), np.full(len(parent), float(vocabulary_size * eta)), word_node
     )
 
 
@@ -67,10 +79,9 @@ def step(tokens: Tokens, state: State, settings: Settings, rng: np.random.Genera
     """Redraw every path and level, then α and γ. Also returns the counts by word and node."""
     levels, paths, done = state.levels.copy(), state.paths, 0
     priors = float(state.alpha), float(state.gamma), float(settings.eta)
-    unsigned = tokens._replace(word=tokens.word.view(np.uint32))  # spares each index a check for negatives
     while done < len(paths):
         paths, tree = lay_out(paths, tokens.vocabulary_size, priors[2])
-        done = redraw_documents(unsigned, levels, paths, done, tree, priors, rng)
+        done, _ = redraw_documents(tokens, levels, paths, done, len(paths), tree, priors, rng)
     kept = tree.documents > 0
     state = replace(state, levels=levels, paths=(kept.cumsum() - 1).astype(np.uint32)[paths])
     if settings.alpha is None:  # the prior is on the sum of the Dirichlet's weights

@@ -7,10 +7,9 @@ from scipy.special import softmax
 
 from itree.topics.centres import Centres
 from itree_samplers.engine import check_fit
-from itree_samplers.topics.nested.fold_in import nested_weights
+from itree_samplers.kernels.fold_in import nested_weights
 from itree_samplers.topics.nested.nodes import Nodes, Priors, lineage
 from itree_samplers.topics.settings import Settings
-from itree_samplers.topics.tokens import kernel_rows
 
 
 class NestedInference(NamedTuple):
@@ -23,7 +22,7 @@ class NestedInference(NamedTuple):
     def __call__(self, counts: Any, nodes: np.ndarray, embeddings: np.ndarray | None = None) -> np.ndarray:
         """A document's expected tokens at each leaf, with pseudo-counts at the leaves whose centres are nearest."""
         check_fit(self.phi.shape == (counts.shape[1], len(self.nodes.parent)))
-        tokens = nested_weights(*kernel_rows(counts), self.phi, self.nodes, self.priors)
+        tokens = nested_weights(counts, self.phi, self.nodes, self.priors)
         if self.centres is None:
             return tokens[:, nodes]
         below = lineage(self.nodes)

@@ -13,13 +13,14 @@ import numpy as np
 
 from itree.topics.forest import walk
 from itree_samplers.allocation import Allocation, Draws, as_urns
+from itree_samplers.kernels.tallies import log_words
 from itree_samplers.metropolis import Acceptance, log_uniform, partner_chances
 from itree_samplers.topics.nested.node_weights import log_node
 from itree_samplers.topics.nested.nodes import NODE, Nodes
 from itree_samplers.topics.nested.sampler import State, priors, usage, word_counts
 from itree_samplers.topics.nested.visits import Usage
 from itree_samplers.topics.settings import Settings
-from itree_samplers.topics.tokens import Tokens, log_words
+from itree_samplers.topics.tokens import Tokens
 
 FLAT_MOVES = ("split", "merge")
 MOVES = (*FLAT_MOVES, "insert", "remove", "regraft")

@@ -12,10 +12,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from itree_samplers.streams import strips
-from itree_samplers.topics.nested import kernel
-from itree_samplers.topics.nested.kernel import NODE_TERMS, SHORT, Tally, Topics
+from itree_samplers.kernels.nested_tokens import redraw_documents
+from itree_samplers.kernels.nested_words import draw_gammas, sum_below
 from itree_samplers.topics.nested.nodes import NODE, Nodes, Priors
+from itree_samplers.topics.nested.strips import strips
+from itree_samplers.topics.nested.terms import NODE_TERMS, SHORT, Tally, Topics
 from itree_samplers.topics.tokens import Tokens
 
 _WORD_BLOCKS = 16
@@ -70,11 +71,11 @@ def draw_topics(plan: Plan, spread: Callable[..., list[Any]]) -> Topics:
         strips(plan.priors.eta),
     )
     totals = spread(
-        lambda low, high: kernel.draw_gammas(topics.gammas, plan.words, plan.number, low, high, prior, plan.seeds[0]),
+        lambda low, high: draw_gammas(topics.gammas, plan.words, plan.number, low, high, prior, plan.seeds[0]),
         blocks,
     )
     topics.nodes["scale"] = plan.movable / np.sum(totals, 0)
-    spread(lambda *block: kernel.sum_below(topics, *block), blocks)
+    spread(lambda *block: sum_below(topics, *block), blocks)
     return topics
 
 
@@ -98,7 +99,7 @@ def _tally(tokens: Tokens, z: np.ndarray, number: np.ndarray, low: int, high: in
     nodes, most = len(topics.nodes), 2 * (topics.depth + 1) * (tokens.start[high] - tokens.start[low]) // SHORT
     words, short = np.zeros((tokens.vocabulary_size, nodes), np.int32), np.zeros((3 * nodes, SHORT), np.int32)
     tally = Tally(words, short, np.empty((most, 2), np.int64))
-    return tally._replace(long=tally.long[: kernel.redraw_documents(tokens, z, number, low, high, topics, seed, tally)])
+    return tally._replace(long=tally.long[: redraw_documents(tokens, z, number, low, high, topics, seed, tally)])
 
 
 def add_tallies(tallies: Sequence[Tally]) -> Tally:

@@ -12,13 +12,14 @@ import numpy as np
 from itree.training.cluster import Cluster
 from itree.training.shards import LocalShard, RemoteShards
 from itree_samplers.hdp import sample_concentration, sample_stick
+from itree_samplers.kernels.tallies import count_pairs, log_words, sample_tables
 from itree_samplers.topics.nested import passes
-from itree_samplers.topics.nested.kernel import Tally
 from itree_samplers.topics.nested.node_weights import LEAST_BETA
 from itree_samplers.topics.nested.nodes import NODE, Nodes, Priors, by_level, reach, take_nodes, with_empty_nodes
-from itree_samplers.topics.nested.visits import Usage, Visits, sample_tables
+from itree_samplers.topics.nested.terms import Tally
+from itree_samplers.topics.nested.visits import Usage, Visits
 from itree_samplers.topics.settings import Settings
-from itree_samplers.topics.tokens import Tokens, count_pairs, log_words
+from itree_samplers.topics.tokens import Tokens
 
 
 class Seeded(NamedTuple):

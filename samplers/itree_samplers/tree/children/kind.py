@@ -2,19 +2,17 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from itree.classes.lists import ChainModel, ClassList, WholeListModel
-from itree_samplers.tree import moves
+from itree_samplers.hdp import log_rising
+from itree_samplers.kernels import types_gibbs
 from itree_samplers.tree.events import CLASS_MASK, EventKeys, Events, event_keys
 from itree_samplers.tree.franchise import ListSource
-from itree_samplers.tree.state import Counts, State
-
-if TYPE_CHECKING:
-    from itree_samplers.tree.counts.pairs import Pairs
-    from itree_samplers.tree.counts.slots import Slots
+from itree_samplers.tree.slots import Slots
+from itree_samplers.tree.state import State
 
 
 @dataclass(frozen=True)
@@ -23,7 +21,7 @@ class Redraw:
 
     events: Events
     state: State  # whose classes are slots
-    slots: "Slots"
+    slots: Slots
     units: range  # nodes, or the word types
     capacity: int  # of the sparse tables
     rho: float
@@ -31,25 +29,13 @@ class Redraw:
     weights: np.ndarray  # left holding the last unit's conditional
     rng: np.random.Generator
 
-    def common(self) -> dict[str, Any]:
-        """The arguments that every kernel takes."""
-        span = {"first": self.units.start, "last": self.units.stop, "weights": self.weights, "rng": self.rng}
-        return {"events": self.events, "z": self.state.z, "slots": self.slots, **span}
 
-    def new_pairs(self) -> "Pairs":
-        from itree_samplers.tree.counts.pairs import new_pairs
-
-        return new_pairs(len(self.weights))
-
-
-def _gibbs_by_type(call: Redraw) -> tuple[int, Counts]:
-    return moves.sweep_types(word_types=call.word_types, capacity=call.capacity, **call.common())
+# It returns the unit that it reached, and the fields of `Counts`.
+Kernel = Callable[[Redraw], tuple[int, tuple[np.ndarray, np.ndarray, np.ndarray]]]
 
 
 def log_events(keys: EventKeys, state: State) -> float:
     """log Π_cells (αβ_o)_n / Π_contexts (α)_n."""
-    from itree_samplers.hdp import log_rising
-
     cells, counts = np.unique(keys.cell, return_counts=True)
     contexts = np.unique(keys.context, return_counts=True)[1]
     return log_rising(state.alpha * state.beta[cells & CLASS_MASK], counts) - log_rising(state.alpha, contexts)
@@ -69,9 +55,8 @@ class Children:
     sees_previous: bool  # whether the previous sibling's class is part of a child's context
     # Tagging: the predictive model of one side's lists, from those of training, αβ and the run's settings.
     list_model: Callable[[list[ClassList], np.ndarray, Mapping[str, Any]], ChainModel | WholeListModel]
-    # Kernels. Each returns the unit reached, and the counts.
-    redraw_tokens: Callable[[Redraw], tuple[int, Counts]]
-    redraw_types: Callable[[Redraw], tuple[int, Counts]] = _gibbs_by_type
+    redraw_tokens: Kernel
+    redraw_types: Kernel = types_gibbs.sweep
     emits_frames: bool = False  # whether its kernel by token does
     burns_in_as: str | None = None  # another kind for the burn-in, if this one's kernel moves types too seldom
     # Split–merge: the log probability of the trees, up to a term in which the `touched` events have no part. Given a

@@ -8,7 +8,6 @@ import numpy as np
 
 from itree_samplers.allocation import Draws
 from itree_samplers.hdp import log_rising
-from itree_samplers.jit import allocating
 from itree_samplers.tree.events import Events
 
 
@@ -18,15 +17,6 @@ def with_frames(events: Events, node: np.ndarray, frames: np.ndarray, copies: in
     by_node = np.empty(len(node), np.uint32)
     by_node[node] = numbers
     return events._replace(frame=by_node, frame_prior=counts / counts.sum(), frame_copies=copies)
-
-
-@allocating
-def count_frames(events: Events, z: np.ndarray, slot_count: int) -> np.ndarray:
-    """n_kf, by frame and slot."""
-    counts = np.zeros((len(events.frame_prior), slot_count), np.int32)
-    for node in range(len(events.word)):
-        counts[events.frame[node], z[node]] += 1
-    return counts
 
 
 def log_frames(events: Events, z: np.ndarray, nodes: np.ndarray | slice = slice(None)) -> float:

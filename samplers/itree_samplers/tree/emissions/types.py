@@ -13,7 +13,6 @@ from scipy.special import gammaln
 
 from itree_samplers.allocation import Draws
 from itree_samplers.hdp import log_rising
-from itree_samplers.jit import allocating, inner
 from itree_samplers.tree.events import Events
 from itree_samplers.tree.settings import Settings
 
@@ -29,12 +28,6 @@ class WordTypes(NamedTuple):
     theta: float
     discount: float
     class_cost: float  # nats that the prior charges for each class in use, beyond what γ does
-
-
-class TypeCounts(NamedTuple):
-    tokens: np.ndarray  # (slots,) n_k
-    types: np.ndarray  # (slots,) T_k
-    spelled: np.ndarray  # (values, slots)
 
 
 def build_word_types(events: Events, features: np.ndarray, shares: np.ndarray, settings: Settings) -> WordTypes:
@@ -67,39 +60,6 @@ def one_class_a_type(word_types: WordTypes, z: np.ndarray) -> np.ndarray:
         own = z[start[divided] : start[divided + 1]]
         own[:] = np.bincount(own).argmax()
     return z
-
-
-@allocating
-def new_type_counts(word_types: WordTypes, z: np.ndarray, slot_count: int) -> TypeCounts:
-    tokens, types = np.zeros(slot_count, np.int64), np.zeros(slot_count, np.int64)
-    counts = TypeCounts(tokens, types, np.zeros((len(word_types.prior), slot_count), np.int32))
-    for word_type in range(len(word_types.spelling)):
-        count_type(word_types, counts, word_type, z[word_types.start[word_type]], 1)
-    return counts
-
-
-@inner
-def count_type(word_types: WordTypes, counts: TypeCounts, word_type: int, slot: int, change: int) -> None:
-    counts.tokens[slot] += change * (word_types.start[word_type + 1] - word_types.start[word_type])
-    counts.types[slot] += change
-    for value in word_types.spelling[word_type]:
-        counts.spelled[value, slot] += change
-
-
-@inner
-def log_emission(word_types: WordTypes, counts: TypeCounts, word_type: int, slot: int) -> float:
-    """log of (θ + d T_k) / (θ + n_k)_n · Π_f (c_kf + prior_f) / (T_k + s), for a type with n tokens."""
-    tokens = word_types.start[word_type + 1] - word_types.start[word_type]
-    size, types = word_types.theta + counts.tokens[slot], counts.types[slot]
-    above, below = word_types.theta + word_types.discount * types, 1.0
-    for value in word_types.spelling[word_type]:
-        above *= counts.spelled[value, slot] + word_types.prior[value]
-        below *= types + word_types.spelling_concentration
-    if tokens > 16:
-        return math.log(above / below) + math.lgamma(size) - math.lgamma(size + tokens)
-    for earlier in range(tokens):
-        below *= size + earlier
-    return math.log(above / below)
 
 
 def log_word_types(word_types: WordTypes, z: np.ndarray, first: np.ndarray | None = None) -> float:

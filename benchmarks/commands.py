@@ -1,0 +1,64 @@
+"""Whole commands, from start to page: `python -m benchmarks.commands topics start`. Leave the machine idle."""
+
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from statistics import median
+from typing import NamedTuple
+
+from benchmarks.common import command, data_path, print_header, print_row
+from benchmarks.hierarchies import minilm
+
+ROOT = Path(__file__).parent.parent
+BERTOPIC = """
+import sys, numpy, pandas
+from bertopic import BERTopic
+BERTopic().fit(pandas.read_csv(sys.argv[1])["text"].tolist(), numpy.load(sys.argv[2]))
+"""
+
+
+class Seconds(NamedTuple):
+    cpu: float  # of all its threads, and of the processes that it waited for
+    wall: float
+
+
+def run(*arguments: object) -> Seconds:
+    before, start = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
+    subprocess.run(list(map(str, arguments)), check=True, capture_output=True)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return Seconds(sum(after[:2]) - sum(before[:2]), time.perf_counter() - start)
+
+
+def topics(folder: Path) -> None:
+    """BERTopic is given its embeddings. Our commands make their own, and write the run and its page."""
+    print_header("CPU seconds (wall)", "BERTopic", "`nfntm train`", "Ratio", "`itree-topics train`", "Ratio")
+    for name in ("tasks", "reviews"):
+        file, embeddings = data_path(f"hierarchies/{name}.csv.gz"), f"runs/benchmarks/{name}.minilm.npy"
+        minilm(name)
+        theirs = run(sys.executable, "-c", BERTOPIC, file, embeddings)
+        cells = [f"{theirs.cpu:.0f} ({theirs.wall:.0f})"]
+        for engine in ("nfntm", "itree-topics"):
+            ours = run(command(engine), "train", file, "--text-column=text", "--seed=0", "-o", folder / (name + engine))
+            cells += [f"{ours.cpu:.0f} ({ours.wall:.0f})", f"{ours.cpu / theirs.cpu:.2f}×"]
+        print_row(name, *cells)
+
+
+def start(folder: Path) -> None:
+    print_header("On the demo files", "Seconds", "Importing NumPy, SciPy and pandas", "Ratio")
+    for name, arguments in (
+        ("itree-sample", [ROOT / "docs/demo/treebank.conllu"]),
+        ("itree-topics", ["train", ROOT / "docs/demo/documents.csv"]),
+    ):
+        ours = [command(name), *arguments, "--seed=0", "-o", folder / name, "--overwrite"]
+        imports = [sys.executable, "-c", "import numpy, scipy.sparse, pandas"]
+        own, theirs = map(median, zip(*[(run(*ours).wall, run(*imports).wall) for _ in range(5)], strict=True))
+        print_row(f"`{name}`", f"{own:.2f}", f"{theirs:.2f}", f"{own / theirs:.1f}×")
+
+
+if __name__ == "__main__":
+    for part in sys.argv[1:] or ["topics", "start"]:
+        with tempfile.TemporaryDirectory() as temporary:
+            globals()[part](Path(temporary))

@@ -1,0 +1,281 @@
+"""The Gibbs kernel by token for simultaneous children."""
+
+from libc.math cimport INFINITY, exp, log
+
+from arrays cimport *
+from emissions cimport *
+from events cimport *
+from machine cimport *
+from rows cimport *
+from seating cimport *
+from slots cimport *
+from weights cimport *
+
+cnp.import_array()
+
+cdef double LARGEST_LOG = 300
+
+# A gap is a dish with one class left open. Its row has the classes that fill it, each with the dish that results.
+cdef struct Gaps:
+    Index index
+    Row *rows
+    Entries entries
+    intp entered  # the dishes before this one are in their rows
+    intp left  # how many more entries fit
+
+cdef struct Model:
+    Events events
+    Slots slots
+    Seating seating
+    Emissions emissions
+    Gaps gaps
+    double *factor
+    double *denominator  # of the word, the frame and the node's two lists; each side of class k has n_k lists
+    double *empty  # (side, slots) N_hl + ζ L_h(l) for the empty list
+    uint32_t *frame  # of each node
+    int32_t *frames  # (frames, slots) n_kf
+    double *frame_prior
+    double frame_mass  # Σa
+    intp frame_copies
+
+
+def sweep(call):
+    """Redraw the classes of some nodes, each with the seats of its three lists. It stops early if a table runs out.
+
+    A list l under head class h has the predictive r(l | h) = (N_hl + ζ L_h(l)) / (N_h + ζ), where N counts lists and
+    L_h(l) is the probability of l as independent children, counted over tables. For a node with parent p and with its
+    lists unseated, p(z = k | rest) is proportional to
+
+        (n_kw + ρ) / (n_k + Vρ) · [(n_kf + a_f) / (n_k + Σa)]^copies
+            · r(its siblings, with k in its place | p) · r(left list | k) · r(right list | k).
+
+    For k = p two of these share a restaurant, and both seats of the first are summed over.
+    """
+    cdef list owner = []
+    cdef Model m
+    cdef Sweep span = view_sweep(call)
+    events = call.events
+    m.events, m.slots = view_events(events, call.state.z), view_slots(call.slots)
+    m.seating, m.emissions = new_seating(owner, &m.events, &m.slots, call.state), new_emissions(owner, &m.events, call)
+    cdef intp count = m.slots.count, most = 3 * m.events.count
+    m.gaps = Gaps(new_index(owner, most), <Row *> zeros(owner, most, sizeof(Row)), new_entries(owner, most), 1, most - 1)
+    m.factor, m.denominator = <double *> zeros(owner, count, 8), <double *> zeros(owner, count, 8)
+    m.empty, m.frames = <double *> zeros(owner, 2 * count, 8), <int32_t *> zeros(owner, len(events.frame_prior) * count, 4)
+    m.frame, m.frame_prior = uint32s(events.frame), doubles(events.frame_prior)
+    m.frame_mass, m.frame_copies = events.frame_prior.sum(), events.frame_copies
+    with nogil:
+        redraw(&m, &span)
+    return span.reached, pair_counts(&m.seating.pairs, m.events.count)
+
+
+cdef vectorised redraw(Model *m, Sweep *span) noexcept nogil:
+    cdef Events *events = &m.events
+    cdef Seating *seating = &m.seating
+    cdef intp node, slot, which, tag, own, old, parent, low, high, each
+    cdef intp lists[3]
+    cdef intp dishes[3]
+    cdef double log_scale, log_weight, chance, joins_with_parents_class = 0
+    for which in range(events.lists):
+        enter_gaps(m, which, seating.tables[seating.table_of[which]].dish)
+    for node in range(events.nodes):
+        frames_of(m, node)[events.z[node]] += 1
+    for slot in range(m.slots.count):
+        refresh(m, slot)
+
+    for node in range(span.reached, span.last):
+        tag, own, old, parent = events.tag[node], events.own[node], events.z[node], events.z[events.parent[node]]
+        lists[0], lists[1], lists[2] = events.list_of[own], 2 * node + events.side[own], 2 * node + 1 - events.side[own]
+        if is_full(&m.slots, tag) or not can_reseat(seating, 3) or not can_enter(m, node, lists[0]):
+            return
+        prefetch_lists(m, node)
+        turn_to(&m.emissions, events, node)
+        for each in range(3):
+            dishes[each] = unseat(seating, lists[each])
+        count_token(m, node, -1)
+        refresh(m, old)
+
+        low, high = candidates(&m.slots, tag)
+        log_scale = conditional(m, node, low, high, span.weights)
+        if low <= parent < high:
+            events.z[node] = parent
+            log_weight, joins_with_parents_class = with_parents_class(m, node, lists)
+            span.weights[parent] = exp(min(log_weight - log_scale, LARGEST_LOG))
+        slot = events.z[node] = low + draw(span.weights + low, high - low, random(span.rng))
+        occupy(&m.slots, tag, slot, span.rng)
+
+        count_token(m, node, 1)
+        if slot != old:
+            for each in range(3):
+                dishes[each] = dish_of(seating, lists[each])
+                enter_gaps(m, lists[each], dishes[each])
+        for each in range(3):
+            if each == 0 and slot == parent:
+                chance = joins_with_parents_class
+            else:
+                chance = chance_to_join(seating, lists[each], dishes[each])
+            seat(seating, lists[each], dishes[each], chance, span.rng)
+        refresh(m, slot)
+        refresh(m, parent)
+        span.reached = node + 1
+
+
+cdef inline void prefetch_lists(Model *m, intp node) noexcept nogil:
+    """A node's siblings lie anywhere, and each step to their table is started a few nodes before the next."""
+    cdef Events *e = &m.events
+    cdef intp last = e.nodes - 1, far = e.own[min(node + LOOK_AHEAD, last)]
+    cdef intp middle = e.list_of[e.own[min(node + LOOK_AHEAD // 2, last)]], near = e.list_of[e.own[min(node + 2, last)]]
+    prefetch(e.list_of + far)
+    prefetch(e.side + far)
+    prefetch(e.head + far)
+    prefetch(e.outcome + far)
+    prefetch(e.list_start + middle)
+    prefetch(m.seating.table_of + middle)
+    prefetch(m.seating.customers.place + middle)
+    prefetch(m.seating.tables + m.seating.table_of[near])
+
+
+cdef inline bint can_enter(Model *m, intp node, intp siblings) noexcept nogil:
+    cdef Events *e = &m.events
+    return m.gaps.left >= e.list_start[siblings + 1] - e.list_start[siblings] + e.headed[node + 1] - e.headed[node]
+
+
+cdef inline void enter_gaps(Model *m, intp which, intp dish) noexcept nogil:
+    """If the list's dish is new. The empty list is kept apart."""
+    cdef Events *events = &m.events
+    cdef intp start = events.list_start[which], side = events.side[start], place, slot, gap
+    if dish < m.gaps.entered:
+        return
+    m.gaps.entered = dish + 1
+    if is_childless(events, which):
+        return
+    for place in range(HEAD_PLACE, events.list_start[which + 1] - start - 1):
+        slot = events.z[events.head[start] if place == HEAD_PLACE else events.outcome[start + place]]
+        gap = intern(&m.gaps.index, m.seating.dishes.keys[dish] ^ key_part(side, place, slot))
+        append(&m.gaps.entries, m.gaps.rows + gap, slot, dish)
+        m.gaps.left -= 1
+
+
+cdef inline int32_t *frames_of(Model *m, intp node) noexcept nogil:
+    return m.frames + m.frame[node] * m.slots.count
+
+
+cdef inline void count_token(Model *m, intp node, int change) noexcept nogil:
+    count_word(&m.emissions, m.events.z[node], change)
+    frames_of(m, node)[m.events.z[node]] += change
+
+
+cdef inline void refresh(Model *m, intp k) noexcept nogil:
+    """What all nodes of class k share."""
+    cdef Pairs *pairs = &m.seating.pairs
+    cdef double size = m.emissions.size[k], zeta = m.seating.zeta, stop
+    cdef double below = (size + m.emissions.smoothing[k]) * (size + zeta) * (size + zeta)
+    cdef intp side, copy
+    for copy in range(m.frame_copies):
+        below *= size + m.frame_mass
+    m.denominator[k] = 1 / below
+    for side in range(2):
+        stop = (by_outcome(pairs, side, BOUNDARY)[k] + m.slots.mass[<intp> BOUNDARY]) / (totals(pairs, side)[k] + m.slots.alpha)
+        m.empty[side * m.slots.count + k] = m.seating.childless[2 * k + side] + zeta * stop
+
+
+cdef inline (double, double) with_parents_class(Model *m, intp node, const intp *lists) noexcept nogil:
+    """The log weight of k = p, and the chance then that the siblings' list joins a table."""
+    cdef Seating *s = &m.seating
+    cdef intp siblings = lists[0], same_side = lists[1], other_side = lists[2], parent = m.events.z[node], copy
+    cdef int64_t first_key = dish_key(&m.events, siblings), second_key = dish_key(&m.events, same_side)
+    cdef intp first = customers_of(s, find(&s.dishes, first_key))
+    cdef intp second = customers_of(s, find(&s.dishes, second_key)) + (first_key == second_key)
+    cdef intp other = customers_of(s, find(&s.dishes, dish_key(&m.events, other_side)))
+    cdef double log_join = log(first) + log_any_table(s, same_side, second) if first else -INFINITY
+    cdef double log_open = log_new_table(s, siblings)
+    count_list(s, siblings, 1)
+    log_open += log_any_table(s, same_side, second)
+    count_list(s, siblings, -1)
+    cdef double log_both = log_add(log_join, log_open)
+    cdef double word = (m.emissions.of_word[parent] + m.emissions.rho) * m.denominator[parent]
+    for copy in range(m.frame_copies):
+        word *= frames_of(m, node)[parent] + m.frame_prior[m.frame[node]]
+    return log_both + log_any_table(s, other_side, other) + log(word), exp(log_join - log_both)
+
+
+cdef inline double conditional(Model *m, intp node, intp low, intp high, double *weights) noexcept nogil:
+    """Fill in the weights of all classes but the parent's. Returns the log of the scale that they are in."""
+    cdef Events *events = &m.events
+    cdef Pairs *pairs = &m.seating.pairs
+    cdef double *factor = m.factor
+    cdef const double *mass = m.slots.mass
+    cdef const double *empty
+    cdef const int32_t *of_frame = frames_of(m, node)
+    cdef double rho = m.emissions.rho, prior = m.frame_prior[m.frame[node]], log_factor, log_scale, above
+    cdef intp own = events.own[node], siblings = events.list_of[own], start = events.list_start[siblings]
+    cdef intp side = events.side[own], k, copy, event, outcome
+    cdef const int32_t *drawn = by_head(pairs, side, events.z[events.parent[node]])
+    cdef Row *fillers[3]
+    fillers[2] = gap_row(m, siblings, own - start, node)
+    for side in range(2):
+        if not is_childless(events, 2 * node + side):
+            fillers[side] = gap_row(m, 2 * node + side, HEAD_PLACE, node)
+
+    # L_p of the siblings' list depends on k through one factor, if the node is counted last.
+    for k in range(low, high):
+        weights[k] = (m.emissions.of_word[k] + rho) * m.denominator[k]
+        factor[k] = drawn[k] + mass[k]
+    for copy in range(m.frame_copies):
+        for k in range(low, high):
+            weights[k] *= of_frame[k] + prior
+    for event in range(start, events.list_start[siblings + 1]):
+        factor[events.z[events.outcome[event]]] += event != own
+    log_factor = log_new_table(&m.seating, siblings) - log(factor[events.z[node]])
+    log_scale = multiply_list(m, fillers[2], low, high, weights, log_factor)
+
+    for side in range(2):
+        if is_childless(events, 2 * node + side):
+            empty = m.empty + side * m.slots.count
+            for k in range(low, high):
+                weights[k] *= empty[k]
+            continue
+        start, log_factor = events.list_start[2 * node + side], 0
+        for k in range(low, high):
+            factor[k] = m.seating.zeta
+        for event in range(start, events.list_start[2 * node + side + 1]):
+            outcome = events.z[events.outcome[event]]
+            above = mass[outcome] + earlier_repeats(events, start, event)
+            multiply_predictive(
+                factor + low, high - low, by_outcome(pairs, side, outcome) + low, totals(pairs, side) + low,
+                above, m.slots.alpha + (event - start),
+            )
+            if (event - start + 1) % FACTORS_BETWEEN_RESCALING == 0:
+                log_factor += log(rescale(factor + low, high - low))
+        log_scale += multiply_list(m, fillers[side], low, high, weights, log_factor)
+    return log_scale
+
+
+cdef inline Row *gap_row(Model *m, intp which, intp place, intp node) noexcept nogil:
+    """The classes that make the list a known dish, in the node's `place`."""
+    cdef int64_t own_part = key_part(m.events.side[m.events.list_start[which]], place, m.events.z[node])
+    cdef Row *row = m.gaps.rows + find(&m.gaps.index, dish_key(&m.events, which) ^ own_part)
+    prefetch(m.gaps.entries.cells + row.start)
+    return row
+
+
+cdef inline double multiply_list(Model *m, const Row *fillers, intp low, intp high, double *weights, double log_factor) noexcept nogil:
+    """Multiply by N_hl + exp(log_factor) · factor, with each class in turn in a gap of the list. Returns a log scale."""
+    cdef double *factor = m.factor
+    cdef double total = 0, unit = exp(min(-log_factor, LARGEST_LOG)), served = 0
+    cdef Entry entry
+    cdef intp k
+    if log_factor < -LARGEST_LOG:  # then any dish that is served sets the scale
+        for entry in m.gaps.entries.cells[fillers.start : fillers.start + fillers.length]:
+            served += customers_of(&m.seating, entry.record) * (low <= entry.slot < high)
+        if served:
+            for k in range(low, high):
+                factor[k] *= exp(log_factor)
+            log_factor, unit = 0, 1
+    for entry in m.gaps.entries.cells[fillers.start : fillers.start + fillers.length]:
+        factor[entry.slot] += unit * customers_of(&m.seating, entry.record)
+    for k in range(low, high):
+        weights[k] *= factor[k]
+        total += weights[k]
+    if 1e-60 < total < 1e60:
+        return log_factor
+    return log_factor + log(rescale(weights + low, high - low))

@@ -1,1 +1,0 @@
-"""The tables that kernels keep during a sweep."""
