@@ -15,6 +15,7 @@ from setuptools import Extension, setup
 FLAGS = ["-O3", "-g0", "-fno-wrapv", "-fno-math-errno", "-fno-trapping-math", "-fno-signed-zeros"]
 FLAGS += ["-fassociative-math", "-freciprocal-math"]
 DIRECTIVES = {"language_level": 3, "boundscheck": False, "wraparound": False, "cdivision": True}
+DIRECTIVES |= {"initializedcheck": False}
 
 
 def extension(source: Path) -> Extension:

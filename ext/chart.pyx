@@ -1,4 +1,3 @@
-# cython: boundscheck=False, wraparound=False, cdivision=True, initializedcheck=False
 """Inside–outside over projective trees in which each head draws its children outward (Eisner and Satta), and the best one.
 
 A *node* is a word with one of its candidate tags, and a *state* is a node with one of that tag's subclasses. With d
@@ -36,13 +35,11 @@ cdef inline void add_scaled(double *target, double scale, const double *source, 
 
 
 cdef inline double dot(const double *a, const double *b, Py_ssize_t n) noexcept nogil:
-    """Two running sums, so that no addition waits for the one before."""
-    cdef double even = 0, odd = 0
+    cdef double total = 0
     cdef Py_ssize_t i
-    for i in range(n // 2):
-        even += a[2 * i] * b[2 * i]
-        odd += a[2 * i + 1] * b[2 * i + 1]
-    return even + odd + (a[n - 1] * b[n - 1] if n % 2 else 0)
+    for i in range(n):
+        total += a[i] * b[i]
+    return total
 
 
 @cython.final
@@ -87,24 +84,32 @@ cdef class Chart:
         If a sentence has no tree, or no scale keeps its weights within range, they are NaN and zeros.
         """
         cdef Py_ssize_t sentence
-        cdef double total
-        for sentence in range(self.log_partition.shape[0]):
-            self.low, self.high = self.first_node[sentence], self.first_node[sentence + 1]
-            self._lay_out()
-            self.per_word, self.log_partition[sentence] = PER_WORD, NAN
-            for _ in range(8):
-                self.pool = <double *>calloc(2 * self.half, sizeof(double))
+        with nogil:
+            for sentence in range(self.log_partition.shape[0]):
+                self._sentence(sentence)
                 if not self.pool:
                     raise MemoryError
-                with nogil:
-                    total = self._inside()
-                    if total:
-                        self._outside(total)
-                free(self.pool)
-                if total:
-                    self.log_partition[sentence] = log(total) - (self.words - 1) * log(self.per_word)
-                    break
         return np.asarray(self.log_partition), np.asarray(self.arcs), np.asarray(self.roots), np.asarray(self.states)
+
+    cdef void _sentence(self, Py_ssize_t sentence) noexcept nogil:
+        cdef double total
+        cdef int attempt
+        self.low, self.high = self.first_node[sentence], self.first_node[sentence + 1]
+        self._lay_out()
+        self.per_word, self.log_partition[sentence] = PER_WORD, NAN
+        for attempt in range(8):
+            free(self.pool)
+            self.pool = <double *>calloc(2 * self.half, sizeof(double))
+            if not self.pool:
+                return
+            total = self._inside()
+            if total:
+                self._outside(total)
+                self.log_partition[sentence] = log(total) - (self.words - 1) * log(self.per_word)
+                return
+
+    def __dealloc__(self):
+        free(self.pool)
 
     cdef void _lay_out(self) noexcept nogil:
         cdef Py_ssize_t h, arc, tag, slot

@@ -1,4 +1,3 @@
-# cython: boundscheck=False, wraparound=False, cdivision=True, initializedcheck=False
 """A log-linear model with hashed features, for row r of a group and class c, which has the parts j:
 
     p(r, c | group) ∝ exp(offset_r + offset_c + Σ_j Σ_t w[hash(t, the atoms of row r in template t) + j])
@@ -8,6 +7,11 @@ import numpy as np
 
 from libc.math cimport INFINITY, expf, sqrtf
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
+
+from machine cimport prefetch
+
+cdef enum:
+    AHEAD = 2  # rows, whose weights are fetched while an earlier one is summed
 
 cdef float NEGLECTED = 0.003  # smaller gradients change no weight
 cdef float FAR_BELOW = -12  # the best exponent; such a class counts for nothing
@@ -47,12 +51,18 @@ cdef inline void add_weights(
 def scores(const float[::1] weights, const int32_t[:, ::1] atoms, const int32_t[:, ::1] templates, Py_ssize_t parts):
     """Σ_t w for each row and part. `weights` has a power of two of entries, and `parts` more."""
     cdef float[:, ::1] result = np.empty((atoms.shape[0], parts), np.float32)
-    cdef uint32_t[::1] places = np.empty(templates.shape[0], np.uint32)
-    cdef Py_ssize_t row
+    cdef uint32_t[:, ::1] places = np.empty((AHEAD + 1, templates.shape[0]), np.uint32)
+    cdef Py_ssize_t row, t, features = templates.shape[0]
+    cdef uint32_t *own
     with nogil:
-        for row in range(atoms.shape[0]):
-            find_features(&atoms[row, 0], templates, weights.shape[0] - parts - 1, &places[0])
-            add_weights(&weights[0], &places[0], templates.shape[0], parts, &result[row, 0])
+        for row in range(-AHEAD, atoms.shape[0]):
+            if row + AHEAD < atoms.shape[0]:
+                own = &places[(row + AHEAD) % (AHEAD + 1), 0]
+                find_features(&atoms[row + AHEAD, 0], templates, weights.shape[0] - parts - 1, own)
+                for t in range(features):
+                    prefetch(&weights[own[t]])
+            if row >= 0:
+                add_weights(&weights[0], &places[row % (AHEAD + 1), 0], features, parts, &result[row, 0])
     return np.asarray(result)
 
 

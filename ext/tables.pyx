@@ -1,4 +1,3 @@
-# cython: boundscheck=False, wraparound=False, cdivision=True
 """SampleM: how many tables serve each dish in a Chinese restaurant franchise."""
 
 import numpy as np

@@ -86,7 +86,8 @@ def usable(templates: str, atoms: Atoms) -> list[list[str]]:
 
 def best_of_groups(values: np.ndarray, starts: np.ndarray) -> np.ndarray:
     """The row with each group's largest value."""
-    return np.lexsort((-values, np.repeat(starts[:-1], np.diff(starts))))[starts[:-1]]
+    largest = np.flatnonzero(values == np.repeat(np.maximum.reduceat(values, starts[:-1]), np.diff(starts)))
+    return largest[np.searchsorted(largest, starts[:-1])]
 
 
 @lru_cache(2**18)

@@ -5,6 +5,7 @@ facts twice, so the model's total is not a probability; the chart normalises it 
 """
 
 import numpy as np
+import pandas
 
 from itree.parsing.derivations import Derivations, count, witten_bell
 
@@ -38,8 +39,9 @@ class Association:
     def __call__(self, group: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         found = []
         for (keys, counts), wanted in zip(self._tables, self._keys(group, first, second), strict=True):
-            place = np.searchsorted(keys, wanted)
-            found.append(counts[place] * (keys[place] == wanted))
+            which, distinct = pandas.factorize(wanted)  # few are, and a search is dear
+            place = np.searchsorted(keys, distinct)
+            found.append((counts[place] * (keys[place] == distinct))[which])
         both, with_first, with_second, total = found
         return (both + self._prior) / (with_first * with_second / np.maximum(total, 1) + self._prior)
 

@@ -24,10 +24,11 @@ class Choices(NamedTuple):
     @classmethod
     def best(cls, scores: np.ndarray, count: int) -> Self:
         """The best columns of each row."""
-        padded = np.pad(scores, ((0, 0), (0, max(count - scores.shape[1], 0))), constant_values=-np.inf)
-        columns = np.argpartition(-padded, count - 1, axis=1)[:, :count]
-        columns = np.take_along_axis(columns, np.argsort(-np.take_along_axis(padded, columns, 1), 1), 1)
-        kept = np.take_along_axis(padded, columns, 1)
+        left, rows = scores.copy(), np.arange(len(scores))
+        columns, kept = np.empty((len(scores), count), int), np.empty((len(scores), count), scores.dtype)
+        for place in range(count):  # for so few, this is several times as fast as a partition
+            best = columns[:, place] = left.argmax(1)
+            kept[:, place], left[rows, best] = left[rows, best], -np.inf
         return cls(np.where(kept > -np.inf, columns, columns[:, :1]), kept)
 
     def probabilities(self) -> np.ndarray:

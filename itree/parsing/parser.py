@@ -2,11 +2,13 @@
 
 import logging
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from joblib import cpu_count
 
 from itree.classes.labels import label_tag
 from itree.classes.tree_run import TreeRun, read_settings
@@ -38,6 +40,7 @@ from itree.store.manifest import read_manifest
 from itree.store.migrations import FORMAT
 
 MAX_SENTENCE_LENGTH = 1000
+_MOST_THREADS, _LONGEST_IN_THREADS = 4, 200
 _ANALYSIS_COLUMNS = UPOS, XPOS, FEATS
 _log = logging.getLogger(__name__)
 
@@ -109,14 +112,23 @@ class Parser:
             warn_if_untokenised(treebank, set(self._annotator.drafter.model.entries.vocabulary))
 
         words = Words.of(treebank.words, sentence_starts(treebank.sentences), self._annotator.text)
-        given, parts = self._given_tags(treebank), []
-        with showing_progress(progress):
-            for block in tracked([np.arange(at.start, at.stop) for at in words.blocks(BLOCK)], "parsing", len(words)):
-                try:
-                    parts.append(self._annotator(words[block], given[block] if self.use_tags else None, self.prune))
-                except TooLong as error:
-                    sentence = treebank.sentences[words.first[: block[error.args[0]]].sum()]
-                    raise _too_long(sentence, "too long to weigh") from None
+        given, blocks = self._given_tags(treebank), [np.arange(at.start, at.stop) for at in words.blocks(BLOCK)]
+
+        def annotate(block: np.ndarray) -> Annotation:
+            try:
+                return self._annotator(words[block], given[block] if self.use_tags else None, self.prune)
+            except TooLong as error:
+                sentence = treebank.sentences[words.first[: block[error.args[0]]].sum()]
+                raise _too_long(sentence, "too long to weigh") from None
+
+        # Long sentences take much memory, so they go one at a time.
+        is_light = self.prune and max(map(len, treebank.sentences)) <= _LONGEST_IN_THREADS
+        with showing_progress(progress), ThreadPoolExecutor(min(cpu_count(), _MOST_THREADS) if is_light else 1) as pool:
+            done = pool.map(annotate, blocks)
+            try:
+                parts = [next(done) for _ in tracked(blocks, "parsing", len(words))]
+            finally:
+                pool.shutdown(cancel_futures=True)
         annotation = Annotation._make(map(np.concatenate, zip(*parts, strict=True)))
         return self._annotated(well_formed(treebank), words, annotation, retag)
 

@@ -3,7 +3,7 @@
 from arrays cimport *
 
 cdef struct Node:
-    uint32_t parent, first, last, slot
+    uint32_t parent, first, last, padding
     double mass, stopping, going, scale
 
 

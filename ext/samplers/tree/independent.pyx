@@ -10,9 +10,6 @@ from weights cimport *
 
 cnp.import_array()
 
-cdef enum:
-    CACHED_SLOTS = 128  # up to this many classes, the count tables stay in the cache by themselves
-
 cdef struct Model:
     Events events
     Slots slots
@@ -57,30 +54,12 @@ cdef vectorised redraw(Model *m, Sweep *span) noexcept nogil:
         count_node(m, node, -1)
         low, high = candidates(&m.slots, tag)
         if high - low > CACHED_SLOTS and node + 1 < span.last:
-            prefetch_rows(m, node + 1)
+            prefetch_rows(&m.pairs, events, node + 1, low)
         conditional(m, node, low, span.weights + low, high - low)
         events.z[node] = low + draw(span.weights + low, high - low, random(span.rng))
         occupy(&m.slots, tag, events.z[node], span.rng)
         count_node(m, node, 1)
         span.reached = node + 1
-
-
-cdef inline void prefetch_rows(Model *m, intp node) noexcept nogil:
-    """Start each row that the node will read, which the processor then follows, and the counts that it will change."""
-    cdef Events *events = &m.events
-    cdef intp low = m.slots.start[events.tag[node]], slot = events.z[node], event, outcome, block
-    cdef intp side = events.own_side[node], parent = events.z[events.parent[node]]
-    prefetch(by_head(&m.pairs, side, parent) + slot)
-    prefetch(by_outcome(&m.pairs, side, slot) + parent)
-    for block in range(CACHED_SLOTS // LANES):
-        prefetch(by_head(&m.pairs, side, parent) + low + block * LANES)
-    for event in range(events.headed[node], events.headed[node + 1]):
-        side, outcome = events.side[event], events.z[events.outcome[event]]
-        prefetch(by_head(&m.pairs, side, slot) + outcome)
-        prefetch(by_outcome(&m.pairs, side, outcome) + slot)
-        if outcome != BOUNDARY:
-            for block in range(CACHED_SLOTS // LANES):
-                prefetch(by_outcome(&m.pairs, side, outcome) + low + block * LANES)
 
 
 cdef inline double leaf_factor(Model *m, intp slot) noexcept nogil:

@@ -1,7 +1,6 @@
 """A hash table that numbers 64-bit keys in order of arrival. It allocates nothing once made."""
 
 from arrays cimport *
-from machine cimport prefetch
 
 cdef enum:
     ABSENT = 0  # the number of no key; arrays by number keep a zero there, so a miss reads as a zero count
@@ -40,9 +39,9 @@ cdef inline intp _bucket(const Index *index, int64_t key) noexcept nogil:
     return bucket
 
 
-cdef inline void expect(const Index *index, int64_t key) noexcept nogil:
-    """This key will be looked up soon."""
-    prefetch(index.buckets + (scramble(key) & index.mask))
+cdef inline uint32_t *first_bucket(const Index *index, int64_t key) noexcept nogil:
+    """Where the key most likely is."""
+    return index.buckets + (scramble(key) & index.mask)
 
 
 cdef inline intp find(const Index *index, int64_t key) noexcept nogil:

@@ -1,7 +1,12 @@
 """Counts of events whose context is a head's class and a side, kept with either class innermost."""
 
 from arrays cimport *
-from events cimport Events
+from events cimport BOUNDARY, Events
+from machine cimport prefetch
+from weights cimport LANES
+
+cdef enum:
+    CACHED_SLOTS = 128  # up to this many classes, the tables stay in the cache by themselves
 
 cdef struct Pairs:
     intp slots
@@ -45,6 +50,23 @@ cdef inline void multiply_predictive(
     cdef intp k
     for k in range(count):
         weights[k] *= (cell[k] + above) / (total[k] + below)
+
+
+cdef inline void prefetch_rows(const Pairs *pairs, const Events *events, intp node, intp low) noexcept nogil:
+    """Start each row that the node will read, which the processor then follows, and the counts that it will change."""
+    cdef intp slot = events.z[node], event, outcome, block
+    cdef intp side = events.own_side[node], parent = events.z[events.parent[node]]
+    prefetch(by_head(pairs, side, parent) + slot)
+    prefetch(by_outcome(pairs, side, slot) + parent)
+    for block in range(CACHED_SLOTS // LANES):
+        prefetch(by_head(pairs, side, parent) + low + block * LANES)
+    for event in range(events.headed[node], events.headed[node + 1]):
+        side, outcome = events.side[event], events.z[events.outcome[event]]
+        prefetch(by_head(pairs, side, slot) + outcome)
+        prefetch(by_outcome(pairs, side, outcome) + slot)
+        if outcome != BOUNDARY:
+            for block in range(CACHED_SLOTS // LANES):
+                prefetch(by_outcome(pairs, side, outcome) + low + block * LANES)
 
 
 cdef inline tuple pair_counts(const Pairs *pairs, intp event_count):

@@ -29,6 +29,9 @@ cdef struct Model:
     Seating seating
     Emissions emissions
     Gaps gaps
+    Row *fillers[3]  # of the node's gap in its left list, its right list and its siblings' list
+    uint32_t *buckets[3]  # where those of a later node will be looked for
+    intp guessed[3]  # and what was there
     double *factor
     double *denominator  # of the word, the frame and the node's two lists; each side of class k has n_k lists
     double *empty  # (side, slots) N_hl + ζ L_h(l) for the empty list
@@ -57,10 +60,12 @@ def sweep(call):
     events = call.events
     m.events, m.slots = view_events(events, call.state.z), view_slots(call.slots)
     m.seating, m.emissions = new_seating(owner, &m.events, &m.slots, call.state), new_emissions(owner, &m.events, call)
-    cdef intp count = m.slots.count, most = 3 * m.events.count
+    cdef intp count = m.slots.count, most = 3 * m.events.count, gap
     m.gaps = Gaps(new_index(owner, most), <Row *> zeros(owner, most, sizeof(Row)), new_entries(owner, most), 1, most - 1)
     m.factor, m.denominator = <double *> zeros(owner, count, 8), <double *> zeros(owner, count, 8)
     m.empty, m.frames = <double *> zeros(owner, 2 * count, 8), <int32_t *> zeros(owner, len(events.frame_prior) * count, 4)
+    for gap in range(3):
+        m.buckets[gap], m.guessed[gap] = m.gaps.index.buckets, ABSENT
     m.frame, m.frame_prior = uint32s(events.frame), doubles(events.frame_prior)
     m.frame_mass, m.frame_copies = events.frame_prior.sum(), events.frame_copies
     with nogil:
@@ -95,6 +100,9 @@ cdef vectorised redraw(Model *m, Sweep *span) noexcept nogil:
         refresh(m, old)
 
         low, high = candidates(&m.slots, tag)
+        if high - low > CACHED_SLOTS and node + 3 < span.last:
+            prefetch_rows(&seating.pairs, events, node + 1, low)
+            prefetch_gaps(m, node)
         log_scale = conditional(m, node, low, high, span.weights)
         if low <= parent < high:
             events.z[node] = parent
@@ -122,8 +130,8 @@ cdef vectorised redraw(Model *m, Sweep *span) noexcept nogil:
 cdef inline void prefetch_lists(Model *m, intp node) noexcept nogil:
     """A node's siblings lie anywhere, and each step to their table is started a few nodes before the next."""
     cdef Events *e = &m.events
-    cdef intp last = e.nodes - 1, far = e.own[min(node + LOOK_AHEAD, last)]
-    cdef intp middle = e.list_of[e.own[min(node + LOOK_AHEAD // 2, last)]], near = e.list_of[e.own[min(node + 2, last)]]
+    cdef intp event, which, last = e.nodes - 1, far = e.own[min(node + 2 * LOOK_AHEAD, last)]
+    cdef intp middle = e.list_of[e.own[min(node + LOOK_AHEAD, last)]], near = e.list_of[e.own[min(node + LOOK_AHEAD // 2, last)]]
     prefetch(e.list_of + far)
     prefetch(e.side + far)
     prefetch(e.head + far)
@@ -132,6 +140,11 @@ cdef inline void prefetch_lists(Model *m, intp node) noexcept nogil:
     prefetch(m.seating.table_of + middle)
     prefetch(m.seating.customers.place + middle)
     prefetch(m.seating.tables + m.seating.table_of[near])
+    for event in range(e.list_start[near], e.list_start[near + 1]):
+        prefetch(e.z + e.outcome[event])
+    prefetch(e.z + e.head[e.list_start[near]])
+    for which in range(2 * node + 4, min(2 * node + 6, e.lists)):
+        prefetch(m.seating.tables + m.seating.table_of[which])
 
 
 cdef inline bint can_enter(Model *m, intp node, intp siblings) noexcept nogil:
@@ -178,14 +191,27 @@ cdef inline void refresh(Model *m, intp k) noexcept nogil:
         m.empty[side * m.slots.count + k] = m.seating.childless[2 * k + side] + zeta * stop
 
 
+cdef inline intp customers_with(Model *m, const Row *fillers, intp slot) noexcept nogil:
+    cdef Entry entry
+    for entry in m.gaps.entries.cells[fillers.start : fillers.start + fillers.length]:
+        if entry.slot == slot:
+            return customers_of(&m.seating, entry.record)
+    return 0
+
+
+cdef inline intp customers_under(Model *m, intp which, intp head) noexcept nogil:
+    """N_hl for one of the node's own lists."""
+    if is_childless(&m.events, which):
+        return m.seating.childless[2 * head + which % 2]
+    return customers_with(m, m.fillers[which % 2], head)
+
+
 cdef inline (double, double) with_parents_class(Model *m, intp node, const intp *lists) noexcept nogil:
     """The log weight of k = p, and the chance then that the siblings' list joins a table."""
     cdef Seating *s = &m.seating
     cdef intp siblings = lists[0], same_side = lists[1], other_side = lists[2], parent = m.events.z[node], copy
-    cdef int64_t first_key = dish_key(&m.events, siblings), second_key = dish_key(&m.events, same_side)
-    cdef intp first = customers_of(s, find(&s.dishes, first_key))
-    cdef intp second = customers_of(s, find(&s.dishes, second_key)) + (first_key == second_key)
-    cdef intp other = customers_of(s, find(&s.dishes, dish_key(&m.events, other_side)))
+    cdef intp first = customers_with(m, m.fillers[2], parent), other = customers_under(m, other_side, parent)
+    cdef intp second = customers_under(m, same_side, parent) + (dish_key(s.events, siblings) == dish_key(s.events, same_side))
     cdef double log_join = log(first) + log_any_table(s, same_side, second) if first else -INFINITY
     cdef double log_open = log_new_table(s, siblings)
     count_list(s, siblings, 1)
@@ -210,11 +236,8 @@ cdef inline double conditional(Model *m, intp node, intp low, intp high, double 
     cdef intp own = events.own[node], siblings = events.list_of[own], start = events.list_start[siblings]
     cdef intp side = events.side[own], k, copy, event, outcome
     cdef const int32_t *drawn = by_head(pairs, side, events.z[events.parent[node]])
-    cdef Row *fillers[3]
-    fillers[2] = gap_row(m, siblings, own - start, node)
-    for side in range(2):
-        if not is_childless(events, 2 * node + side):
-            fillers[side] = gap_row(m, 2 * node + side, HEAD_PLACE, node)
+    for k in range(3):
+        m.fillers[k] = m.gaps.rows + find(&m.gaps.index, gap_key(events, node, k))
 
     # L_p of the siblings' list depends on k through one factor, if the node is counted last.
     for k in range(low, high):
@@ -226,7 +249,7 @@ cdef inline double conditional(Model *m, intp node, intp low, intp high, double 
     for event in range(start, events.list_start[siblings + 1]):
         factor[events.z[events.outcome[event]]] += event != own
     log_factor = log_new_table(&m.seating, siblings) - log(factor[events.z[node]])
-    log_scale = multiply_list(m, fillers[2], low, high, weights, log_factor)
+    log_scale = multiply_list(m, m.fillers[2], low, high, weights, log_factor)
 
     for side in range(2):
         if is_childless(events, 2 * node + side):
@@ -246,16 +269,27 @@ cdef inline double conditional(Model *m, intp node, intp low, intp high, double 
             )
             if (event - start + 1) % FACTORS_BETWEEN_RESCALING == 0:
                 log_factor += log(rescale(factor + low, high - low))
-        log_scale += multiply_list(m, fillers[side], low, high, weights, log_factor)
+        log_scale += multiply_list(m, m.fillers[side], low, high, weights, log_factor)
     return log_scale
 
 
-cdef inline Row *gap_row(Model *m, intp which, intp place, intp node) noexcept nogil:
-    """The classes that make the list a known dish, in the node's `place`."""
-    cdef int64_t own_part = key_part(m.events.side[m.events.list_start[which]], place, m.events.z[node])
-    cdef Row *row = m.gaps.rows + find(&m.gaps.index, dish_key(&m.events, which) ^ own_part)
-    prefetch(m.gaps.entries.cells + row.start)
-    return row
+cdef inline int64_t gap_key(const Events *events, intp node, intp gap) noexcept nogil:
+    """Of one of the node's lists, in the order of `fillers`, with the node left out."""
+    cdef intp own = events.own[node], which = 2 * node + gap if gap < 2 else events.list_of[own]
+    cdef intp start = events.list_start[which]
+    return dish_key(events, which) ^ key_part(events.side[start], HEAD_PLACE if gap < 2 else own - start, events.z[node])
+
+
+cdef inline void prefetch_gaps(Model *m, intp node) noexcept nogil:
+    """A gap's classes are three dependent loads from its key, so each is started a node before the next."""
+    cdef intp gap, number
+    for gap in range(3):
+        prefetch(m.gaps.entries.cells + m.gaps.rows[m.guessed[gap]].start)
+        number = m.guessed[gap] = m.buckets[gap][0]
+        prefetch(m.gaps.index.keys + number)
+        prefetch(m.gaps.rows + number)
+        m.buckets[gap] = first_bucket(&m.gaps.index, gap_key(&m.events, node + 3, gap))
+        prefetch(m.buckets[gap])
 
 
 cdef inline double multiply_list(Model *m, const Row *fillers, intp low, intp high, double *weights, double log_factor) noexcept nogil:

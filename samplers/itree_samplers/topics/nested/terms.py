@@ -9,7 +9,7 @@ SHORT = 128  # visits of fewer walks are tallied in a table, and the others list
 # Siblings are next to each other, from `first` to before `last`; both are 0 at a leaf.
 NODE_TERMS = np.dtype(
     [
-        *((name, np.uint32) for name in ("parent", "first", "last", "slot")),
+        *((name, np.uint32) for name in ("parent", "first", "last", "padding")),
         ("mass", float),  # αβ
         ("stopping", float),  # κs
         ("going", float),  # κ(1 − s)
