@@ -1,8 +1,11 @@
-"""A restricted Gibbs scan over Pólya urns: see allocation.py."""
+"""Draws from Pólya urns: their probability, and a restricted Gibbs scan over them (see allocation.py)."""
+
+import numpy as np
 
 from libc.math cimport exp, lgamma, log
 
 from arrays cimport *
+from index cimport *
 
 cnp.import_array()
 
@@ -13,6 +16,67 @@ cdef struct Urns:
     double *prior
     int8_t *sign
     double *counts  # (urns, side)
+
+
+def log_draws(urns, prior):
+    """log Π_urns (prior)_count, from each draw's urn, which is any whole number, and one prior or each draw's."""
+    cdef list owner = [np.ascontiguousarray(urns, np.int64), np.ascontiguousarray(prior, float)]
+    cdef int64_t *urn = int64s(owner[0])
+    cdef double *priors = doubles(owner[1])
+    cdef intp draws = owner[0].size, step = owner[1].size > 1, draw, number
+    cdef Index index = new_index(owner, draws + 1)
+    cdef int32_t *earlier = <int32_t *> zeros(owner, draws + 1, 4)
+    cdef double total = 0, product = 1, factor
+    for draw in range(draws):
+        number = intern(&index, urn[draw])
+        factor = priors[step * draw] + earlier[number]
+        earlier[number] += 1
+        if factor > 1e-100 and 1e-100 < product < 1e100:  # a product is much cheaper than a logarithm
+            product *= factor
+        else:
+            total, product = total + log(product) + log(factor), 1
+    return total + log(product)
+
+
+def number_urns(urns):
+    """Each draw's urn, numbered from 0; and how many there are."""
+    cdef list owner = [np.ascontiguousarray(urns, np.int64)]
+    numbers = np.empty(len(urns), np.uint32)
+    cdef int64_t *urn = int64s(owner[0])
+    cdef uint32_t *number = uint32s(numbers)
+    cdef Index index = new_index(owner, len(urns) + 1)
+    cdef intp draw
+    for draw in range(len(urns)):
+        number[draw] = intern(&index, urn[draw]) - 1
+    return numbers, index.size - 1
+
+
+def by_unit(units, urns, intp unit_count, intp urn_count):
+    """From each draw's unit and urn, the `start`, `urn` and `repeats` of `Urns`."""
+    cdef list owner = []
+    cdef intp draws = len(urns), draw, entries = 0, each
+    result = np.zeros(unit_count + 1, np.int64), np.empty(draws, np.uint32), np.zeros(draws, np.int32)
+    cdef int64_t *unit = int64s(units)
+    cdef uint32_t *drawn = uint32s(urns)
+    cdef int64_t *start = int64s(result[0])
+    cdef uint32_t *urn = uint32s(result[1])
+    cdef int32_t *repeats = int32s(result[2])
+    # Both hold one more than a place, so that 0 is none.
+    cdef intp *last_draw = <intp *> zeros(owner, unit_count, sizeof(intp))
+    cdef intp *entry = <intp *> zeros(owner, urn_count, sizeof(intp))
+    cdef intp *draw_before = <intp *> zeros(owner, draws, sizeof(intp))
+    for draw in range(draws):
+        draw_before[draw], last_draw[unit[draw]] = last_draw[unit[draw]], draw + 1
+    for each in range(unit_count):
+        draw = last_draw[each] - 1
+        while draw >= 0:
+            if entry[drawn[draw]] <= start[each]:
+                urn[entries], entry[drawn[draw]] = drawn[draw], entries + 1
+                entries += 1
+            repeats[entry[drawn[draw]] - 1] += 1
+            draw = draw_before[draw] - 1
+        start[each + 1] = entries
+    return result[0], result[1][:entries], result[2][:entries]
 
 
 def scan(urns, order, opens, counts, sides, target, rng):

@@ -8,9 +8,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
-from itree_samplers.kernels.urns import scan
+from itree_samplers.kernels.urns import by_unit, number_urns, scan
 
 _LAUNCH_SCANS = 3
 
@@ -33,18 +32,16 @@ class Urns(NamedTuple):
 
 
 def as_urns(units: int, families: Sequence[Draws]) -> Urns:
-    urns, priors, signs, total = [], [], [], 0
+    urns, priors, sizes = [], [], list[int]()
     for family in families:
-        distinct, urn = np.unique(family.urn, return_inverse=True)
-        priors.append(np.empty(len(distinct)))
+        urn, count = number_urns(family.urn)
+        priors.append(np.empty(count))
         priors[-1][urn] = family.prior
-        urns.append(total + urn)
-        signs.append(np.full(len(distinct), family.sign, np.int8))
-        total += len(distinct)
-    cells = np.concatenate([family.unit for family in families]), np.concatenate(urns)
-    table = sparse.csr_array((np.ones(len(cells[0]), np.int32), cells), (units, total))
-    layout = table.indptr.astype(np.int64), table.indices.astype(np.uint32), table.data
-    return Urns(*layout, np.concatenate(priors), np.concatenate(signs))
+        urns.append(sum(sizes) + urn)
+        sizes.append(count)
+    owners = np.concatenate([family.unit for family in families], dtype=np.int64)
+    signs = np.array([family.sign for family in families], np.int8).repeat(sizes)
+    return Urns(*by_unit(owners, np.concatenate(urns), units, sum(sizes)), np.concatenate(priors), signs)
 
 
 class Allocation:

@@ -25,6 +25,7 @@ class TreeState(SamplerState):
     data: TrainingData
     sample: State
     earlier: np.ndarray  # the late samples before the current one, a row each
+    is_restored: bool = False  # and has had no sweep since
 
 
 class TreeResult(NamedTuple):
@@ -47,8 +48,8 @@ class TreeEngine(Sampler):
         events, word_types, settings, sample = state.data.events, state.data.word_types, self.settings, state.sample
         if done > state.burn_in and done % settings.thinning == 0 and settings.samples > 1:
             state.earlier = np.vstack([state.earlier, sample.z[:-1]])[1 - settings.samples :]
-        if word_types:
-            sample = replace(sample, z=one_class_a_type(word_types, sample.z))
+        if word_types and state.is_restored:
+            sample, state.is_restored = replace(sample, z=one_class_a_type(word_types, sample.z)), False
         acceptance, proposals = Acceptance(), settings.proposals * (settings.classes is None)
         model = settings
         if done < state.burn_in and settings.kind.burns_in_as:
@@ -71,8 +72,11 @@ class TreeEngine(Sampler):
 
     def restore(self, data: TrainingData, seed: int, chain: int, arrays: Arrays) -> TreeState:
         sample = State.from_arrays(arrays)
+        sample = replace(sample, z=sample.z.astype(np.uint32), table=sample.table.astype(np.int32))
         check_fit(len(sample.z) == len(data.node) + 1 and sample.z.max() < len(sample.beta))
-        return TreeState(data, sample, restore_generator(arrays["rng"]), int(arrays["burn_in"]), arrays["earlier"])
+        return TreeState(
+            data, sample, restore_generator(arrays["rng"]), int(arrays["burn_in"]), arrays["earlier"], True
+        )
 
     def result(self, data: TrainingData, checkpoint: Checkpoint) -> TreeResult:
         state = self.restore(data, 0, 0, checkpoint.arrays)

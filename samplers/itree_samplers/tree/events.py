@@ -14,11 +14,10 @@ from typing import NamedTuple
 import numpy as np
 
 from itree.classes.lexicon import ranges
+from itree_samplers.kernels import keys
 
 BOUNDARY = 0
 LEFT, RIGHT = 0, 1
-CLASS_BITS = 19  # of a key
-CLASS_MASK = (1 << CLASS_BITS) - 1
 
 
 class Events(NamedTuple):
@@ -113,16 +112,14 @@ class EventKeys(NamedTuple):
     outcome: np.ndarray  # its class
 
 
-def event_keys(events: Events, z: np.ndarray, at: np.ndarray | slice, markov: bool) -> EventKeys:
-    context, outcome = 2 * z[events.head[at]].astype(np.int64) + events.side[at], z[events.outcome[at]]
-    if markov:
-        context = context << CLASS_BITS | z[events.previous[at]]
-    return EventKeys(context, context << CLASS_BITS | outcome, outcome)
+def event_keys(events: Events, z: np.ndarray, at: np.ndarray, markov: bool) -> EventKeys:
+    return EventKeys(*keys.event_keys(events, z, at.astype(np.int64, copy=False), markov))
 
 
 def touched_events(events: Events, nodes: np.ndarray, markov: bool) -> np.ndarray:
     """Those that draw these nodes, that they head, or (if `markov`) that follow them."""
     touched = np.zeros(len(events.head), bool)
     touched[ranges(events.headed[nodes].astype(int), events.headed[nodes + 1].astype(int))[1]] = True
-    touched[events.own[nodes]] = touched[events.own[nodes] + markov] = True
+    own = events.own[nodes].astype(int)
+    touched[own] = touched[own + markov] = True
     return np.flatnonzero(touched)

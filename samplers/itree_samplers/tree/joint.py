@@ -3,6 +3,7 @@
 import numpy as np
 
 from itree_samplers.hdp import log_rising
+from itree_samplers.kernels.urns import log_draws
 from itree_samplers.tree.emissions.frames import log_frames
 from itree_samplers.tree.emissions.types import WordTypes, log_word_types
 from itree_samplers.tree.events import Events
@@ -21,6 +22,5 @@ def log_joint(
 
 def _log_words(events: Events, state: State, rho: float) -> float:
     classes = state.z[:-1].astype(np.int64)
-    pairs = np.unique(events.word.astype(np.int64) * len(state.beta) + classes, return_counts=True)[1]
-    sizes = np.bincount(classes, minlength=len(state.beta))
-    return log_rising(rho, pairs) - log_rising(events.emitted[state.class_tag] * rho, sizes)
+    smoothing = events.emitted[events.tag] * rho
+    return log_draws(events.word.astype(np.int64) * len(state.beta) + classes, rho) - log_draws(classes, smoothing)

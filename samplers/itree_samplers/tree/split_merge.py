@@ -9,8 +9,6 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
-from sklearn.preprocessing import normalize
 
 from itree_samplers.allocation import Allocation, Draws, as_urns
 from itree_samplers.metropolis import Acceptance, log_beta_density, log_stick_split, log_uniform, partner_chances
@@ -38,7 +36,7 @@ class SplitMerge:
         self, events: Events, word_types: WordTypes | None, settings: Settings, rng: np.random.Generator
     ) -> None:
         self.events, self.word_types, self.settings, self.rng = events, word_types, settings, rng
-        self._profiled: tuple[State, sparse.csr_array] | None = None
+        self._profiled: tuple[State, tuple[np.ndarray, ...], dict[int, np.ndarray]] | None = None
 
     def run(self, state: State, proposals: int, acceptance: Acceptance) -> State:
         """Each proposal takes a class at random, and splits it or merges it with a similar one."""
@@ -150,15 +148,24 @@ class SplitMerge:
     def _partners(self, state: State, k: int) -> np.ndarray:
         """Classes are alike if they have the same heads and the same children."""
         if self._profiled is None or self._profiled[0] is not state:
-            events, count = self.events, len(state.beta)
-            head, child, side = state.z[events.parent], state.z[:-1], events.own_side
-            cells = np.append(child, head), np.append(side * count + head, (2 + side) * count + child)
-            counts = sparse.csr_array((np.ones(len(cells[0]), np.float32), cells), (count, 4 * count))
-            self._profiled = state, normalize(counts.sqrt())
-        profiles, allowed = self._profiled[1], state.class_tag == state.class_tag[k]
-        allowed[k] = False
-        return partner_chances(profiles @ profiles[[k]].toarray()[0], allowed)
+            self._profiled = state, _profiles(self.events, state), {}
+        _, (owner, column, value), known = self._profiled
+        if k not in known:
+            own, allowed = np.zeros(4 * len(state.beta)), state.class_tag == state.class_tag[k]
+            own[column[owner == k]], allowed[k] = value[owner == k], False
+            known[k] = partner_chances(np.bincount(owner, value * own[column], len(state.beta)), allowed)
+        return known[k]
 
     def _log_pair(self, state: State, k: int, j: int) -> float:
         """Of choosing either as the other's partner, on average."""
         return math.log((self._partners(state, k)[j] + self._partners(state, j)[k]) / 2)
+
+
+def _profiles(events: Events, state: State) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The rows, columns and values of a unit vector for each class: the roots of its heads' and children's counts."""
+    count, side = len(state.beta), events.own_side
+    head, child = state.z[events.parent].astype(np.int64), state.z[:-1].astype(np.int64)
+    cells = np.append((4 * child + side) * count + head, (4 * head + 2 + side) * count + child)
+    cells, sizes = np.unique(cells, return_counts=True)
+    owner, column = np.divmod(cells, 4 * count)
+    return owner, column, np.sqrt(sizes / np.bincount(owner, sizes)[owner])

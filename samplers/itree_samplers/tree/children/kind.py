@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from itree.classes.lists import ChainModel, ClassList, WholeListModel
-from itree_samplers.hdp import log_rising
 from itree_samplers.kernels import types_gibbs
-from itree_samplers.tree.events import CLASS_MASK, EventKeys, Events, event_keys
+from itree_samplers.kernels.urns import log_draws
+from itree_samplers.tree.events import EventKeys, Events, event_keys
 from itree_samplers.tree.franchise import ListSource
 from itree_samplers.tree.slots import Slots
 from itree_samplers.tree.state import State
@@ -36,9 +36,7 @@ Kernel = Callable[[Redraw], tuple[int, tuple[np.ndarray, np.ndarray, np.ndarray]
 
 def log_events(keys: EventKeys, state: State) -> float:
     """log Π_cells (αβ_o)_n / Π_contexts (α)_n."""
-    cells, counts = np.unique(keys.cell, return_counts=True)
-    contexts = np.unique(keys.context, return_counts=True)[1]
-    return log_rising(state.alpha * state.beta[cells & CLASS_MASK], counts) - log_rising(state.alpha, contexts)
+    return log_draws(keys.cell, state.alpha * state.beta[keys.outcome]) - log_draws(keys.context, state.alpha)
 
 
 def _weigh_events(

@@ -30,7 +30,8 @@ def weigh_lists(
     events: Events, state: State, touched: np.ndarray, rng: np.random.Generator | None
 ) -> tuple[State, float]:
     """The lists that hold one dish are seated by a Chinese restaurant, whose concentration guesses ζL(dish)."""
-    keys, lists = event_keys(events, state.z, slice(None), markov=False), np.unique(events.list_of[touched])
+    keys = event_keys(events, state.z, np.arange(len(events.head)), markov=False)
+    lists = np.unique(events.list_of[touched])
     dishes = _dishes(events, keys)
     lists = lists[np.argsort(dishes[lists], kind="stable")]
     _, first, dish, customers = np.unique(dishes[lists], True, True, True)

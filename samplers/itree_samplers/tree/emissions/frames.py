@@ -7,7 +7,7 @@ the word attaches. With none, frames have no effect.
 import numpy as np
 
 from itree_samplers.allocation import Draws
-from itree_samplers.hdp import log_rising
+from itree_samplers.kernels.urns import log_draws
 from itree_samplers.tree.events import Events
 
 
@@ -24,10 +24,8 @@ def log_frames(events: Events, z: np.ndarray, nodes: np.ndarray | slice = slice(
     if not events.frame_copies:
         return 0.0
     classes, size = z[:-1][nodes].astype(np.int64), len(events.frame_prior)
-    cells, counts = np.unique(classes * size + events.frame[nodes], return_counts=True)
-    once = log_rising(events.frame_prior[cells % size], counts) - log_rising(
-        events.frame_prior.sum(), np.bincount(classes)
-    )
+    frames = events.frame[nodes]
+    once = log_draws(classes * size + frames, events.frame_prior[frames]) - log_draws(classes, events.frame_prior.sum())
     return events.frame_copies * once
 
 

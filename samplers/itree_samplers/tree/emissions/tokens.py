@@ -3,15 +3,14 @@
 import numpy as np
 
 from itree_samplers.allocation import Draws
-from itree_samplers.hdp import log_rising
+from itree_samplers.kernels.urns import log_draws
 from itree_samplers.tree.events import Events
 
 
 def log_tokens(events: Events, z: np.ndarray, nodes: np.ndarray, rho: float) -> float:
     """log p(words | classes) for the classes that these nodes make up, which are of one tag."""
     classes, smoothing = z[nodes].astype(np.int64), events.emitted[events.tag[nodes[0]]] * rho
-    pairs = np.unique(classes * events.vocabulary_size + events.word[nodes], return_counts=True)[1]
-    return log_rising(rho, pairs) - log_rising(smoothing, np.bincount(classes))
+    return log_draws(classes * events.vocabulary_size + events.word[nodes], rho) - log_draws(classes, smoothing)
 
 
 def token_draws(events: Events, nodes: np.ndarray, rho: float) -> list[Draws]:

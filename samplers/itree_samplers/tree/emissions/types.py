@@ -13,6 +13,7 @@ from scipy.special import gammaln
 
 from itree_samplers.allocation import Draws
 from itree_samplers.hdp import log_rising
+from itree_samplers.kernels.urns import log_draws
 from itree_samplers.tree.events import Events
 from itree_samplers.tree.settings import Settings
 
@@ -74,8 +75,7 @@ def log_word_types(word_types: WordTypes, z: np.ndarray, first: np.ndarray | Non
     earlier_types = np.arange(len(classes)) - np.repeat(types.cumsum() - types, types)
     total = np.log(theta + discount * earlier_types).sum() - log_rising(theta, np.bincount(classes, sizes))
     total += (gammaln(sizes - discount) - gammaln(1 - discount)).sum()
-    cells, counts = np.unique(classes[:, None] * len(word_types.prior) + features, return_counts=True)
-    total += log_rising(word_types.prior[cells % max(len(word_types.prior), 1)], counts)
+    total += log_draws(classes[:, None] * len(word_types.prior) + features, word_types.prior[features])
     total -= features.shape[1] * log_rising(word_types.spelling_concentration, types)
     return float(total - word_types.class_cost * np.count_nonzero(types))
 
