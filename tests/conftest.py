@@ -13,21 +13,9 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
-def pytest_collection_modifyitems(items):
-    """One process starts on nFNTM while the other compiles the samplers, which both would otherwise do."""
-    items.sort(key=lambda item: not item.path.name.startswith(("test_nfntm", "test_torchrun")))
-
-
 @pytest.fixture(scope="session")
 def data():
     """The folder of public data sets."""
     if "ITREE_DATA" not in os.environ:
         pytest.skip("ITREE_DATA is not set")
     return Path(os.environ["ITREE_DATA"])
-
-
-@pytest.fixture(autouse=True)
-def few_figures(request, monkeypatch):
-    """Drawing takes most of a tiny run's time, so only the tests of pages do it."""
-    if "pages" not in request.module.__name__:
-        monkeypatch.setattr("itree.report.report.as_data_url", lambda figure: "")

@@ -26,6 +26,7 @@ ROOT = Path(__file__).parent.parent
 CASES = ROOT / "tests/cases"
 DEMO_TREEBANK = ROOT / "docs/demo/treebank.conllu"
 DEMO_DOCUMENTS = ROOT / "docs/demo/documents.csv"
+NASTY = ["<script>alert(1)</script>", "</script>", "$x^$", "=1+1", "\"it's\\", "语言", "شجرة", "<!--", "&amp;"]
 # A correct sampler passes a few thousand comparisons at this many standard errors 99 times in 100.
 SIGMAS = 4.6
 
@@ -58,6 +59,13 @@ def counted(documents, **settings):
     found = training_counts(stream := as_stream(documents).keep(), TextSettings(**settings))
     check_enough_to_learn(stream, found.counts)
     return found
+
+
+def saved(page, button):
+    """The file that a page gives when this button is clicked."""
+    with page.expect_download() as download:
+        page.click(button)
+    return download.value.path()
 
 
 def outcome(run):

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 ROOT = Path(__file__).parent.parent
+KERNELS = "ext/samplers"
 TREE, TOPICS, NEURAL = "samplers/itree_samplers/tree", "samplers/itree_samplers/topics", "neural/nfntm"
 
 
@@ -32,55 +33,61 @@ BUGS = {
         "test_topic_samplers.py codebook",
     ),
     "independent-ignores-repeats": Bug(
-        f"{TREE}/moves/tokens_independent.py",
-        " + earlier_repeats(events, z, start, event)",
+        f"{KERNELS}/tree/independent.pyx",
+        " + earlier_repeats(events, start, event)",
         "",
         "test_tree_conditionals.py matches_joint and independent",
     ),
     "markov-ignores-a-shared-context": Bug(
-        f"{TREE}/moves/tokens_markov.py",
+        f"{KERNELS}/tree/markov.pyx",
         "weights[before] *= total / (total + 1)",
         "pass",
         "test_tree_conditionals.py matches_joint and markov",
     ),
     "simultaneous-takes-alpha-for-zeta": Bug(
-        f"{TREE}/moves/tokens_simultaneous.py",
-        "model.zeta * stop",
-        "slots.alpha * stop",
+        f"{KERNELS}/tree/simultaneous.pyx",
+        "zeta * stop",
+        "m.slots.alpha * stop",
         "test_tree_conditionals.py matches_joint and simultaneous",
     ),
+    "a-new-dish-fills-no-gap": Bug(
+        f"{KERNELS}/tree/simultaneous.pyx",
+        "enter_gaps(m, lists[each], dishes[each])",
+        "pass",
+        "test_tree_draws.py simultaneous",
+    ),
     "token-birth-takes-alpha-for-gamma": Bug(
-        f"{TREE}/counts/slots.py", "/ slots.gamma", "/ slots.alpha", "test_tree_draws.py independent or sequence"
+        f"{KERNELS}/tree/slots.pxd", "/ slots.gamma", "/ slots.alpha", "test_tree_draws.py independent or sequence"
     ),
     "type-birth-takes-alpha-for-gamma": Bug(
-        f"{TREE}/moves/types_gibbs.py", "/ slots.gamma", "/ slots.alpha", "test_tree_types.py enumeration and markov"
+        f"{KERNELS}/tree/slots.pxd", "/ slots.gamma", "/ slots.alpha", "test_tree_types.py enumeration and markov"
     ),
     "metropolis-ignores-its-proposal": Bug(
-        f"{TREE}/moves/types_metropolis.py",
-        "log_ratio = model.log_events[old] - model.log_events[new]",
+        f"{KERNELS}/tree/types_metropolis.pyx",
+        "log_ratio = m.patterns.log_weights[old] - m.patterns.log_weights[new]",
         "log_ratio = 0.0",
         "test_tree_types.py enumeration and simultaneous",
     ),
     "class-split-takes-alpha-for-gamma": Bug(
-        f"{TREE}/moves/split_merge.py",
+        f"{TREE}/split_merge.py",
         "log_stick_split(split.gamma",
         "log_stick_split(split.alpha",
         "test_tree_split_merge.py enumeration",
     ),
     "frames-count-once-for-the-parents-class": Bug(
-        f"{TREE}/moves/tokens_simultaneous.py",
-        "range(events.frame_copies):\n        word *=",
+        f"{KERNELS}/tree/simultaneous.pyx",
+        "range(m.frame_copies):\n        word *=",
         "range(1):\n        word *=",
         "test_frames.py joint",
     ),
     "split-merge-ignores-frames": Bug(
-        f"{TREE}/moves/split_merge.py",
+        f"{TREE}/split_merge.py",
         "log_frames(self.events, state.z, members.nodes) + ",
         "",
         "test_frames.py enumeration",
     ),
     "merge-ignores-the-discount": Bug(
-        f"{TREE}/search/merges.py", "if word_types.discount:", "if False:", "test_tree_types.py merge_gains"
+        f"{KERNELS}/tree/merges.pyx", "if w.discount:", "if False:", "test_tree_types.py merge_gains"
     ),
     "nested-birth-takes-alpha-for-gamma": Bug(
         f"{TOPICS}/nested/nodes.py",
@@ -89,9 +96,9 @@ BUGS = {
         "test_topic_samplers.py nested",
     ),
     "nested-walk-swaps-stopping-and-going": Bug(
-        f"{TOPICS}/nested/kernel.py",
-        "slot.onward = share * (slot.passed + node.going)",
-        "slot.onward = share * (slot.passed + node.stopping)",
+        f"{KERNELS}/topics/nested_tokens.pyx",
+        "(slot.passed + slot.going)",
+        "(slot.passed + slot.stopping)",
         "test_topic_samplers.py nested_conditionals",
     ),
     "forest-split-ignores-its-allocation": Bug(
@@ -107,9 +114,9 @@ BUGS = {
         "test_forest_moves.py prior and moves2",
     ),
     "hlda-swaps-alpha-and-gamma": Bug(
-        f"{TOPICS}/hlda/kernel.py",
-        "(alpha, gamma, eta), depth",
-        "(gamma, alpha, eta), depth",
+        f"{KERNELS}/topics/hlda.pyx",
+        "priors[0], priors[1]",
+        "priors[1], priors[0]",
         "test_topic_samplers.py hlda",
     ),
     "encoder-gets-no-gradient": Bug(
@@ -158,11 +165,17 @@ def failing_test(bug):
     """The first test that fails with this bug, if any does."""
     with tempfile.TemporaryDirectory() as name:
         copy = Path(name).resolve()
-        for folder in ("itree", "samplers", "neural"):
+        for folder in ("itree", "samplers", "neural", "ext"):
             shutil.copytree(ROOT / folder, copy / folder, ignore=shutil.ignore_patterns("__pycache__"))
         (copy / bug.file).write_text((ROOT / bug.file).read_text().replace(bug.right, bug.wrong))
+        if bug.file.startswith(KERNELS):
+            for file in ("setup.py", "pyproject.toml", "README.md", "LICENSE"):
+                shutil.copy(ROOT / file, copy)
+            subprocess.run(
+                [sys.executable, "setup.py", "build_ext", "--inplace"], cwd=copy, check=True, capture_output=True
+            )
         paths = os.pathsep.join(map(str, [copy, copy / "samplers", copy / "neural"]))
-        environment = os.environ | {"PYTHONPATH": paths, "NUMBA_CACHE_DIR": name, "COLUMNS": "300"}
+        environment = os.environ | {"PYTHONPATH": paths, "COLUMNS": "300"}
 
         def python(*arguments):
             command = [sys.executable, "-P", *arguments]

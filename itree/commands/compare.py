@@ -7,6 +7,7 @@ import click
 
 from itree.commands.options import PATH, Command, corpus_options
 from itree.commands.printing import print_table
+from itree.errors import printable
 
 
 @click.command(cls=Command)
@@ -36,7 +37,7 @@ def compare(runs: tuple[Path, ...], reference: Path | None, output: Path, **read
     comparison = Comparison(runs, data)
     comparison.export(output)
     groups, wins = comparison.summary["groups"], comparison.summary["wins"]
-    aimed = {name for group in groups for name in group["trained_on"]}
+    aimed = {name for group in groups for name in (*group["trained_on"], *group["given"])}
     rows = [
         [
             name + " *" * (name in aimed),
@@ -47,9 +48,11 @@ def compare(runs: tuple[Path, ...], reference: Path | None, output: Path, **read
     ]
     print_table(["mean over seeds", *(f"{group['name']} ({group['seeds']})" for group in groups), "clear lead"], rows)
     if aimed:
-        click.echo("* Some run was trained on this score, which flatters it.")
+        click.echo("* Some run was trained on this score, or given its tags, which flatters it.")
     if ranking := comparison.summary["ranking"]:
         print_table(
             ["held out", "nats a word", "behind the best", "95% from", "to"], [list(row.values()) for row in ranking]
         )
+    for sentence in comparison.summary["verdict"]:
+        click.echo(printable(sentence))
     click.echo(f"Open {output / 'comparison.html'}")

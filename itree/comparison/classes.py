@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from itree.classes.tagger import Tagger
-from itree.comparison.entries import Entry
+from itree.comparison.entries import TAG_SCORES, Entry
 from itree.data.treebank import Treebank
 from itree.errors import InputError
 from itree.metrics.matching import Matching, cross_table, match_classes
@@ -85,7 +85,7 @@ class ClassJudge:
             scores["log_probability"] = float(self._held_out[name].sum() / self._lengths.sum())
         for column in self._treebank.filled_tag_columns():
             against = tagging_scores(self._labels[name], self._kept(self._treebank.tags(column)))
-            scores |= {f"{column}_{key}": against[key] for key in ("many_to_one", "one_to_one", "v_measure")}
+            scores |= {f"{column}_{key}": against[key] for key in TAG_SCORES}
         return scores
 
     def match(self, first: str, second: str) -> tuple[Matching, dict[str, Any]]:
@@ -98,6 +98,6 @@ class ClassJudge:
         for label, word in zip(self._labels[name], self._kept(self._treebank.words), strict=True):
             words[label][word] += 1
         return [
-            {"id": label, "parent": None, "words": [f"{label}:", *(shown(w) for w, _ in own.most_common(_WORDS_DRAWN))]}
+            {"id": label, "parent": None, "words": [shown(word) for word, _ in own.most_common(_WORDS_DRAWN)]}
             for label, own in sorted(words.items())
         ]

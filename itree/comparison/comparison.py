@@ -1,23 +1,27 @@
 """`Comparison`, the Python interface of `itree compare`."""
 
 import logging
+import os
 from functools import cache
 from itertools import combinations
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from urllib.parse import quote
 
 from itree.comparison.classes import ClassJudge
 from itree.comparison.drawing import side_by_side
 from itree.comparison.entries import Runs, open_runs
 from itree.comparison.forests import ForestJudge
 from itree.comparison.groups import find_wins, group_runs
+from itree.comparison.verdict import verdict
 from itree.data.documents import Documents, as_corpus
 from itree.data.files import PathLike, protect_inputs, write_csv, write_json
 from itree.data.treebank_reader import as_treebank
 from itree.engines import TOPICS
 from itree.errors import InputError
 from itree.report.glossary import in_order, term
-from itree.report.pages import Page, render
+from itree.report.pages import Page, render, write_page
+from itree.store.files import REPORT
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -51,11 +55,11 @@ class Comparison(Page):
         pairs = [self._describe(*pair) for pair in self._matches]
         groups = group_runs(entries, scores, pairs)
         names = dict.fromkeys(name for group in groups for name in group["scores"])
-        aimed = {name for entry in entries for name in entry.trained_on}
+        aimed = {name for entry in entries for name in (*entry.trained_on, *entry.given)}
         judging = [name for name in in_order(list(names)) if term(name).better and name not in _COSTS]
         self._sections = {
             "Scores that no run was trained on": [name for name in judging if name not in aimed],
-            "Scores that some run was trained on": [name for name in judging if name in aimed],
+            "Scores that some run was trained on, or given": [name for name in judging if name in aimed],
             "Shape and cost": [name for name in in_order(list(names)) if name not in judging],
         }
         self._names = [name for section in self._sections.values() for name in section]
@@ -69,6 +73,11 @@ class Comparison(Page):
             "pairs": pairs,
             "ranking": judge.ranking(),
         }
+        self._things, self._folders = (
+            "topics" if entries[0].learns == TOPICS else "classes",
+            {e.name: e.folder for e in entries},
+        )
+        self.summary["verdict"] = verdict(self.summary, self._things)
 
     def _describe(self, first: str, second: str) -> dict[str, Any]:
         matching, more = self._matches[first, second]
@@ -103,15 +112,37 @@ class Comparison(Page):
         return DataFrame(rows, columns=header)
 
     def html(self) -> str:
+        return self._html(None)
+
+    def write(self, path: PathLike) -> None:
+        """Write the page. It links to the runs' own pages, as they lie from here."""
+        write_page(Path(path), self._html(Path(path).parent))
+
+    def _page_of(self, run: str, start: Path | None) -> str | None:
+        folder = self._folders[run]
+        if start is None or folder is None:
+            return None
+        page = folder.resolve() / REPORT
+        if page.anchor != start.resolve().anchor:  # another drive
+            return page.as_uri()
+        return quote(Path(os.path.relpath(page, start.resolve())).as_posix())
+
+    def _html(self, folder: Path | None) -> str:
         leaders, pairs = {group["name"] for group in self.summary["groups"]}, self.summary["pairs"]
         drawn = sorted(self._matches, key=lambda pair: not leaders.issuperset(pair))[:_MOST_DRAWINGS]
         drawings = [
-            {"first": a, "second": b, "rows": side_by_side(self._items(a), self._items(b), self._matches[a, b][0])}
+            {"first": a, "second": b} | side_by_side(self._items(a), self._items(b), self._matches[a, b][0])
             for a, b in drawn
         ]
         pair_names = [name for pair in pairs[:1] for name, value in pair.items() if not isinstance(value, str | list)]
         return render(
-            "comparison.html", summary=self.summary, sections=self._sections, pair_names=pair_names, drawings=drawings
+            "comparison.html",
+            summary=self.summary,
+            sections=self._sections,
+            pair_names=pair_names,
+            drawings=drawings,
+            things=self._things,
+            pages={run: self._page_of(run, folder) for run in self._folders},
         )
 
     def export(self, folder: PathLike) -> None:

@@ -10,27 +10,43 @@ from itree.metrics.matching import Matching
 Items = list[dict[str, Any]]
 
 
-def _trees(items: Items, matched: np.ndarray, partners: list[int | None]) -> tuple[Items, list[int]]:
+def _trees(items: Items, theirs: Items, matched: np.ndarray, partners: list[int | None]) -> tuple[Items, list[int]]:
     """The roots with their descendants nested in them, and each match's root."""
     nodes: Items = [
-        item | {"children": [], "match": None, "place": at, "partner": partners[at]} for at, item in enumerate(items)
+        item
+        | {
+            "children": [],
+            "is_matched": False,
+            "place": at,
+            "partner": partner,
+            "partner_id": None if partner is None else theirs[partner]["id"],
+        }
+        for at, (item, partner) in enumerate(zip(items, partners, strict=True))
     ]
     roots = [at for at, node in enumerate(nodes) if node["parent"] is None]
     for node in nodes:
         if node["parent"] is not None:
             nodes[node["parent"]]["children"].append(node)
     homes = []
-    for number, at in enumerate(matched.tolist(), 1):
-        nodes[at]["match"] = number
+    for at in matched.tolist():
+        nodes[at]["is_matched"] = True
         while nodes[at]["parent"] is not None:
             at = nodes[at]["parent"]
         homes.append(roots.index(at))
     return [nodes[at] for at in roots], homes
 
 
-def side_by_side(first: Items, second: Items, matching: Matching) -> list[tuple[Items, Items]]:
-    """Rows of left and right trees. The last has those with no partner, and all lone pairs share one."""
-    sides = (first, second), (matching.first, matching.second), matching.counterparts()
+def side_by_side(first: Items, second: Items, matching: Matching) -> dict[str, Any]:
+    """`rows` of left and right trees, and each side's items that are `only` there.
+
+    The last row has the trees with no partner, and all lone pairs share one.
+    """
+    partners = matching.counterparts()
+    only = [
+        [item for item, partner in zip(*side, strict=True) if partner is None]
+        for side in zip((first, second), partners, strict=True)
+    ]
+    sides = (first, second), (second, first), (matching.first, matching.second), partners
     (left, left_homes), (right, right_homes) = map(_trees, *sides)
     shared = np.zeros((len(left), len(right)))
     np.add.at(shared, (np.array(left_homes, int), np.array(right_homes, int)), 1)
@@ -43,4 +59,4 @@ def side_by_side(first: Items, second: Items, matching: Matching) -> list[tuple[
         [tree for at, tree in enumerate(side) if at not in used]
         for side, used in zip((left, right), taken, strict=True)
     ]
-    return [row for row in [*rows, (rest[0], rest[1])] if any(row)]
+    return {"rows": [row for row in [*rows, (rest[0], rest[1])] if any(row)], "only": only}

@@ -3,11 +3,13 @@
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 from itree.classes.tree_run import TreeRun
 from itree.data.files import PathLike
+from itree.data.treebank import TAG_COLUMNS
 from itree.engines import CLASSES, TOPICS
 from itree.errors import InputError
 from itree.store.checkpoints import read_checkpoints, restoring
@@ -18,6 +20,8 @@ from itree.topics.forest import TopicForest
 from itree.topics.results import TopicResults
 
 Runs = Iterable[PathLike] | Mapping[str, PathLike | TopicForest]
+TAG_SCORES = "many_to_one", "one_to_one", "v_measure"
+_MODELS = {"nfntm": "nFNTM", "nested-hdp": "nested HDP sampler", "hlda": "hLDA sampler"}
 
 
 @dataclass
@@ -31,6 +35,9 @@ class Entry:
     trained_on: tuple[str, ...] = ()  # the scores that its training aims at
     openings: frozenset[str] = frozenset()  # of its training documents, as far as it keeps them
     costs: dict[str, float] = field(default_factory=dict)
+    model: str = "another tool's forest"  # in words
+    folder: Path | None = None  # if it is a run, and so has a page
+    given: tuple[str, ...] = ()  # the scores against tags that it was given
 
 
 def open_runs(runs: Runs) -> list[Entry]:
@@ -79,4 +86,21 @@ def _open(name: str, folder: Path) -> Entry:
         tuple(manifest.get("trained_on", ())),
         openings,
         costs,
+        _model(engine, settings),
+        folder,
+        _given_scores(settings),
     )
+
+
+def _model(engine: str, settings: dict[str, Any]) -> str:
+    paper = ", as in its paper" if settings.get("preset") == "paper" else ""
+    if "children" in settings:
+        children = "a sequence" if settings["sequence"] else f"{settings['children']} children"
+        split = f", {settings['split_tags'].upper()} split" if settings["split_tags"] else ""
+        return f"Infinite Tree{paper}, {children}{split}"
+    return _MODELS.get(settings.get("model", engine), engine) + paper
+
+
+def _given_scores(settings: dict[str, Any]) -> tuple[str, ...]:
+    """Either column of tags gives most of the other away."""
+    return tuple(map("_".join, product(TAG_COLUMNS, TAG_SCORES))) if settings.get("split_tags") else ()

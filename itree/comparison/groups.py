@@ -15,9 +15,10 @@ def group_runs(
     members, seed = defaultdict(list), {entry.name: entry.seed for entry in entries}
     for entry in entries:
         first = next(other for other in entries if other.recipe == entry.recipe)
-        members[first.name, first.engine, first.trained_on].append(entry.name)
+        members[first.name].append(entry.name)
     groups = []
-    for (name, engine, trained_on), runs in members.items():
+    for name, runs in members.items():
+        first = next(entry for entry in entries if entry.name == name)
         values = defaultdict(list)
         for key, value in (item for run in runs for item in scores[run].items() if item[1] is not None):
             values[key].append(value)
@@ -31,11 +32,13 @@ def group_runs(
         groups.append(
             {
                 "name": name,
-                "engine": engine,
+                "engine": first.engine,
+                "model": first.model,
                 "runs": runs,
                 "seeds": len(set(map(seed.get, runs))),
                 "scores": spread,
-                "trained_on": list(trained_on),
+                "trained_on": list(first.trained_on),
+                "given": list(first.given),
             }
         )
     return groups
@@ -51,7 +54,7 @@ def find_wins(groups: list[dict[str, Any]], names: list[str]) -> dict[str, str]:
 
     wins: dict[str, str] = {}
     for name in names:
-        rivals = [group for group in groups if name in group["scores"]]
+        rivals = [group for group in groups if name in group["scores"] and name not in group["given"]]
         if len(rivals) > 1 and term(name).better and not name.endswith(("many_to_one", "stability")):
             for group in rivals:
                 if all(leads(group, other, name) for other in rivals if other is not group):

@@ -98,8 +98,11 @@ def _rows(path: Path, lines: Iterable[str], separator: str, quote_char: str, str
 
 
 def _swallows_rows(cells: list[str], separator: str) -> bool:
-    """Whether each further line of some cell has the separators of a row. In running text a space follows those."""
-    tight = re.compile(f"{re.escape(separator)}(?! )")
+    """Whether each further line of some cell has the separators of a row. In running text a space follows those,
+    unless they mark thousands.
+    """
+    thousands = r"|(?<=\d,)\d{3}\b[ .]" if separator == "," else ""
+    tight = re.compile(f"{re.escape(separator)}(?! {thousands})")
     further = ([line for line in cell.split("\n")[1:] if line] for cell in cells)
     return any(
         lines and all(len(tight.findall(line)) >= max(at, 1) for line in lines) for at, lines in enumerate(further)

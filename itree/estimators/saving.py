@@ -8,7 +8,7 @@ from itree.data.files import write_json
 from itree.parsing.pipeline import store_parser
 from itree.report.reading import FinishedRun
 from itree.store.checkpoints import write_checkpoint
-from itree.store.files import METRICS, REPORT, USAGE, chain_folders
+from itree.store.files import METRICS, USAGE, chain_folders
 from itree.store.folder import replacing_run
 
 
@@ -22,7 +22,7 @@ def write_run(folder: Path, run: FinishedRun, inputs: Iterable[Path] = (), *, ke
         run.outcome.save(staging)
         if isinstance(run.outcome, TreeRun):
             store_parser(run.outcome, staging, folder)
-        run.report(folder.resolve().name).write(staging / REPORT)
+        run.report(folder.resolve().name)._write_into(staging)
         write_json(staging / METRICS, run.metrics)
         if run.usage:
             write_json(staging / USAGE, run.usage)

@@ -19,10 +19,12 @@ class Matching(NamedTuple):
     similarity: np.ndarray  # of each pair
     share: float  # of both sides' topics or classes that are in a pair
     table: np.ndarray  # the similarity of each of the first to each of the second
+    likeness: tuple[np.ndarray, np.ndarray] | None = None  # if it is more than that, as each side sees it
 
     def counterparts(self) -> tuple[list[int | None], ...]:
         """For each side: each one's match, or else the one that is most like it, if any is."""
-        sides = (self.table, self.first, self.second), (self.table.T, self.second, self.first)
+        forward, backward = self.likeness or (self.table, self.table.T)
+        sides = (forward, self.first, self.second), (backward, self.second, self.first)
         found = []
         for table, own, theirs in sides:
             nearest = {row: int(cells.argmax()) for row, cells in enumerate(table) if cells.max() >= LEAST_LIKENESS}
@@ -62,4 +64,13 @@ def cross_table(first: Sequence[str], second: Sequence[str]) -> tuple[list[str],
 
 
 def match_classes(table: np.ndarray) -> Matching:
-    return _assign(2 * table / (table.sum(1, keepdims=True) + table.sum(0)))
+    matching = _assign(2 * table / (table.sum(1, keepdims=True) + table.sum(0)))
+    return matching._replace(likeness=(_nesting(table, matching.table), _nesting(table.T, matching.table.T)))
+
+
+def _nesting(table: np.ndarray, overlap: np.ndarray) -> np.ndarray:
+    """A row's class is also like one that holds most of it, or like the parts that it mostly divides into."""
+    own, is_part = table / table.sum(1, keepdims=True), table >= LEAST_SIMILARITY * table.sum(0)
+    is_divided = (own * is_part).sum(1, keepdims=True) >= LEAST_SIMILARITY
+    is_nested = (own >= LEAST_SIMILARITY) | (is_part & is_divided)
+    return np.where(is_nested, np.maximum(overlap, LEAST_LIKENESS + own * (1 - LEAST_LIKENESS)), overlap)

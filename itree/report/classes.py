@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from matplotlib.figure import Figure
 
 from itree.classes.frames import lemma_counts
 from itree.classes.labels import label_rank, label_tag
@@ -16,14 +15,13 @@ from itree.classes.tree_run import TreeRun
 from itree.data.files import replace_atomically
 from itree.data.spelling import is_capitalised
 from itree.metrics.matching import cross_table
-from itree.report.figures import heat_map
 from itree.report.pages import shown
-from itree.report.report import Report, Table
+from itree.report.report import Report, Table, heat_map
 
 WORDS, LEMMAS, NEIGHBOURS = 20, 8, 5
 MOST_CLASSES = 3000  # the largest, on the page
 MOST_ENTRIES, _EXAMPLE_WORDS = 150_000, 400_000  # pairs of a word and a class, the commonest; words in all examples
-_EXAMPLE_LENGTH, _LONGEST_EXAMPLE = 8, 13
+_EXAMPLE_LENGTH, _LONGEST_EXAMPLE = 8, 300
 _LEAST_TRAIT = 3  # words, and nats
 _HEAT_MAP_SIZE = 70
 ROOT = "root"
@@ -126,7 +124,7 @@ class ClassReport(Report):
     def _entries(self) -> tuple[list[list[Any]], list[list[list[int]]]]:
         """Each word with a class, its count and its example, the commonest first; and the examples' entries and heads.
 
-        An example is a short sentence, or a part of one, where the word has the head that its class most often has.
+        An example is a whole sentence, short if may be, where the word has the head that its class most often has.
         """
         run, positions = self._run, self._run.positions
         pairs = list(zip(run.trained(run.treebank.words), run.trained(run.labels), strict=True))
@@ -147,24 +145,26 @@ class ClassReport(Report):
         spans: dict[tuple[int, int], int] = {}
         entries, size = [], 0
         for ((word, label), count), at in zip(counts.items(), best.tolist(), strict=False):
-            start = int(
-                np.clip(
-                    positions[at] - _LONGEST_EXAMPLE // 2,
-                    starts[at],
-                    starts[at] + max(lengths[at] - _LONGEST_EXAMPLE, 0),
-                )
-            )
-            span = start, start + min(int(lengths[at]), _LONGEST_EXAMPLE)
-            if span not in spans and size < _EXAMPLE_WORDS and entry[slice(*span)].max() < MOST_ENTRIES:
+            start = int(starts[at])
+            span = start, start + int(lengths[at])
+            has_room = size < _EXAMPLE_WORDS and lengths[at] <= _LONGEST_EXAMPLE
+            if span not in spans and has_room and entry[slice(*span)].max() < MOST_ENTRIES:
                 spans[span], size = len(spans), size + span[1] - start
             entries.append(
                 [shown(word), label, count, *([spans[span], int(positions[at]) - start] if span in spans else [])]
             )
-        # A head is a place in the example, −1 for the root, or −2 if it lies outside.
-        inside = [
-            np.where((a <= heads[a:b]) & (heads[a:b] < b), heads[a:b] - a, -1 - (heads[a:b] >= 0)) for a, b in spans
-        ]
-        return entries, [[entry[a:b].tolist(), own.tolist()] for (a, b), own in zip(spans, inside, strict=True)]
+        # A head is a place in the example, or −1 for the root.
+        return entries, [[entry[a:b].tolist(), (heads[a:b] - a).clip(min=-1).tolist()] for a, b in spans]
+
+    def _tags(self) -> list[list[Any]]:
+        """Each gold tag, its count, and its count in every class that has it; the largest first."""
+        run, found = self._run, []
+        for column in run.treebank.filled_tag_columns():
+            by_tag = defaultdict[str, Counter[str]](Counter)
+            for tag, label in zip(run.trained(run.treebank.tags(column)), run.trained(run.labels), strict=True):
+                by_tag[tag][label] += 1
+            found += [[shown(tag), own.total(), own.most_common()] for tag, own in by_tag.items()]
+        return found
 
     def _lemmas(self) -> list[list[Any]]:
         """Each lemma with a class, its count and its frames there; the commonest first."""
@@ -172,8 +172,8 @@ class ClassReport(Report):
         rows = table[["lemma", "class", "count", "frames"]].to_numpy().tolist()
         return [[shown(lemma), label, count, shown(frames)] for lemma, label, count, frames in rows]
 
-    def figures(self) -> dict[str, Figure]:
-        run, figures = self._run, {}
+    def _charts(self) -> dict[str, dict[str, Any]]:
+        run, charts = self._run, {}
         for column in run.treebank.filled_tag_columns():
             if column == run.settings["split_tags"]:
                 continue
@@ -182,9 +182,8 @@ class ClassReport(Report):
             shares = (table / table.sum(0))[np.ix_(rows, columns)]
             order = np.argsort(shares.argmax(0), kind="stable")
             names = [shown(tags[row]) for row in rows], [shown(labels[each]) for each in columns[order]]
-            title = f"{column.upper()} against {'the largest ' * (len(labels) > len(columns))}classes"
-            figures[f"classes_by_{column}"] = heat_map(shares[:, order], *names, title)
-        return figures | self._trace_figures()
+            charts[f"classes_by_{column}"] = heat_map(shares[:, order], *names)
+        return charts | super()._charts()
 
     def _other_exports(self) -> dict[str, Callable[[Path], None]]:
         return {"brown_paths.tsv": self._write_brown_paths}
@@ -212,4 +211,4 @@ class ClassReport(Report):
         classes = [each for each in self._classes if each["label"] in largest]
         entries, sentences = self._entries()
         data = {"classes": classes, "entries": entries, "sentences": sentences, "lemmas": self._lemmas()}
-        return self._render("classes.html", self.figures(), data=data)
+        return self._render("classes.html", data | {"tags": self._tags()})

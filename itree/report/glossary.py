@@ -70,13 +70,12 @@ _TERMS = {
     # Figures
     "affinity": Term("Likeness to a parent", "A parent should be more like its children than like other topics."),
     "adjacency": Term("Edges", "Each row marks a topic's parent. A mark on the diagonal is a root."),
-    "classes_by": Term("Classes against gold tags", "Each column shows how a class divides among the tags."),
-    "subjects_over_time": Term("Subjects over time", "The largest trees' shares by period, with 95% intervals."),
-    "rising_and_falling": Term("Rising and falling", "The topics whose share changes most, with 95% intervals."),
-    "groups": Term(
-        "What sets a group apart",
-        "Its share less that of all other documents. Intervals hold for all topics and groups at once.",
+    "classes_by": Term(
+        "Classes against gold tags", "Each column shows how one of the 70 largest classes divides among the tags."
     ),
+    "subjects": Term("Subjects over time", "The largest trees' shares by period, with any 95% intervals."),
+    "rising": Term("Rising most", "The topics, each with its subtopics, whose share has the steepest upward trend."),
+    "falling": Term("Falling most", "Likewise, downward. A trend may be chance: see the intervals."),
 }
 
 
@@ -84,11 +83,11 @@ def term(key: str) -> Term:
     """A key may also name a trace, a tag column or a level."""
     if key in _TERMS:
         return _TERMS[key]
-    found = re.fullmatch(r"trace_(.*)|([ux]pos)_(.*)|(specialisation|classes_by|groups)_(.*)", key)
+    found = re.fullmatch(r"trace_(.*)|([ux]pos)_(.*)|(specialisation|classes_by)_(.*)", key)
     if found is None:
         return Term(key.replace("_", " ").capitalize(), "")
     known, detail = term(found[1] or found[3] or found[4]), found[2] or found[5]
-    if detail and found[4] != "groups":
+    if detail:
         return known._replace(name=f"{known.name}, {f'level {detail}' if detail.isdecimal() else detail.upper()}")
     return known
 

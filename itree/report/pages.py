@@ -1,10 +1,12 @@
 """Fills the templates. Users' text reaches a page only through Jinja's escaping, or as JSON."""
 
 import html
+from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, UndefinedError
+from markupsafe import Markup
 
 from itree.data.files import PathLike, replace_atomically
 from itree.errors import printable
@@ -19,9 +21,15 @@ def shown(text: str) -> str:
     return printable(text if len(text) <= LONGEST_SHOWN else f"{text[: LONGEST_SHOWN - 1]}…")
 
 
+def scripts(folder: str, *names: str) -> Markup:
+    """Our own, as they are: Jinja would read some of their braces."""
+    home = files("itree.report") / "templates" / folder
+    return Markup("\n".join((home / f"{name}.js").read_text("utf-8") for name in names))
+
+
 _templates = Environment(loader=PackageLoader("itree.report"), autoescape=True, undefined=StrictUndefined)
 _templates.filters["number"] = number
-_templates.globals["term"] = term
+_templates.globals |= {"term": term, "scripts": scripts}
 _templates.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
 
 
@@ -32,6 +40,11 @@ def render(template: str, **values: Any) -> str:
         raise LookupError(error) from None
 
 
+def write_page(path: Path, page: str) -> None:
+    with replace_atomically(path) as file:
+        file.write(page)
+
+
 class Page:
     def html(self) -> str:
         """The page, which needs no other file."""
@@ -39,9 +52,7 @@ class Page:
 
     def write(self, path: PathLike) -> None:
         """Write the page."""
-        page = self.html()
-        with replace_atomically(Path(path)) as file:
-            file.write(page)
+        write_page(Path(path), self.html())
 
     def _repr_html_(self) -> str:
         style = "width: 100%; height: 800px; border: 0"

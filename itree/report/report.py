@@ -5,19 +5,21 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from matplotlib.figure import Figure
+import numpy as np
 
 from itree.data.files import PathLike, protect_inputs, replace_atomically, write_csv
 from itree.errors import check_choice
 from itree.metrics.convergence import LABEL_FREE, Trace
-from itree.report.figures import as_data_url, save_figure, trace_figure
 from itree.report.pages import Page, render
+from itree.store.files import REPORT
 from itree.store.manifest import Manifest, shown_settings
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
     from pandas import DataFrame
 
 Table = tuple[list[str], list[list[Any]]]
+_MOST_POINTS, _MOST_CHAINS = 250, 8  # of a trace
 
 
 @dataclass(repr=False)
@@ -29,9 +31,11 @@ class Report(Page):
     _traces: list[Trace]
     _name: str  # of the run's folder, if it has one
 
-    def figures(self) -> dict[str, Figure]:
+    def figures(self) -> dict[str, "Figure"]:
         """matplotlib figures, by name."""
-        return self._trace_figures()
+        from itree.report.figures import chart_figure  # matplotlib is slow to load, and a page does without it
+
+        return {name: chart_figure(name, chart) for name, chart in self._charts().items()}
 
     def tables(self) -> dict[str, "DataFrame"]:
         """pandas data frames, by name."""
@@ -44,6 +48,8 @@ class Report(Page):
 
         Nothing is written if that would replace one of the `inputs`.
         """
+        from itree.report.figures import save_figure
+
         check_choice("the figure format", figure_format, ("svg", "pdf"))
         figures = {Path(folder) / f"{name}.{figure_format}": figure for name, figure in self.figures().items()}
         # A bare documents.csv is too likely to be the user's own.
@@ -59,6 +65,10 @@ class Report(Page):
         for path, write in others.items():
             write(path)
 
+    def _write_into(self, run: Path) -> None:
+        """The run's own page, with any files that it loads."""
+        self.write(run / REPORT)
+
     def _other_exports(self) -> dict[str, Callable[[Path], None]]:
         return {}
 
@@ -66,18 +76,38 @@ class Report(Page):
         rows = [[number, *row.values()] for number, trace in enumerate(self._traces, 1) for row in trace]
         return {"traces": (["chain", *self._traces[0][0]], rows)}
 
-    def _burn_in(self) -> int:
-        """A sampler's steps of search."""
-        return self._metrics.get("burn_in", 0)
-
-    def _trace_figures(self) -> dict[str, Figure]:
+    def _charts(self) -> dict[str, dict[str, Any]]:
+        """The numbers of the figures that both the page and matplotlib draw."""
         names = [name for name in (*LABEL_FREE, "reconstruction", "kl", "h") if name in self._traces[0][0]]
         moving = [name for name in names if len({row[name] for trace in self._traces for row in trace}) > 1]
-        return {f"trace_{name}": trace_figure(self._traces, name, self._burn_in()) for name in moving or names[:1]}
+        unit, longest = next(iter(self._traces[0][0])), max(self._traces, key=len)
+        every = len(longest) // _MOST_POINTS + 1
+        steps = [row[unit] for row in longest[::every]]
+        shared = {
+            "unit": unit,
+            "steps": steps,
+            "shaded": sum(step <= self._metrics.get("burn_in", 0) for step in steps),
+        }
+        return {
+            f"trace_{name}": shared
+            | {
+                "chains": [
+                    [float(f"{row[name]:.7g}") for row in trace[::every]] for trace in self._traces[:_MOST_CHAINS]
+                ]
+            }
+            for name in moving or names[:1]
+        }
 
-    def _render(self, template: str, figures: dict[str, Figure], **values: Any) -> str:
-        images = {name: as_data_url(figure) for name, figure in figures.items()}
+    def _render(self, template: str, data: dict[str, Any], **values: Any) -> str:
         last = self._traces[0][-1]
-        values["traced"] = last.get("topics", last.get("classes"))
+        values |= {"traced": last.get("topics", last.get("classes")), "data": data | {"figures": self._charts()}}
         manifest = self._manifest | {"settings": shown_settings(self._manifest["settings"])}
-        return render(template, name=self._name, manifest=manifest, metrics=self._metrics, images=images, **values)
+        return render(template, name=self._name, manifest=manifest, metrics=self._metrics, **values)
+
+
+def heat_map(shares: np.ndarray, rows: list[str], columns: list[str]) -> dict[str, Any]:
+    """A chart, which leaves out the shares that are too small to see."""
+    cells = [
+        [row, column, round(float(shares[row, column]), 3)] for row, column in np.argwhere(shares >= 0.005).tolist()
+    ]
+    return {"rows": rows, "columns": columns, "cells": cells}

@@ -4,31 +4,34 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow
-from matplotlib.figure import Figure
 
-from itree.report.figures import BLUE, GREY, adjacency_figure, as_data_url, bar_figure, forest_figure
-from itree.report.glossary import term
+from itree.report.documents import PageDocuments
 from itree.report.graphs import write_dot, write_graphml
-from itree.report.pages import shown
-from itree.report.report import Report, Table
-from itree.report.trends import trend_figures
+from itree.report.pages import shown, write_page
+from itree.report.report import Report, Table, heat_map
+from itree.report.trends import page_divisions
+from itree.store.files import REPORT
+from itree.store.manifest import fingerprint
 from itree.topics.coding import accuracy, corrected_shares
-from itree.topics.doc_topics import DECIMALS, main_topics, path_columns
+from itree.topics.doc_topics import count_documents, path_columns
 from itree.topics.findings import LEAST_TYPICAL
 from itree.topics.forest import spelled
 from itree.topics.results import TopicResults
 from itree.topics.scores import CLONE_WORDS
 from itree.topics.summaries import LABEL_WORDS
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
 WORDS, DISTINCTIVE_WORDS = 15, 10
 # A topic has collapsed if one word has this much of it, or if its top words are hardly above a uniform distribution.
 PEAK_SHARE, LEAST_LIFT = 0.7, 2.0
-_DOCUMENT_BYTES = 6_000_000  # the page lists documents until they take so much
-_MOST_PERIODS = 100  # that a topic's own trend is drawn for
+TELLING_LIFT = 2.0  # a word is marked in a document if it is so many times as common in the topic as elsewhere
+_MOST_TELLING, _TELLING_IN_ALL = 400, 80_000
 
 
 @dataclass(repr=False)
@@ -75,34 +78,30 @@ class TopicReport(Report):
 
         return [describe(*pair) for pair in enumerate(forest.parents)]
 
-    def _score_figures(self) -> dict[str, Figure]:
+    def _charts(self) -> dict[str, dict[str, Any]]:
         scores, forest = self._metrics.get("test") or self._metrics.get("train"), self._results.forest
         if not scores:  # an edit has outdated them, and the run has no counts to score
-            return {}
-        by_level = {str(level): value for level, value in enumerate(scores["specialisation_by_level"], 1)}
-        affinity = {"children": scores["affinity_child"], "others of their level": scores["affinity_non_child"]}
-        adjacency = self._results.adjacency
+            return super()._charts()
+        by_level = [(f"level {level}", value or 0) for level, value in enumerate(scores["specialisation_by_level"], 1)]
+        affinity = [
+            ("children", scores["affinity_child"] or 0),
+            ("others of their level", scores["affinity_non_child"] or 0),
+        ]
+        adjacency, ids = self._results.adjacency, list(map(str, forest.ids))
         if adjacency is None:
             adjacency = np.eye(len(forest))[
                 [t if parent is None else parent for t, parent in enumerate(forest.parents)]
             ]
-        return {
-            "specialisation": bar_figure(by_level, xlabel="level", title=term("specialisation").name),
-            "affinity": bar_figure(affinity, [BLUE, GREY], ylabel="cosine with a parent", title=term("affinity").name),
-            "adjacency": adjacency_figure(adjacency),
-        }
+        charts: dict[str, dict[str, Any]] = {"specialisation": {"bars": by_level}, "affinity": {"bars": affinity}}
+        return charts | super()._charts() | {"adjacency": heat_map(adjacency, ids, ids)}
 
-    def _trend_figures(self) -> dict[str, Figure]:
-        results = self._results
-        return (
-            trend_figures(results.forest, results.given.metadata, results.prevalence)
-            if results.given.metadata and results.prevalence
-            else {}
-        )
+    def figures(self) -> dict[str, "Figure"]:
+        from itree.report.figures import forest_figure
+        from itree.report.trend_figures import trend_figures
 
-    def figures(self) -> dict[str, Figure]:
-        forest = {"forest": forest_figure(self._results.forest)}
-        return forest | self._trend_figures() | self._score_figures() | self._trace_figures()
+        forest, metadata, prevalence = self._results.forest, self._results.given.metadata, self._results.prevalence
+        trends = trend_figures(forest, metadata, prevalence) if metadata and prevalence else {}
+        return {"forest": forest_figure(forest)} | trends | super().figures()
 
     def _tables(self) -> dict[str, Table]:
         header = ["id", "parent", "level", "weight", "npmi", "collapsed"]
@@ -141,46 +140,54 @@ class TopicReport(Report):
         forest = self._results.forest
         return {"forest.graphml": partial(write_graphml, forest), "forest.dot": partial(write_dot, forest)}
 
-    def _documents(self) -> list[list[Any]]:
-        """Each one's id, the id of its main topic or −1, the percentage on its main path, and its opening words."""
-        forest, openings, rows, size = self._results.forest, iter(self._results.findings.openings), [], 0
-        for block in self._results.weights:
-            topics, weights = main_topics(forest, block.weights.round(DECIMALS))
-            topics = np.where(block.empty, -1, np.array(forest.ids)[topics])
-            for key, topic, percent in zip(
-                block.ids, topics.tolist(), (100 * weights).round().astype(int).tolist(), strict=True
-            ):
-                rows.append([key, topic, percent, next(openings, "")])
-                size += len(f"{key}{rows[-1][-1]}".encode()) + 15
-                if size > _DOCUMENT_BYTES:
-                    return rows
-        return rows
-
-    def _trends(self) -> dict[str, Any]:
-        metadata, prevalence = self._results.given.metadata, self._results.prevalence
-        dated: Any = prevalence.shares[prevalence.shares["by"] == metadata.date] if metadata and prevalence else ()
-        if not 1 < len(dated) // len(self._results.forest) <= _MOST_PERIODS:
-            return {"periods": [], "shares": {}}
-        columns = ["share", "low", "high"] if dated["low"].notna().all() else ["share"]
-        by_topic = {str(key): own[columns].round(4).to_numpy().tolist() for key, own in dated.groupby("topic")}
-        return {"periods": sorted(set(dated["value"])), "shares": by_topic}
+    def _telling_words(self) -> list[list[str]]:
+        """For each topic with its subtree, the words that do most to set it apart from the rest of the corpus."""
+        forest, found = self._results.forest, []
+        corpus = forest.weights @ forest.with_inherited_words()
+        for own in forest.subtree_words():
+            rest = (corpus - own).clip(min=1e-12)
+            lift = own / own.sum() / (rest / rest.sum())
+            ranked = np.argsort(-own * np.log(lift + 1e-12), kind="stable")[
+                : min(_MOST_TELLING, _TELLING_IN_ALL // len(forest))
+            ]
+            found.append([shown(forest.vocabulary[word]) for word in ranked[lift[ranked] >= TELLING_LIFT].tolist()])
+        return found
 
     def html(self) -> str:
-        forest, prevalence, coded = self._results.forest, self._results.prevalence, self._coded_tables()
+        return self._html(None)
+
+    def _write_into(self, run: Path) -> None:
+        write_page(run / REPORT, self._html(run))
+
+    def _html(self, run: Path | None) -> str:
+        results, forest, coded = self._results, self._results.forest, self._coded_tables()
+        given, prevalence = results.given, results.prevalence
+        divisions = page_divisions(forest, given.metadata, prevalence) if given.metadata and prevalence else []
+        # Pending edits are kept under it, so it changes with the forest and with nothing else.
+        marks = [[*map(topic.get, ("id", "parent", "name", "words"))] for topic in self._topics]
+        identity = fingerprint([str(marks), str(self._metrics["documents"])])[:16]
+        documents, categories = PageDocuments(results, divisions, identity), {each.name for each in given.codebook}
+        sizes = count_documents(forest, results.weights).tolist()
+        topics = [
+            topic
+            | {"size": size, "telling": telling, "isCategory": topic["name"] in categories}
+            | {"documents": [each | {"number": documents.typical[each["doc"]]} for each in topic["documents"]]}
+            for topic, size, telling in zip(self._topics, sizes, self._telling_words(), strict=True)
+        ]
         data = {
-            "topics": self._topics,
-            "documents": self._documents(),
-            "trends": self._trends(),
+            "identity": identity,
+            "topics": topics,
+            "documents": documents.for_page(run),
+            "divisions": divisions,
             "leastTypical": LEAST_TYPICAL,
+            "canSplit": not given.no_texts and next(iter(given.documents)).counts is not None,
         }
         common = [] if forest.background is None else np.argsort(-forest.background, kind="stable")[:WORDS].tolist()
         return self._render(
             "topics.html",
-            self._score_figures() | self._trace_figures(),
-            data=data,
-            trends={name: as_data_url(figure) for name, figure in self._trend_figures().items()},
+            data,
             assumed=prevalence.assumed if prevalence else {},
-            has_doubt=self._results.doubt is not None,
+            has_doubt=results.doubt is not None,
             coded=coded["accuracy"].merge(coded["corrected_shares"]).to_dict("records") if coded else [],
             background=[shown(forest.vocabulary[word]) for word in common],
         )

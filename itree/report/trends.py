@@ -1,86 +1,72 @@
-"""Figures of topics' shares over time and by group."""
+"""What a report shows of topics' shares over time and by group."""
+
+from typing import Any
 
 import numpy as np
 import pandas
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
 
-from itree.report.figures import BLUE, GREY, new_axes
-from itree.report.pages import shown
 from itree.topics.forest import TopicForest
 from itree.topics.metadata import Metadata
 from itree.topics.prevalence import Prevalence
 
-_SUBJECTS, _MOVERS = 8, 4
-_GROUPS, _GROUP_ROWS = 12, 36  # the largest; in all
+_SUBJECTS, _MOVERS, _DIFFERENCES = 8, 4, 12
+_MOST_SHARES = 150_000  # of one column, on a page; the smallest topics' are left out
 
 
-def trend_figures(forest: TopicForest, metadata: Metadata, prevalence: Prevalence) -> dict[str, Figure]:
-    labels = {key: shown(forest.label(topic)) for topic, key in enumerate(forest.ids)}
-    shares, figures = prevalence.shares, {}
-    if len(dated := shares[shares["by"] == metadata.date]):
-        is_root = np.array([parent is None for parent in forest.parents])
-        ids, sizes = np.array(forest.ids), forest.subtree_weights()
-        subjects = is_root if is_root.sum() > 1 or len(forest) == 1 else np.array(forest.levels()) == 2
-        figures["subjects_over_time"], axes = new_axes(8.5, 3.6, title="Subjects over time")
-        _draw_lines(axes, dated, ids[subjects][np.argsort(-sizes[subjects])[:_SUBJECTS]], labels)
-        slope = slopes(dated)[ids[forest.lineage().sum(0) == 1]].sort_values()
-        figure = figures["rising_and_falling"] = Figure((8.5, 5.2), layout="constrained")
-        movers = {"Rising most": slope[slope > 0].index[::-1], "Falling most": slope[slope < 0].index}
-        for axes, (title, topics) in zip(figure.subplots(2), movers.items(), strict=True):
-            axes.spines[["top", "right"]].set_visible(False)
-            axes.set_title(title)
-            _draw_lines(axes, dated, topics[:_MOVERS], labels)
-    for number, (by, differences) in enumerate(prevalence.differences.groupby("by", sort=False), 1):
-        largest = shares[shares["by"] == by].groupby("value")["documents"].first().nlargest(_GROUPS).index
-        figures[f"groups_{number}"] = _group_figure(str(by), differences[differences["value"].isin(largest)], labels)
-    return figures
+def charted_topics(forest: TopicForest, dated: pandas.DataFrame) -> dict[str, list[int]]:
+    """The ids of the largest subjects, and of the topics at any level that rise and fall most."""
+    ids, levels, sizes = np.array(forest.ids), np.array(forest.levels()), forest.subtree_weights()
+    has_one_root = (levels == 1).sum() == 1 and len(forest) > 1  # whose share is always the whole
+    subjects = levels == (2 if has_one_root else 1)
+    slope = slopes(dated)[ids[levels > has_one_root]].sort_values()
+    return {
+        "subjects": ids[subjects][np.argsort(-sizes[subjects], kind="stable")[:_SUBJECTS]].tolist(),
+        "rising": slope[slope > 1e-9].index[::-1][:_MOVERS].tolist(),
+        "falling": slope[slope < -1e-9].index[:_MOVERS].tolist(),
+    }
 
 
 def slopes(dated: pandas.DataFrame) -> pandas.Series:
     """Of each topic's share from period to period, weighted by the documents."""
-    table, weights = (
-        dated.pivot(index="value", columns="topic", values="share"),
-        dated.groupby("value")["documents"].first(),
-    )
+    table = dated.pivot(index="value", columns="topic", values="share")
+    weights = dated.groupby("value")["documents"].first()
     time = np.arange(len(table)) - np.average(np.arange(len(table)), weights=weights)
     return (weights * time) @ table / max(weights @ time**2, 1e-9)
 
 
-def _draw_lines(axes: Axes, dated: pandas.DataFrame, topics: np.ndarray, labels: dict[int, str]) -> None:
-    periods = sorted(set(dated["value"]))
-    for topic in topics:
-        own = dated[dated["topic"] == topic]
-        (line,) = axes.plot(range(len(own)), own["share"], ".-", label=f"{topic}: {labels[topic]}")
-        axes.fill_between(range(len(own)), own["low"], own["high"], color=line.get_color(), alpha=0.15, linewidth=0)
-    axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
-    axes.xaxis.set_major_formatter(FuncFormatter(lambda at, _: periods[int(at)] if 0 <= at < len(periods) else ""))
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
-    axes.tick_params(labelsize=8)
-    if len(topics):
-        axes.set_ylim(0, 1.3 * dated[dated["topic"].isin(topics)]["share"].max() + 1e-3)
-        for text in axes.legend(frameon=False, fontsize=8, loc="upper left", bbox_to_anchor=(1, 1)).get_texts():
-            text.set_parse_math(False)
+def ranked_differences(differences: pandas.DataFrame) -> pandas.DataFrame:
+    """Those of one column, the largest first, with whether each is `clear`. Two groups differ only once."""
+    if differences["value"].nunique() == 2:
+        differences = differences[differences["difference"] > 0]
+    ranked = differences.sort_values("difference", key=abs, ascending=False, kind="stable")
+    return ranked.assign(clear=(ranked["low"] > 0) | (ranked["high"] < 0))
 
 
-def _group_figure(by: str, differences: pandas.DataFrame, labels: dict[int, str]) -> Figure:
-    each = min(_GROUP_ROWS // differences["value"].nunique(), 6)
-    rows = (
-        differences.sort_values(["value", "low", "difference"], ascending=[True, False, False])
-        .groupby("value")
-        .head(each)
-    )
-    figure, axes = new_axes(8.5, 1 + 0.2 * len(rows), xlabel="more than in other documents; grey may be chance")
-    colours, places = np.where(rows["low"] > 0, BLUE, GREY), np.arange(len(rows))
-    axes.hlines(places, rows["low"], rows["high"], list(colours))
-    axes.scatter(rows["difference"], places, 14, colours)
-    axes.axvline(0, color=GREY, linewidth=0.8)
-    names = [
-        f"{shown(value)} · {topic}: {labels[topic]}" for value, topic in zip(rows["value"], rows["topic"], strict=True)
+def largest_differences(ranked: pandas.DataFrame) -> pandas.DataFrame:
+    """The largest of all, and the largest that are clear."""
+    return ranked[
+        (np.arange(len(ranked)) < _DIFFERENCES) | (ranked["clear"] & (ranked["clear"].cumsum() <= _DIFFERENCES))
     ]
-    axes.set_yticks(places, names, fontsize=8, parse_math=False)
-    axes.set_title(f"By {shown(by)}", parse_math=False)
-    axes.xaxis.set_major_formatter(PercentFormatter(1))
-    axes.invert_yaxis()
-    return figure
+
+
+def page_divisions(forest: TopicForest, metadata: Metadata, prevalence: Prevalence) -> list[dict[str, Any]]:
+    """For the date and each group: its values, each topic's shares in them, and what to draw."""
+    divisions, by_size = [], np.array(forest.ids)[np.argsort(-forest.subtree_weights(), kind="stable")]
+    for by, shares in prevalence.shares.groupby("by", sort=False):
+        values = shares["value"].unique().tolist()
+        kept = shares[shares["topic"].isin(by_size[: _MOST_SHARES // len(values)])]
+        points = {str(key): _rows(own[["share", "low", "high"]]) for key, own in kept.groupby("topic")}
+        division = {"by": by, "isDate": by == metadata.date, "values": values, "shares": points}
+        if by == metadata.date:
+            division["charts"] = charted_topics(forest, shares)
+        else:
+            ranked = ranked_differences(prevalence.differences[prevalence.differences["by"] == by])
+            largest = largest_differences(ranked)[["value", "topic", "clear", "difference", "low", "high"]]
+            has_intervals = bool(ranked["low"].notna().any())
+            division |= {"largest": _rows(largest), "clear": int(ranked["clear"].sum()), "hasIntervals": has_intervals}
+        divisions.append(division)
+    return divisions
+
+
+def _rows(frame: pandas.DataFrame) -> list[list[Any]]:
+    return frame.round(4).astype(object).where(frame.notna(), None).to_numpy().tolist()

@@ -19,6 +19,7 @@ from itree.errors import InputError
 MANIFEST, LOCK, GRID_TABLE = "run.json", ".lock", "grid.csv"
 PENDING = ".training"  # where a run trains while its folder still holds an earlier one
 METRICS, REPORT, USAGE = "metrics.json", "report.html", "usage.json"
+REPORT_FILES = "report_files"  # the folder of what a page loads on demand
 CHECKPOINT, TRACE = "checkpoint.npz", "trace.csv"
 TAGGED, SAMPLES, CLASS_TABLE = "tagged.conllu", "samples.npz", "classes.csv"
 TEXT_CLASSES, PARSER = "text_classes.npz", "parser.npz"
@@ -36,7 +37,7 @@ CORRECTED_SHARES = "corrected_shares.csv"
 DOC_TOPICS, DOC_PATHS, EVIDENCE = "doc_topics.csv", "doc_paths.csv", "evidence.json"
 DOC_METADATA, PREVALENCE, DIFFERENCES = "doc_metadata.csv", "prevalence.csv", "differences.csv"
 _RESULTS = {CLASSES: (TAGGED, SAMPLES, CLASS_TABLE), TOPICS: (FOREST, FOREST_ARRAYS, DOC_TOPICS, DOC_PATHS, EVIDENCE)}
-OWN_FILE = re.compile(r"((chains|parts)/\d+/)?\w+\.\w+")
+OWN_FILE = re.compile(r"((chains|parts)/\d+/|report_files/)?\w+\.\w+")
 
 Arrays = dict[str, np.ndarray]
 

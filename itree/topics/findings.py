@@ -1,5 +1,6 @@
 """What a run's documents tell of its topics: typical documents, coherence, and how well they are explained."""
 
+import re
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -19,7 +20,9 @@ LEAST_TYPICAL = 0.15  # the weight of a topic's subtree in a document that is ty
 # Characters: of a typical document, at least and at most; of all those; and of all the documents' ids and openings.
 EXCERPT_LENGTHS, EXCERPTS_IN_ALL, OPENINGS_IN_ALL = (280, 3000), 1_000_000, 4_000_000
 SCORED_DOCUMENTS, _FITTED_DOCUMENTS = 15_000, 3000  # of a larger corpus, a sample is scored
-_CANDIDATES = 5 * EXAMPLES  # as some will be copies
+_CANDIDATES = 25 * EXAMPLES  # as some will be copies
+_MOST_SHARED = 0.6  # of the distinct words of two typical documents
+_WORD = re.compile(r"[\u3040-\u9fff]{1,2}|\w+|[^\w\s]+")  # Chinese and Japanese have no spaces
 _SHORT = 10  # words; a shorter document is a poor example, however pure
 
 
@@ -82,7 +85,7 @@ class _Candidate(NamedTuple):
 def typical_documents(
     forest: TopicForest, documents: Iterable[DocumentBlock], weights: Iterable[WeightBlock], quoted: bool
 ) -> list[list[dict[str, Any]]]:
-    """For each topic, the documents in which its subtree is heaviest. Copies of a text count once."""
+    """For each topic, the documents in which its subtree is heaviest. Near-copies of a text count once."""
     candidates = _candidates(forest, documents, weights)
     wanted, excerpts = {each.row for own in candidates for each in own}, {}
     length = int(np.clip(EXCERPTS_IN_ALL / (EXAMPLES * len(forest)), *EXCERPT_LENGTHS))
@@ -91,12 +94,19 @@ def typical_documents(
             excerpts[row] = block.opening(row - rows.start, forest.vocabulary, length)
     typical = []
     for own in candidates:
-        distinct: dict[object, dict[str, Any]] = {}
+        chosen, earlier = list[dict[str, Any]](), list[set[str]]()
         for each in own:
             text = excerpts.get(each.row, "")
-            distinct.setdefault(text or each.row, {"doc": each.key, "weight": round(each.weight, 3), "text": text})
-        typical.append(list(distinct.values())[:EXAMPLES])
+            words = set(_WORD.findall(text.lower()))
+            if len(chosen) < EXAMPLES and not any(_are_near_copies(words, other) for other in earlier):
+                chosen.append({"doc": each.key, "weight": round(each.weight, 3), "text": text})
+                earlier.append(words)
+        typical.append(chosen)
     return typical
+
+
+def _are_near_copies(first: set[str], second: set[str]) -> bool:
+    return len(first & second) > _MOST_SHARED * len(first | second)
 
 
 def _candidates(

@@ -57,7 +57,12 @@ def test_labels_and_their_tree():
 def test_a_lead_within_the_spread_is_no_win():
     def group(name, *values):
         score = {"mean": np.mean(values), "low": min(values), "high": max(values)}
-        return {"name": name, "seeds": len(values), "scores": dict.fromkeys(["npmi", "perplexity", "topics"], score)}
+        return {
+            "name": name,
+            "seeds": len(values),
+            "given": [],
+            "scores": dict.fromkeys(["npmi", "perplexity", "topics"], score),
+        }
 
     names = ["npmi", "perplexity", "topics"]
     assert find_wins([group("a", 1, 2), group("b", 4, 5)], names) == {"npmi": "b", "perplexity": "a"}

@@ -1,0 +1,140 @@
+"""A topic run's documents as its page reads them: the first ones in the page, and the rest in scripts beside it.
+
+A *row* has a document's id, its main topic, its weight in each subtree on its main path, and its dates and groups.
+Those in the page also have an opening, and the cells of the user's columns.
+"""
+
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import lru_cache
+from itertools import chain, pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from itree.progress import tracked
+from itree.report.pages import shown
+from itree.store.files import REPORT_FILES
+from itree.topics.doc_topics import DECIMALS, main_topics
+from itree.topics.documents import DocumentBlock, with_rows
+from itree.topics.results import TopicResults
+
+_PAGE_BYTES = 6_000_000  # the page has rows until they take so much
+_FILE_CHARACTERS = 2_000_000  # about, in a file of texts
+
+
+class PageDocuments:
+    def __init__(self, results: TopicResults, divisions: list[dict[str, Any]], identity: str) -> None:
+        """`identity` ties the files to the page."""
+        self._results, self._given, self._identity = results, results.given, identity
+        metadata, self._codes = results.given.metadata, []
+        for division in divisions:
+            assert metadata
+            names, codes = metadata.divisions()[division["by"]]
+            place = {value: at for at, value in enumerate(division["values"])}
+            self._codes.append(np.array([*(place.get(name, -1) for name in names), -1], np.int16)[codes])
+
+        kinds, columns, self._count = set(), dict[str, None](), 0
+        self.typical = dict.fromkeys(
+            (each["doc"] for topic in results.findings.topics for each in topic["documents"]), -1
+        )
+        for block in self._given.documents:
+            kinds.add("counts" if block.texts is None else "excerpts" if block.counts is None else "texts")
+            columns |= dict.fromkeys(name for name, cells in block.columns.items() if cells != block.ids)
+            self.typical |= {key: self._count + at for at, key in enumerate(block.ids) if self.typical.get(key) == -1}
+            self._count += len(block.ids)
+        self._kind = "none" if self._given.no_texts else "excerpts" if "excerpts" in kinds else max(kinds)
+        # Any column but the metadata may quote a document.
+        self._columns = list(
+            dict.fromkeys([*(() if self._given.no_texts else columns), *(metadata.table if metadata else ())])
+        )
+
+    def for_page(self, run: Path | None) -> dict[str, Any]:
+        """Given the `run` that the page is for, it also writes the files there."""
+        tokenizer, first = self._given.vocabulary.tokenizer, list(self._first_rows())
+        starts = []
+        if run and len(first) < self._count:
+            self._write(run, "rows", (rows[max(len(first) - span.start, 0) :] for _, span, rows in self._rows()))
+        if run and not self._given.no_texts:
+            starts = self._write_texts(run)
+        return {
+            "count": self._count,
+            "kind": self._kind,
+            "columns": self._columns,
+            "rows": first,
+            "folder": REPORT_FILES if run else None,
+            "starts": starts,
+            "tokenized": tokenizer.tokenized,
+            "locale": "tr" if "tr" in tokenizer.languages else "en",
+        }
+
+    def _rows(self) -> Iterator[tuple[DocumentBlock, slice, list[list[Any]]]]:
+        forest = self._results.forest
+        lineage, levels = forest.lineage(), np.array(forest.levels())
+        paths = np.argsort(np.where(lineage, levels, levels.max() + 1), axis=1)[:, : levels.max()]
+        for (block, span), weighed in zip(with_rows(self._given.documents), self._results.weights, strict=True):
+            weights = weighed.weights.round(DECIMALS)
+            main = main_topics(forest, weights)[0]
+            thousandths = (1000 * np.take_along_axis(weights @ lineage, paths[main], 1)).round().astype(int).tolist()
+            topics = np.where(weighed.empty, -1, np.array(forest.ids)[main]).tolist()
+            values = np.array([codes[span] for codes in self._codes]).reshape(-1, len(main)).T.tolist()
+            columns = zip(block.ids, topics, thousandths, levels[main].tolist(), values, strict=True)
+            yield block, span, [[key, topic, path[:level], own] for key, topic, path, level, own in columns]
+
+    def _first_rows(self) -> Iterator[list[Any]]:
+        size = 0
+        for block, span, rows in self._rows():
+            for at, (row, cells) in enumerate(zip(rows, self._cells(block, span), strict=True)):
+                opening = "" if self._given.no_texts else block.opening(at, self._given.vocabulary)
+                row += opening, list(map(shown, cells))
+                if (size := size + len(str(row).encode())) > _PAGE_BYTES:
+                    return
+                yield row
+
+    def _cells(self, block: DocumentBlock, span: slice) -> list[tuple[str, ...]]:
+        table, blank = self._given.metadata.table if self._given.metadata else {}, [""] * len(block.ids)
+        columns = [
+            table[name].iloc[span].tolist() if name in table else block.columns.get(name, blank)
+            for name in self._columns
+        ]
+        return list(zip(*columns, strict=True)) or [()] * len(block.ids)
+
+    def _write_texts(self, run: Path) -> list[int]:
+        """Returns each file's first document."""
+        starts, lemmas_in = list[int](), lru_cache(200_000)(self._lemmas_in)
+        for block, span in with_rows(tracked(self._given.documents, "writing the page's texts")):
+            texts, cells = self._texts(block), self._cells(block, span)
+            file_of = np.cumsum([len(text) + 20 for text in texts]) // _FILE_CHARACTERS
+            for low, high in pairwise([*np.flatnonzero(np.diff(file_of, prepend=-1)).tolist(), len(texts)]):
+                pieces = set(" ".join(texts[low:high]).split()) if self._given.vocabulary.tokenizer.lemmas else ()
+                lemmas = sorted(set(chain.from_iterable(map(lemmas_in, pieces))))
+                content = {"texts": texts[low:high], "cells": cells[low:high], "lemmas": lemmas}
+                self._write(run, f"texts_{len(starts)}", [content])
+                starts.append(span.start + low)
+        return starts
+
+    def _texts(self, block: DocumentBlock) -> list[str]:
+        if block.texts is not None or block.counts is None:
+            return block.texts or [""] * len(block.ids)
+        words, counts, texts = self._given.vocabulary, block.counts, []
+        for low, high in pairwise(counts.indptr.tolist()):
+            own = sorted(
+                zip(counts.data[low:high].tolist(), counts.indices[low:high].tolist(), strict=True), reverse=True
+            )
+            texts.append(" ".join(words[word] if count == 1 else f"{words[word]} ×{count:g}" for count, word in own))
+        return texts
+
+    def _lemmas_in(self, piece: str) -> list[tuple[str, str]]:
+        """The forms that were counted under another word, which the page could not work out."""
+        tokenizer = self._given.vocabulary.tokenizer
+        pairs = zip(replace(tokenizer, lemmas=False).words(piece), tokenizer.words(piece), strict=True)
+        return [(form, lemma) for form, lemma in pairs if form != lemma]
+
+    def _write(self, run: Path, name: str, contents: Iterable[Any]) -> None:
+        (run / REPORT_FILES).mkdir(exist_ok=True)
+        with (run / REPORT_FILES / f"{name}.js").open("w", encoding="utf-8", errors="replace") as file:
+            for content in contents:
+                arguments = json.dumps([self._identity, name, content], ensure_ascii=False, separators=(",", ":"))
+                file.write(f"receive(...{arguments});\n")

@@ -1,0 +1,73 @@
+// The forest as a list, as the pending edits would leave it. Dropped and merged topics are still shown, struck out.
+const folded = new Set(topics.length > 25 ? topics : []);
+if (topics.filter((topic) => topic.parent === null).length === 1) folded.delete(topics.find((topic) => topic.parent === null));
+
+function plannedForest() {
+  const below = Map.groupBy(topics, (topic) => plannedParent(edits, topic.id)), totals = new Map();
+  for (const topic of topics) {
+    for (const id of plannedPath(edits, topic.id)) totals.set(id, (totals.get(id) ?? 0) + (topic.id in edits.drop ? 0 : topic.weight));
+  }
+  return { childrenOf: (id) => below.get(id) ?? [], totalOf: (topic) => totals.get(topic.id) };
+}
+
+function pendingFlags({ id }) {
+  if (id in edits.drop) return ["dropped"];
+  if (id in edits.merge) return [`merged into ${heirOf(edits, id)}`];
+  return [id in edits.name && "renamed", id in edits.move && "moved", id in edits.split && "to be split"].filter(Boolean);
+}
+
+const ownFlags = (topic) => [
+  !topic.total && "empty",
+  topic.drafted_by && "drafted name",
+  topic.collapsed && "collapsed",
+  topic.duplicates.length && "duplicate",
+  topic.support < 0.75 && `support ${percent(topic.support)}`,
+].filter(Boolean);
+
+function drawForest() {
+  const { childrenOf, totalOf } = plannedForest(), { wanted, matched, hits } = searchTopics(asked("q"));
+  const visible = new Set([...hits.keys()].flatMap((topic) => plannedPath(edits, topic.id)));
+  const heaviest = Math.max(...childrenOf(null).map(totalOf));
+  const branch = (topic) => {
+    if (wanted && !visible.has(topic.id)) return null;
+    const isOpen = wanted > 0 || !folded.has(topic), folds = !wanted && childrenOf(topic.id).length > 0, found = hits.get(topic) ?? [];
+    const toggle = () => {
+      if (!folded.delete(topic)) folded.add(topic);
+      keepingFocus(drawForest);
+    };
+    const onkeydown = (event) => {
+      if (!folds || event.key !== (isOpen ? "ArrowLeft" : "ArrowRight") || event.altKey) return;
+      event.preventDefault();
+      toggle();
+    };
+    const listed = new Set([...shownWords(topic).slice(0, 6), ...found.filter((text) => text !== nameOf(topic) && text !== String(topic.id))]);
+    const name = make("a", { id: `topic-${topic.id}`, className: "name", ariaExpanded: folds ? String(isOpen) : null, onkeydown },
+      make("b", { className: "label" }, topic.id),
+      nameOf(topic) ? make("b", {}, word(nameOf(topic), found.includes(nameOf(topic)))) : null,
+      [...listed].map((text) => word(text, found.includes(text))));
+    const row = make("div", { className: "row" },
+      make("span", { className: "toggle", onclick: toggle }, folds && (isOpen ? "▾" : "▸")),
+      linked(name, opening(topic)),
+      pendingFlags(topic).map((flag) => make("span", { className: "flag pending" }, flag)),
+      ownFlags(topic).map((flag) => make("span", { className: "flag" }, flag)),
+      meter(totalOf(topic) / heaviest),
+      make("span", { className: "size quiet", title: "with its subtopics" }, percent(totalOf(topic))));
+    row.classList.toggle("selected", topic === selected());
+    row.classList.toggle("root", childrenOf(null).includes(topic));
+    row.classList.toggle("gone", isGone(edits, topic.id));
+    return make("li", {}, row, isOpen && make("ul", {}, childrenOf(topic.id).map(branch)));
+  };
+  fill(byId("list"), make("ul", { className: "tree" }, childrenOf(null).map(branch)));
+  roving(byId("list"), ".name", byId(`topic-${selected().id}`));
+  const partly = matched && matched < wanted ? ` ${matched} of the words` : "";
+  fill(byId("found"), wanted > 0 && `${hits.size} of ${topics.length} topics match${partly}.${hits.size ? " Enter opens the best." : ""}`);
+}
+
+byId("expand").onclick = () => {
+  folded.clear();
+  drawForest();
+};
+byId("collapse").onclick = () => {
+  for (const topic of topics) folded.add(topic);
+  drawForest();
+};

@@ -1,0 +1,76 @@
+// One document in full, with the words marked that speak for its topic.
+const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}]/u, LONGEST_UNSPACED = 8;
+
+// The [start, end] of each word or phrase of `text` that is one of `telling`.
+function tellingSpans(text, telling, lemmas) {
+  const spell = (found) => (documents.tokenized ? found.normalize() : found.replaceAll("İ", "i").toLocaleLowerCase(documents.locale).normalize("NFKC"));
+  const tokens = [...text.matchAll(documents.tokenized ? /\S+/g : WORD)].map((found) => {
+    const form = spell(found[0]);
+    return { start: found.index, end: found.index + found[0].length, form: lemmas.get(form) ?? form };
+  });
+  const spans = [];
+  for (let at = 0; at < tokens.length; at += 1) {
+    const { start, end, form } = tokens[at], next = tokens[at + 1];
+    if (next && /^[\s-]+$/.test(text.slice(end, next.start)) && telling.has(`${form}_${next.form}`)) {
+      spans.push([start, next.end]);
+      at += 1;
+    } else if (telling.has(form)) spans.push([start, end]);
+    else if (!documents.tokenized && UNSPACED.test(form)) spans.push(...longestMatches(text, start, end, telling));
+  }
+  return spans;
+}
+
+function longestMatches(text, start, end, telling) {
+  const spans = [];
+  while (start < end) {
+    let stop = Math.min(start + LONGEST_UNSPACED, end);
+    while (stop > start && !telling.has(text.slice(start, stop))) stop -= 1;
+    if (stop > start) spans.push([start, stop]);
+    start = Math.max(stop, start + 1);
+  }
+  return spans;
+}
+
+function marked(text, topic, lemmas = []) {
+  const pieces = [];
+  let done = 0;
+  for (const [start, end] of tellingSpans(text, new Set(topic?.telling.map((each) => each.replace(" ", "_"))), new Map(lemmas))) {
+    pieces.push(text.slice(done, start), make("mark", {}, text.slice(start, end)));
+    done = end;
+  }
+  return [pieces, text.slice(done)];
+}
+
+const readLink = (number, topic, ...content) => linkTo({ read: number + 1, marks: topic?.id ?? "" }, null, content);
+const trail = (topic) => pathOf(topic).map((each, at) => [at ? "› " : "", link(each)]);
+
+async function drawReader() {
+  const reader = byId("reader"), wanted = asked("read"), number = Number(wanted) - 1;
+  if (!wanted) return reader.close();
+  if (number >= rows.length) await loadAllRows();
+  const quoted = topics.flatMap((topic) => topic.documents).find((each) => each.number === number);
+  const row = rows[number] ?? (quoted && { number, id: quoted.doc });
+  const { text, cells, lemmas, isWhole } = row ? await readDocument(row) : {};
+  if (asked("read") !== wanted) return;
+  if (!row) fill(byId("reading"), warning("This page has no document number ", word(wanted)));
+  else {
+    const topic = topicNamed(asked("marks")) ?? row.topic, shown = isWhole ? text : quoted?.text ?? text;
+    const columns = documents.columns.map((name, at) => cells[at] && [make("dt", {}, word(name)), make("dd", { dir: "auto" }, cells[at])]);
+    document.title = `${row.id} · ${pageTitle}`;
+    fill(byId("reading"),
+      make("h3", {}, word(row.id)),
+      row.topic && quiet(trail(row.topic), `· ${percent(row.weights.at(-1) / 1000)} of it`),
+      make("dl", { className: "cells quiet" }, columns.filter(Boolean)),
+      !isWhole && warning(whatIsLacking()),
+      isWhole && documents.kind === "counts" && quiet("The run was given counts and no texts. These are the document's words."),
+      isWhole && documents.kind === "excerpts" && quiet("Where a text ends in …, an earlier release stored no more of it. Resume the run with its corpus to store the rest."),
+      make("div", { id: "text", dir: "auto" }, marked(shown, topic, lemmas)),
+      topic && shown && quiet("Marked words are at least twice as common in ", link(topic), "as in the rest of the corpus."));
+  }
+  if (!reader.open) reader.showModal();
+}
+
+byId("close-reader").onclick = () => byId("reader").close();
+byId("reader").onclose = () => {
+  if (asked("read") && !byId("reader").open) go({ read: "", marks: "" });
+};
