@@ -1,38 +1,63 @@
 """The manual's examples run, its links lead somewhere, and the list of planted bugs is current."""
 
+import gzip
 import re
 import shlex
+import subprocess
+import sys
 
 import pytest
 
 from helpers import COMMANDS, ROOT, succeed
 from planted_bugs import BUGS
 
+GUIDES = "treebanks", "parsing", "documents", "steering", "effects", "comparing", "reports", "chains"
 
-@pytest.mark.parametrize(
-    "page",
-    [
-        "word-classes.md",
-        "parsing.md",
-        "topics.md",
-        "steering.md",
-        "effects.md",
-        "comparing.md",
-        "reports.md",
-        "chains.md",
-    ],
-)
-def test_examples_run(page, tmp_path, monkeypatch):
+
+@pytest.fixture(autouse=True)
+def source_folder(tmp_path, monkeypatch):
     (tmp_path / "docs").symlink_to(ROOT / "docs")
     monkeypatch.chdir(tmp_path)
-    blocks = re.findall(r"```(sh|python)\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
+
+
+def run_examples(page, changes=lambda line: line):
+    """Returns all that the commands printed."""
+    blocks, printed = re.findall(r"```(sh|python)\n(.*?)```", (ROOT / f"docs/{page}.md").read_text(), re.DOTALL), ""
     assert {language for language, _ in blocks} == {"sh", "python"}
     for language, code in blocks:
         if language == "python":
             exec(code, {})
             continue
-        for name, *arguments in map(shlex.split, code.splitlines()):
-            succeed(COMMANDS[name], *arguments)
+        for name, *arguments in map(shlex.split, changes(code).splitlines()):
+            if name == "python":
+                subprocess.run([sys.executable, *arguments], check=True)
+            else:
+                printed += succeed(COMMANDS[name], *arguments)
+    return printed
+
+
+@pytest.mark.parametrize("page", GUIDES)
+def test_examples_run(page):
+    assert run_examples(page)
+
+
+def test_the_tutorial_on_documents_finds_what_it_says():
+    printed = run_examples("topics")
+    assert re.search(r"─ \[\d+\] .*iraq.* terrorists", printed)
+    assert "in 73 clusters" in printed
+
+
+def test_the_tutorial_on_treebanks_finds_what_it_says(data, tmp_path):
+    """With fewer sweeps for its slow step."""
+    for split in ("dev", "test"):
+        (file,) = (data / "treebanks/UD_English-EWT").glob(f"*{split}*")
+        content = file.read_bytes()
+        (tmp_path / f"en_ewt-ud-{split}.conllu").write_bytes(
+            gzip.decompress(content) if file.suffix == ".gz" else content
+        )
+    printed = run_examples("word-classes", lambda code: code.replace("--chains 4", "--chains 1 --sweeps 30"))
+    assert float(re.search(r"UPOS: many-to-one ([\d.]+)", printed)[1]) > 75
+    assert float(re.search(r'"uas": ([\d.]+)', printed)[1]) > 78
 
 
 @pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name)
