@@ -65,7 +65,7 @@ def seating_by_name(table, node, sentences):
 def counted(events, state, settings):
     """What a kernel would leave, with no class moved. Each table of lists is served once."""
     first = np.unique(state.table, return_index=True)[1]
-    served = np.isin(events.list_of, first) if len(first) else slice(None)
+    served = np.flatnonzero(np.isin(events.list_of, first) | (len(first) == 0))
     keys = event_keys(events, state.z, served, settings.kind.sees_previous)
     _, at, cells = np.unique(keys.cell, return_index=True, return_counts=True)
     return Counts(cells, keys.outcome[at].astype(int), np.unique(keys.context, return_counts=True)[1])

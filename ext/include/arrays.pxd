@@ -10,7 +10,7 @@ ctypedef Py_ssize_t intp
 
 cdef inline void *_data(cnp.ndarray array, int kind) except NULL:
     if not cnp.PyArray_EquivTypenums(cnp.PyArray_TYPE(array), kind) or not cnp.PyArray_ISCARRAY_RO(array):
-        raise ValueError(f"a kernel needs contiguous {cnp.PyArray_DescrFromType(kind)}, and was given {array.dtype}")
+        raise ValueError(f"a kernel needs contiguous, aligned {cnp.PyArray_DescrFromType(kind)}, and was given {array.dtype}")
     return cnp.PyArray_DATA(array)
 
 

@@ -98,7 +98,10 @@ def scan(urns, order, opens, counts, sides, target, rng):
                 count(&u, unit, side[unit], -1)
         for unit in units[first[group] : first[group + 1]]:
             chance = noise + (1 - 2 * noise) / (1 + odds_of_first(&u, unit))
-            side[unit] = wanted[unit] if wanted else random(bits) < chance
+            if wanted:
+                side[unit] = wanted[unit]
+            else:
+                side[unit] = random(bits) < chance
             log_q += log(chance if side[unit] else 1 - chance)
             count(&u, unit, side[unit], 1)
     return log_q

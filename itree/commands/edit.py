@@ -9,6 +9,7 @@ from itree.commands.options import PATH, Command, new_run_options, quiet_option
 from itree.commands.printing import print_table, say
 from itree.commands.topics import check_new_run, load_topics
 from itree.errors import InputError
+from itree.report.numbers import counted
 
 
 @click.command(cls=Command)
@@ -48,7 +49,7 @@ def edit(run: Path, edits: Path, output: Path, overwrite: bool, quiet: bool) -> 
         click.echo(model.draw())
         if model._results.coding:
             _print_coded(model.accuracy().merge(model.corrected_shares()))
-        say(f"\n{len(model.forest_)} topics, written to {output}; open {output / 'report.html'}")
+        say(f"\n{counted(len(model.forest_), 'topic')}, written to {output}; open {output / 'report.html'}")
 
 
 def _print_coded(table: Any) -> None:

@@ -9,6 +9,7 @@ import click
 from itree.commands.options import PATH, check_output_file, new_run_options, options, quiet_option, with_resumed_options
 from itree.commands.printing import print_chains, say
 from itree.errors import InputError
+from itree.report.numbers import counted
 
 if TYPE_CHECKING:
     from itree.estimators.study import TopicModel
@@ -79,7 +80,7 @@ def train_topics(
     metrics = model.metrics_
     click.echo(model.draw())
     say(
-        f"\n{metrics['topics']} topics from {metrics['documents']:,} documents "
+        f"\n{counted(metrics['topics'], 'topic')} from {metrics['documents']:,} documents "
         f"({metrics['empty_documents']:,} empty) and {metrics['words']:,} words "
         f"(stop words: {metrics['stop_words']}), written to {run}; open {run / 'report.html'}"
     )

@@ -41,8 +41,8 @@ class ForestJudge:
         seen = {block.opening(at, self._words)[:OPENING_LENGTH] for at in range(len(reference))}
         if trained := [e.name for e in entries if len(e.openings & seen) > _OVERLAP * min(len(e.openings), len(seen))]:
             self.warnings.append(
-                f"The reference has documents that {', '.join(trained)} was trained on, which flatters its scores; "
-                "give documents that no run has seen."
+                f"The reference has documents that a run was trained on, which flatters the scores of "
+                f"{', '.join(trained)}. Give documents that no run has seen."
             )
         if len(shared) < max(map(len, vocabularies)):
             shares = [

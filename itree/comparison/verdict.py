@@ -13,6 +13,7 @@ _YARDSTICKS = {
     "log_probability": "the held-out sentences",
     "perplexity": "the reference's words",
 }
+_UNRELATED = 0.1  # a label agreement under which a lead says nothing of the topics
 
 
 def verdict(summary: dict[str, Any], things: str) -> list[str]:
@@ -38,6 +39,8 @@ def _best(summary: dict[str, Any]) -> str | None:
         judged[key], key=lambda group: group["scores"][key]["mean"], reverse=term(key).better != LOWER
     )
     by, score = f"By {_YARDSTICKS[key]}", f"{term(key).name} {number(first['scores'][key]['mean'])}"
+    if key == "nmi" and first["scores"][key]["mean"] < _UNRELATED:
+        return f"No run's topics follow {_YARDSTICKS[key]}: the best has {score}."
     if not others:
         return f"{by}, {_named(first)} scores: {score}."
     if summary["wins"].get(key) == first["name"]:

@@ -11,7 +11,7 @@ from markupsafe import Markup
 from itree.data.files import PathLike, replace_atomically
 from itree.errors import printable
 from itree.report.glossary import term
-from itree.report.numbers import number
+from itree.report.numbers import counted, number
 
 # A longer word or id is cut on a page, which bounds the page's size.
 LONGEST_SHOWN = 60
@@ -28,7 +28,7 @@ def scripts(folder: str, *names: str) -> Markup:
 
 
 _templates = Environment(loader=PackageLoader("itree.report"), autoescape=True, undefined=StrictUndefined)
-_templates.filters["number"] = number
+_templates.filters |= {"number": number, "counted": counted}
 _templates.globals |= {"term": term, "scripts": scripts}
 _templates.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
 

@@ -92,7 +92,8 @@ class Report(Page):
             f"trace_{name}": shared
             | {
                 "chains": [
-                    [float(f"{row[name]:.7g}") for row in trace[::every]] for trace in self._traces[:_MOST_CHAINS]
+                    [row[name] and float(f"{row[name]:.7g}") for row in trace[::every]]
+                    for trace in self._traces[:_MOST_CHAINS]
                 ]
             }
             for name in moving or names[:1]

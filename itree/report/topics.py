@@ -179,6 +179,7 @@ class TopicReport(Report):
             "topics": topics,
             "documents": documents.for_page(run),
             "divisions": divisions,
+            "parentsAreWeightless": bool(forest.inherited),
             "leastTypical": LEAST_TYPICAL,
             "canSplit": not given.no_texts and next(iter(given.documents)).counts is not None,
         }

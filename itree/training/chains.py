@@ -16,6 +16,7 @@ from itree.errors import InputError
 from itree.progress import Bars
 from itree.store.checkpoints import Checkpoint, TraceRow, restoring, write_checkpoint
 from itree.training import loop
+from itree.training.cluster import aligned
 from itree.training.engine import Engine, total_steps
 from itree.training.loop import Chain
 from itree.training.workers import Workers
@@ -110,7 +111,7 @@ class Chains:
                 if error := future.exception():
                     self.failures[number] = error
                     continue
-                self.checkpoints[number], finished = future.result()
+                self.checkpoints[number], finished = aligned(future.result())
                 if folder := self.folders[number]:
                     write_checkpoint(folder, self.checkpoints[number])
                 if finished:
@@ -131,7 +132,7 @@ def _advance(job: Job, number: int, checkpoint: Checkpoint, seconds: float) -> t
     deadline = time.perf_counter() + seconds
     with WORKER_LOCK, job.threads():
         if _Worker.position != (job.identity, number, len(checkpoint.trace)):
-            _Worker.chain = job.open(number, checkpoint)
+            _Worker.chain = aligned(job).open(number, aligned(checkpoint))
         chain, _Worker.position = _Worker.chain, None
         while not chain.finished:
             chain.step()

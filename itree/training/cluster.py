@@ -7,13 +7,30 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 from copy import copy
+from dataclasses import is_dataclass
 from functools import partial
 from typing import Any
+
+import numpy as np
 
 from itree.errors import InputError, import_extra
 
 _CONNECT_SECONDS, CHECK_SECONDS = 10, 1.0
 _log = logging.getLogger(__name__)
+
+
+def aligned(value: Any) -> Any:
+    """Dask delivers arrays at any byte, and kernels need them aligned. Records of arrays are copied."""
+    if isinstance(value, np.ndarray):
+        return np.require(value, requirements="A")
+    if isinstance(value, dict):
+        return {key: aligned(each) for key, each in value.items()}
+    if isinstance(value, tuple):
+        return getattr(value, "_make", tuple)(map(aligned, value))
+    if is_dataclass(value) and not isinstance(value, type):
+        value = copy(value)
+        vars(value).update(aligned(vars(value)))
+    return value
 
 
 class Cluster:
@@ -66,7 +83,7 @@ class Cluster:
     def gather(self, futures: Sequence[Any]) -> list[Any]:
         while True:
             try:
-                return [future.result(CHECK_SECONDS) for future in futures]
+                return [aligned(future.result(CHECK_SECONDS)) for future in futures]
             except TimeoutError:
                 self.check()
             except Exception as error:

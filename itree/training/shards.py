@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from operator import itemgetter
 from typing import Any
 
-from itree.training.cluster import Cluster
+from itree.training.cluster import Cluster, aligned
 
 # From a piece, its state and a message, to its next state and a result. It changes none of its arguments.
 Step = Callable[..., tuple[Any, Any]]
@@ -61,4 +61,4 @@ class _Message:
 
 
 def _apply(message: _Message, piece: Any, state: Any) -> tuple[Any, Any]:
-    return message.step(piece, state, *message.arguments)
+    return message.step(*aligned((piece, state, *message.arguments)))

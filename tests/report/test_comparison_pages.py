@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 from helpers import DEMO_DOCUMENTS, DEMO_TREEBANK, NASTY, succeed
 from itree import Comparison, TopicForest
 from itree.commands import main as itree
+from itree.comparison.verdict import verdict
 from itree.metrics.matching import match_classes
 from itree_samplers import HLDA, InfiniteTree, NestedHDP
 from nfntm import NFNTM
@@ -21,7 +22,7 @@ def test_a_comparison_says_what_flatters_and_links_its_matches(tmp_path, visit):
     assert "trained on" in page.locator(".warning").first.inner_text()
     assert page.locator("h2").first.inner_text() == "Scores that no run was trained on"
     assert "spread is unknown" in page.inner_text("body")
-    theirs = (match := page.locator("a.match", has_text="=").first).locator("bdi").inner_text()
+    theirs = (match := page.locator("a.match", has_text="matches").first).locator("bdi").inner_text()
     match.click()
     expect(page.locator(":target .label")).to_have_text(theirs)
 
@@ -42,17 +43,17 @@ def test_two_seeds_an_engine_on_held_out_documents(tmp_path, visit):
             model.set_params(random_state=seed).fit(documents[:90], text_column="text", run=runs[-1])
     printed = succeed(itree, "compare", *runs, "--reference", tmp_path / "held-out.csv", "-o", tmp_path / "out")
     page = visit(tmp_path / "out/comparison.html")
-    verdict = page.locator("#verdict p").all_inner_texts()
+    said = page.locator("#verdict p").all_inner_texts()
     assert all(
-        part in verdict[0]
+        part in said[0]
         for part in (
             "the reference's labels",
             "nFNTM",
             "nested HDP",
-            "seeds differ by" if "more" in verdict[0] else "not clear",
+            "seeds differ by" if "more" in said[0] else "not clear",
         )
     )
-    assert "Seeds of one model share" in verdict[1] and verdict[0] in printed
+    assert "Seeds of one model share" in said[1] and said[0] in printed
     assert page.locator(".warning").count() == 0
     link = page.locator("details[open] a.label").last
     topic = link.inner_text()
@@ -86,3 +87,11 @@ def test_a_class_inside_another_has_a_counterpart():
     ).counterparts()
     assert (rows, columns) == ([0, 0, None, 1, 2], [0, 3, 4])
     assert match_classes(10 * np.eye(8).sum(0, keepdims=True)).counterparts()[0] != [None]
+
+
+def test_no_run_leads_by_labels_that_no_run_follows():
+    groups = [
+        {"name": name, "model": "nFNTM", "runs": [name], "given": [], "seeds": 1, "scores": {"nmi": {"mean": nmi}}}
+        for name, nmi in (("a", 0.02), ("b", 0.03))
+    ]
+    assert verdict({"groups": groups, "pairs": [], "wins": {}}, "topics")[0].startswith("No run's topics follow")

@@ -247,6 +247,63 @@ def test_no_edit_forms_a_cycle(study, tmp_path, visit):
     succeed(itree, "edit", run, saved(page, "#save-edits"), "-o", tmp_path / "edited")
 
 
+def test_a_split_shows_what_it_replaces_and_spares_names(study, visit):
+    run, _, ids = study
+    page = visit(run / "report.html", f"#topic={ids['sport']}")
+    page.select_option("#edit-split", "2")
+    assert page.locator(f".row.gone #topic-{ids['travel']}").count() == 1
+    page.click(f"#topic-{ids['travel']}")
+    page.fill("#edit-name", "Travel")
+    expect(page.locator("#edit-fault")).to_contain_text("replaces its subtopics")
+    assert "Travel" not in page.inner_text("#toml")
+
+
+def test_a_pending_name_passes_to_an_unnamed_heir_and_loading_says_what_it_replaced(study, tmp_path, visit):
+    run, _, ids = study
+    page = visit(run / "report.html", f"#topic={ids['sky']}")
+    page.fill("#edit-name", "Both")
+    assert page.title().startswith("Both")
+    page.select_option("#edit-merge", str(ids["baking"]))
+    assert "Both" in page.inner_text(f"#topic-{ids['baking']}")
+    assert tomllib.loads(page.inner_text("#toml"))["name"] == {str(ids["baking"]): "Both"}
+    (tmp_path / "other.toml").write_text("levels = 1")
+    page.set_input_files("#edits-file", tmp_path / "other.toml")
+    expect(page.locator("#edits-notice")).to_contain_text("replaced")
+
+
+@pytest.mark.parametrize("inherited", [0, 0.3])
+def test_a_pending_drop_shows_the_shares_that_it_will_give(study, inherited, tmp_path, visit):
+    model, dropped = NestedHDP.load(study[0]), study[2]["travel"]
+    model.forest_.inherited = inherited
+    model.save(tmp_path / "run")
+    page = visit(tmp_path / "run/report.html", f"#topic={dropped}")
+    page.check("#edit-drop")
+    forest = model.edit(drop=[dropped]).forest_
+    for key, share in zip(forest.ids, forest.weights @ forest.lineage(), strict=True):
+        assert float(page.inner_text(f".row:has(#topic-{key}) .size")[:-1]) == pytest.approx(100 * share, abs=0.51)
+
+
+def test_searching_documents_by_id_by_parts_of_words_and_in_chinese(tmp_path, visit):
+    texts = {"7": "passport visa", "a": "visa 7", "b": "经济 增长", "c": "中国经济发展"}
+    frame = pandas.DataFrame({"text": texts.values()}, index=pandas.Index(texts, name="id"))
+    options = {"tokenized": True, "language": "none", "min_df": 1, "max_df": 1.0}
+    NestedHDP(chains=1, sweeps=2, random_state=0, **options).fit(frame, text_column="text", run=tmp_path)
+    page = visit(tmp_path / "report.html")
+    for query, stated in (("经济", "of 2, heaviest first."), ("sport", "inside longer words"), ("7", "of 2,")):
+        page.fill("#document-search", query)
+        expect(page.locator("#range")).to_contain_text(stated)
+    expect(page.locator("#documents a").first).to_have_text("7")
+
+
+def test_a_first_tap_on_a_chart_shows_its_values(study, browser):
+    with browser.new_page(has_touch=True) as page:
+        page.goto((study[0] / "report.html").as_uri())
+        page.tap("#own-trend-2")
+        assert "2002" in page.inner_text("#detail .readout") and "list=" not in page.url
+        page.tap("#own-trend-2")
+        assert "in-year=2002" in page.url
+
+
 def test_charts_have_axes_values_and_whole_intervals(study, visit):
     run, _, ids = study
     page, shares = visit(run / "report.html", f"#topic={ids['sky']}"), pandas.read_csv(run / "prevalence.csv")

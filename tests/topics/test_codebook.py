@@ -95,7 +95,7 @@ def test_seeds_and_capitals():
 def test_no_texts_keeps_no_example(tmp_path):
     codebook = pandas.DataFrame({"name": ["Sky"], "example": ["a secretive comet in orbit"]})
     NestedHDP(codebook=codebook, no_texts=True, sweeps=2, chains=1).fit(DEMO_DOCUMENTS, run=tmp_path)
-    assert not [path for path in tmp_path.iterdir() if b"secretive" in path.read_bytes()]
+    assert not [path for path in tmp_path.rglob("*.*") if b"secretive" in path.read_bytes()]
 
 
 def test_a_codebook_as_users_save_it(tmp_path):

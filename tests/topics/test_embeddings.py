@@ -120,7 +120,7 @@ def test_a_local_model_is_recognised_and_its_place_and_code_are_not_trusted(tmp_
     corpus = save(tmp_path, "in.txt", "\n".join(short_texts(120, 4, np.random.default_rng(0))[0]))
     model, run = static_model(tmp_path / "model", 0), tmp_path / "run"
     succeed(nfntm, "train", corpus, "-o", run, "--document-embeddings", model, "--max-topics=8", "--epochs=4")
-    assert not [path for path in run.iterdir() if str(tmp_path).encode() in path.read_bytes()]
+    assert not [path for path in run.rglob("*.*") if str(tmp_path).encode() in path.read_bytes()]
     infer = [nfntm, "infer", run, corpus, "-o", tmp_path / "out.csv"]
     succeed(*infer)
 

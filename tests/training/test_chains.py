@@ -3,11 +3,12 @@
 import csv
 import json
 import os
+import pickle
 import re
 import subprocess
 import sys
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -176,6 +177,26 @@ def test_a_cluster_with_no_workers_says_so_and_a_lost_scheduler_gets_one_line(cl
         finally:
             process.kill()
     assert process.returncode == 1
+
+
+@pytest.mark.parametrize(
+    ("model", "data"),
+    [(InfiniteTree(sweeps=3), DEMO_TREEBANK), (NestedHDP(sweeps=3), DEMO_DOCUMENTS)],
+    ids=["tree", "topics"],
+)
+def test_a_chain_takes_arrays_at_any_byte_as_dask_delivers_them(model, data, monkeypatch):
+    def delivered(value):
+        content = pickle.dumps(value, 5, buffer_callback=(buffers := []).append)
+        return pickle.loads(content, buffers=[memoryview(b"-" + each.raw())[1:] for each in buffers])
+
+    def submit(self, name, function, *arguments):
+        self._busy[name] = None
+        self._running[future := Future()] = name
+        future.set_result(delivered(function(*delivered(arguments))))
+
+    local = model.set_params(chains=2, workers=1, random_state=0).fit(data).metrics_
+    monkeypatch.setattr(Workers, "submit", submit)
+    assert model.set_params(workers=2).fit(data).metrics_ == local
 
 
 def test_a_local_worker_that_is_killed_fails_only_its_own_task():

@@ -43,7 +43,7 @@ function lineChart({ id, width, steps, series, format, tickFormat = format, unit
     draw("text", { x: (left + right) / 2, y: bottom + 30, "text-anchor": "middle" }, unit));
 
   const lines = series.map(({ points }, number) => {
-    const edge = (column) => points.map((point, at) => [x(at), y(point[column])]);
+    const edge = (column) => points.flatMap((point, at) => (point[column] === null ? [] : [[x(at), y(point[column])]]));
     const whiskers = () => points.map((point, at) => hasInterval(point) && draw("line", { x1: x(at), x2: x(at), y1: y(point[1]), y2: y(point[2]) }));
     return draw("g", { class: "series", style: `color: ${colour(number)}` },
       points.length > 1 && points.every(hasInterval) ? draw("polygon", { points: [...edge(1), ...edge(2).reverse()].join(" ") }) : whiskers(),
@@ -53,8 +53,9 @@ function lineChart({ id, width, steps, series, format, tickFormat = format, unit
 
   const hint = `Point at the chart, or use the arrow keys, for its values${pick ? "; click for the documents" : ""}.`;
   const readout = make("p", { className: "readout quiet" }, hint), cells = series.map(() => make("span", { className: "value" }));
+  let tapped;
   const columns = steps.map((step, at) => {
-    const stated = () => series.map((each) => (each.points[at] ? withInterval(each.points[at], format) : "–"));
+    const stated = () => series.map((each) => (typeof each.points[at]?.[0] === "number" ? withInterval(each.points[at], format) : "–"));
     const column = draw(pick ? "a" : "g", { id: `${id}-${at}`, class: "step", "aria-label": `${step}: ${stated().join("; ")}` },
       draw("rect", { x: x(at) - pitch / 2, y: top, width: pitch, height: bottom - top }));
     const show = () => {
@@ -62,7 +63,16 @@ function lineChart({ id, width, steps, series, format, tickFormat = format, unit
       if (series.length > 1) stated().forEach((text, number) => fill(cells[number], text));
     };
     for (const event of ["pointerenter", "focus"]) column.addEventListener(event, show);
-    return pick ? linked(column, pick(step), "document-list") : column;
+    if (!pick) return column;
+    // A finger cannot hover, so its first tap only shows the values.
+    const follow = linked(column, pick(step), "document-list").onclick;
+    column.onclick = (event) => {
+      if (event.pointerType !== "touch" || tapped === column) return follow(event);
+      event.preventDefault();
+      tapped = column;
+      readout.append(" Tap again for the documents.");
+    };
+    return column;
   });
   const legend = series.length > 1 && make("ul", { className: "legend" }, series.map((each, number) => {
     const item = make("li", {}, make("i", { style: `background: ${colour(number)}` }), each.link ?? word(each.name), cells[number]);

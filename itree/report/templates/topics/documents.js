@@ -16,25 +16,26 @@ function findDocuments() {
 }
 
 async function filterDocuments(topic, chosen, query, isWanted) {
-  if (!topic && !chosen.length && !query.trim()) return { found: rows, areWhole: true };
+  if (!topic && !chosen.length && !query.trim()) return { found: rows, areWhole: true, isInside: false };
   await loadAllRows();
   const below = new Set(topics.filter((each) => pathOf(each).includes(topic)));
   let found = rows.filter((row) => (!topic || below.has(row.topic)) && chosen.every(([at, value]) => row.values[at] === value));
-  let areWhole = true;
-  if (query.trim()) [found, areWhole] = await searchDocuments(found, query, isWanted);
-  return { found: found.sort((a, b) => weightOf(b, topic) - weightOf(a, topic)), areWhole };
+  let areWhole = true, isInside = false;
+  if (query.trim()) ({ found, areWhole, isInside } = await searchDocuments(found, query, isWanted));
+  const typed = fold(query.trim()), named = new Set(typed ? found.filter((row) => fold(row.id) === typed) : []);
+  return { found: found.sort((a, b) => named.has(b) - named.has(a) || weightOf(b, topic) - weightOf(a, topic)), areWhole, isInside };
 }
 
-// Those with the query as their id; or else with all its words whole; or else with them inside longer words.
+// Those with all the query's words whole, or else with them inside longer words. Some scripts do not show where a word ends.
 async function searchDocuments(some, query, isWanted) {
-  const typed = fold(query.trim()), wanted = terms(query).length ? terms(query) : [typed], tiers = [[], [], []];
+  const typed = fold(query.trim()), wanted = terms(query).length ? terms(query) : [typed], whole = [], inside = [];
   const areWhole = await readDocuments(some, (row, { text, cells }) => {
     const content = fold([row.id, text, ...cells].join(" "));
     if (!wanted.every((term) => content.includes(term))) return;
     const own = new Set(content.match(WORD));
-    tiers[fold(row.id) === typed ? 0 : wanted.every((term) => own.has(term)) ? 1 : 2].push(row);
+    (fold(row.id) === typed || wanted.every((term) => own.has(term) || UNSPACED.test(term)) ? whole : inside).push(row);
   }, isWanted);
-  return [tiers.find((tier) => tier.length) ?? [], areWhole];
+  return { found: whole.length ? whole : inside, areWhole, isInside: !whole.length && inside.length > 0 && terms(query).length > 0 };
 }
 
 function documentRow(row, { text, cells }) {
@@ -64,14 +65,15 @@ async function drawDocuments() {
   drawFilters();
   byId("documents").ariaBusy = "true";
   if ((wantedPage + 1) * PAGE > rows.length) await loadAllRows();
-  const { found, areWhole } = await findDocuments(), total = isFiltered() || allRows ? found.length : documents.count;
+  const { found, areWhole, isInside } = await findDocuments(), total = isFiltered() || allRows ? found.length : documents.count;
   const last = Math.max(Math.ceil(total / PAGE) - 1, 0), page = Math.min(wantedPage, last), first = page * PAGE;
   const shown = found.slice(first, first + PAGE);
   const contents = await Promise.all(shown.map((row) => (row.opening === undefined ? readDocument(row) : contentOf(row))));
   if (String(view) !== address) return;
   keepingFocus(() => roving(fill(byId("documents"), shown.map((row, at) => documentRow(row, contents[at]))), ".link"));
   byId("documents").ariaBusy = "false";
-  fill(byId("range"), `${count(Math.min(first + 1, total))}–${count(Math.min(first + PAGE, total))} of ${count(total)}${isFiltered() ? ", heaviest first" : ""}.`);
+  fill(byId("range"), `${count(Math.min(first + 1, total))}–${count(Math.min(first + PAGE, total))} of ${count(total)}${isFiltered() ? ", heaviest first" : ""}.`,
+    isInside && " They match only inside longer words.");
   fill(byId("lacking"), lackingRows(), !areWhole && warning("Whole texts were not searched. ", whatIsLacking()));
   for (const [id, next] of [["previous", page - 1], ["next", page + 1]]) {
     const isPossible = next >= 0 && next <= last;

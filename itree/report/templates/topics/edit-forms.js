@@ -22,16 +22,17 @@ function editForm(topic) {
     .map((other) => [other.id, `${other.id} ${label(other)}`]);
   const rename = (event) => {
     const name = cleanName(event.target.value);
-    changeEdits((plan) => {
+    const fault = changeEdits((plan) => {
       if (name === (topic.name ?? "")) delete plan.name[id];
       else plan.name[id] = name;
     }, `name-${id}`);
+    fill(byId("edit-fault"), fault && warning(fault));
     for (const each of [drawForest, drawPicture, drawEdits, () => drawTitle(topic)]) each();
   };
   const splits = [["auto", "as many as its documents support"], ...[2, 3, 4, 5, 6, 8, 10].map((children) => [children, `${children} subtopics`])];
   const onDrop = (event) => set("drop", event.target.checked || undefined);
   return part("Correct it", make("div", { className: "form" },
-    make("label", {}, "Name", make("input", { id: "edit-name", value: nameOf(topic) ?? "", autocomplete: "off", oninput: rename })),
+    make("label", {}, "Name", make("input", { id: "edit-name", value: ownName(edits, id), autocomplete: "off", oninput: rename })),
     menu("move", "Move under", gone, [["root", "nothing: make it a root"], ...others]),
     menu("merge", "Merge into", id in edits.drop, others),
     data.canSplit && menu("split", "Split into", gone, splits),
@@ -63,8 +64,9 @@ byId("load-edits").onclick = () => byId("edits-file").click();
 byId("edits-file").onchange = async ({ target }) => {
   const [file] = target.files;
   try {
-    const loaded = fromToml(await file.text());
+    const loaded = fromToml(await file.text()), earlier = asToml();
     tryEdit((plan) => Object.assign(plan, loaded), "edits-notice");
+    if (earlier && earlier !== asToml()) fill(byId("edits-notice"), warning("The file's edits replaced those that were pending. Undo brings them back."));
   } catch (error) {
     fill(byId("edits-notice"), warning(word(file.name), `was not loaded: ${error.message.split("\n")[0]}.`));
   }

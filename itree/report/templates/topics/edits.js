@@ -48,6 +48,14 @@ function heirOf(plan, id) {
   }
 }
 
+const ownName = (plan, id) => plan.name[id] ?? topicOf.get(id).name ?? "";
+
+// A topic with no name takes the pending one of a topic that is merged into it.
+function plannedName(plan, id) {
+  const giver = Object.keys(plan.merge).find((member) => plan.name[member] && heirOf(plan, Number(member)) === id);
+  return ownName(plan, id) || (plan.name[giver] ?? "");
+}
+
 // As `itree edit` will have it. A merged topic hangs where its heir did, or above any member that the heir was under.
 function plannedParent(plan, id) {
   if (id in plan.merge && !(id in plan.drop)) return heirOf(plan, id);
@@ -64,6 +72,9 @@ function plannedPath(plan, id) {
   return path;
 }
 
+// The topic above this one whose split would replace it, if any.
+const splitAbove = (plan, id) => plannedPath(plan, id).slice(1).find((above) => above in plan.split && !isGone(plan, above));
+
 function faultOf(plan) {
   const ids = topics.map((topic) => topic.id), staying = ids.filter((id) => !isGone(plan, id));
   if (ids.some((id) => heirOf(plan, id) === undefined)) return "Those merges go round in a circle.";
@@ -73,8 +84,9 @@ function faultOf(plan) {
   if (needed !== undefined) return `Topic ${needed} cannot be dropped while another is moved or merged there.`;
   const looped = staying.find((id) => plannedPath(plan, id).length > topics.length);
   if (looped !== undefined) return `That would put topic ${plannedPath(plan, looped).at(-1)} under itself. Change the other move or merge first.`;
-  const nested = staying.find((id) => id in plan.split && plannedPath(plan, id).slice(1).some((above) => above in plan.split));
-  return nested === undefined ? null : `Topic ${nested} and a topic above it cannot both be split.`;
+  const replaced = staying.find((id) => (id in plan.split || plannedName(plan, id)) && splitAbove(plan, id) !== undefined);
+  if (replaced === undefined) return null;
+  return `A split of topic ${splitAbove(plan, replaced)} replaces its subtopics, so topic ${replaced} cannot also be named or split.`;
 }
 
 function asToml() {
@@ -83,9 +95,7 @@ function asToml() {
   const list = (items) => items.length > 0 && JSON.stringify(items);
   const merged = Object.keys(edits.merge).filter((id) => !(id in edits.drop)).map(Number);
   const groups = [...Map.groupBy(merged, (id) => heirOf(edits, id))].map(([heir, members]) => [heir, ...members]);
-  // `itree edit` gives a member's name to its heir, which is right only if that has none.
-  const passesOn = ([id]) => merged.includes(Number(id)) && !nameOf(topicOf.get(heirOf(edits, Number(id))));
-  const names = Object.entries(edits.name).filter((pair) => stays(pair) || passesOn(pair));
+  const names = topics.filter((topic) => nameOf(topic) !== (topic.name ?? "")).map((topic) => [topic.id, nameOf(topic)]).filter(stays);
   const lines = {
     merge: list(groups),
     drop: list(Object.keys(edits.drop).map(Number)),

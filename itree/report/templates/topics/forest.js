@@ -1,18 +1,28 @@
-// The forest as a list, as the pending edits would leave it. Dropped and merged topics are still shown, struck out.
+// The forest as a list, as the pending edits would leave it. Topics that would go are still shown, struck out.
 const folded = new Set(topics.length > 25 ? topics : []);
 if (topics.filter((topic) => topic.parent === null).length === 1) folded.delete(topics.find((topic) => topic.parent === null));
+
+// A dropped topic's weight goes to its parent where parents have none of their own. Otherwise all the others share it.
+function bearerOf({ id, parent }) {
+  if (!(id in edits.drop)) return id;
+  return data.parentsAreWeightless && parent !== null ? bearerOf(topicOf.get(parent)) : null;
+}
 
 function plannedForest() {
   const below = Map.groupBy(topics, (topic) => plannedParent(edits, topic.id)), totals = new Map();
   for (const topic of topics) {
-    for (const id of plannedPath(edits, topic.id)) totals.set(id, (totals.get(id) ?? 0) + (topic.id in edits.drop ? 0 : topic.weight));
+    for (const id of plannedPath(edits, bearerOf(topic))) totals.set(id, (totals.get(id) ?? 0) + topic.weight);
   }
-  return { childrenOf: (id) => below.get(id) ?? [], totalOf: (topic) => totals.get(topic.id) };
+  const kept = 1 - topics.reduce((sum, topic) => sum + (bearerOf(topic) === null ? topic.weight : 0), 0);
+  return { childrenOf: (id) => below.get(id) ?? [], totalOf: (topic) => (totals.get(topic.id) ?? 0) / (kept || 1) };
 }
+
+const isReplaced = (id) => splitAbove(edits, id) !== undefined;
 
 function pendingFlags({ id }) {
   if (id in edits.drop) return ["dropped"];
   if (id in edits.merge) return [`merged into ${heirOf(edits, id)}`];
+  if (isReplaced(id)) return ["replaced by the split"];
   return [id in edits.name && "renamed", id in edits.move && "moved", id in edits.split && "to be split"].filter(Boolean);
 }
 
@@ -25,7 +35,7 @@ const ownFlags = (topic) => [
 ].filter(Boolean);
 
 function drawForest() {
-  const { childrenOf, totalOf } = plannedForest(), { wanted, matched, hits } = searchTopics(asked("q"));
+  const { childrenOf, totalOf } = plannedForest(), { wanted, matched, hits, areWhole } = searchTopics(asked("q"));
   const visible = new Set([...hits.keys()].flatMap((topic) => plannedPath(edits, topic.id)));
   const heaviest = Math.max(...childrenOf(null).map(totalOf));
   const branch = (topic) => {
@@ -54,13 +64,13 @@ function drawForest() {
       make("span", { className: "size quiet", title: "with its subtopics" }, percent(totalOf(topic))));
     row.classList.toggle("selected", topic === selected());
     row.classList.toggle("root", childrenOf(null).includes(topic));
-    row.classList.toggle("gone", isGone(edits, topic.id));
+    row.classList.toggle("gone", isGone(edits, topic.id) || isReplaced(topic.id));
     return make("li", {}, row, isOpen && make("ul", {}, childrenOf(topic.id).map(branch)));
   };
   fill(byId("list"), make("ul", { className: "tree" }, childrenOf(null).map(branch)));
   roving(byId("list"), ".name", byId(`topic-${selected().id}`));
   const partly = matched && matched < wanted ? ` ${matched} of the words` : "";
-  fill(byId("found"), wanted > 0 && `${hits.size} of ${topics.length} topics match${partly}.${hits.size ? " Enter opens the best." : ""}`);
+  fill(byId("found"), wanted > 0 && `${hits.size} of ${topics.length} topics match${partly}${areWhole ? "" : ", but only inside longer words"}.${hits.size ? " Enter opens the best." : ""}`);
 }
 
 byId("expand").onclick = () => {

@@ -9,6 +9,7 @@ function quotation({ doc, number, weight, text }, topic) {
 
 function drawTitle(topic) {
   fill(byId("title"), word(label(topic)));
+  if (view.has("topic")) document.title = `${label(topic)} · ${pageTitle}`;
 }
 
 function drawTopic(topic) {

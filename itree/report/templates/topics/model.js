@@ -9,7 +9,7 @@ for (const topic of topics) {
 
 const topicNamed = (text) => (/^\d+$/.test(text) ? topicOf.get(Number(text)) : undefined);
 const selected = () => topicNamed(asked("topic")) ?? topics.find((topic) => topic.parent === null);
-const nameOf = (topic) => edits.name[topic.id] ?? topic.name;
+const nameOf = (topic) => plannedName(edits, topic.id);
 const label = (topic) => nameOf(topic) || topic.label;
 const opening = (topic) => ({ topic: topic.id, read: "", list: "" });
 const link = (topic, text = label(topic)) => linkTo(opening(topic), "detail", word(text));

@@ -64,8 +64,9 @@ async function drawReader() {
       !isWhole && warning(whatIsLacking()),
       isWhole && documents.kind === "counts" && quiet("The run was given counts and no texts. These are the document's words."),
       isWhole && documents.kind === "excerpts" && quiet("Where a text ends in …, an earlier release stored no more of it. Resume the run with its corpus to store the rest."),
-      make("div", { id: "text", dir: "auto" }, marked(shown, topic, lemmas)),
-      topic && shown && quiet("Marked words are at least twice as common in ", link(topic), "as in the rest of the corpus."));
+      make("div", { id: "text", dir: "auto" }, marked(shown, topic, lemmas)));
+    const areMarked = byId("text").querySelector("mark");
+    if (areMarked) byId("reading").append(quiet("Marked words are at least twice as common in ", link(topic), "as in the rest of the corpus."));
   }
   if (!reader.open) reader.showModal();
 }

@@ -1,6 +1,6 @@
 const topWords = (topic) => topic.words.map(([text]) => text);
 const shownWords = (topic) => [...new Set([...topic.summary, ...topWords(topic), ...topic.distinctive])];
-const namesAndWords = (topic) => [nameOf(topic) ?? "", ...shownWords(topic)];
+const namesAndWords = (topic) => [nameOf(topic), ...shownWords(topic)];
 const isWhole = (text, term) => fold(text) === term || fold(text).split(/[^\p{L}\p{M}\p{N}]+/u).includes(term);
 
 // The ways to find a term, the best first: where to look in a topic, and what counts as a match.
@@ -16,7 +16,7 @@ function findTerm(term) {
   for (const [wordsIn, matches] of WAYS) {
     const found = topics.map((topic) => {
       const own = wordsIn(topic), rank = own.findIndex((text) => matches(text, term));
-      return { topic, rank, text: own[rank] };
+      return { topic, rank, text: own[rank], isWhole: rank >= 0 && isWhole(own[rank], term) };
     }).filter(({ rank }) => rank >= 0);
     if (found.length) return found;
   }
@@ -31,5 +31,6 @@ function searchTopics(query) {
   const lateness = (found) => found.reduce((sum, { rank }) => sum + rank, 0);
   const best = byTopic.filter(([, found]) => found.length === matched)
     .sort(([a, ofA], [b, ofB]) => lateness(ofA) - lateness(ofB) || b.total - a.total);
-  return { wanted: wanted.length, matched, hits: new Map(best.map(([topic, found]) => [topic, found.map(({ text }) => text)])) };
+  const areWhole = best.every(([, found]) => found.some((each) => each.isWhole));
+  return { wanted: wanted.length, matched, areWhole, hits: new Map(best.map(([topic, found]) => [topic, found.map(({ text }) => text)])) };
 }
