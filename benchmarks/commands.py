@@ -1,4 +1,4 @@
-"""Whole commands, from start to page: `python -m benchmarks.commands topics start`. Leave the machine idle."""
+"""Whole commands, from start to page: `python -m benchmarks.commands topics start parse`. Leave the machine idle."""
 
 import resource
 import subprocess
@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from benchmarks.common import command, data_path, print_header, print_row
 from benchmarks.hierarchies import minilm
+from benchmarks.parsing import splits
 
 ROOT = Path(__file__).parent.parent
 BERTOPIC = """
@@ -38,7 +39,7 @@ def topics(folder: Path) -> None:
     for name in ("tasks", "reviews"):
         file, embeddings = data_path(f"hierarchies/{name}.csv.gz"), f"runs/benchmarks/{name}.minilm.npy"
         minilm(name)
-        theirs = run(sys.executable, "-c", BERTOPIC, file, embeddings)
+        theirs = min(run(sys.executable, "-c", BERTOPIC, file, embeddings) for _ in range(2))  # it caches compiled code
         cells = [f"{theirs.cpu:.0f} ({theirs.wall:.0f})"]
         for engine in ("nfntm", "itree-topics"):
             ours = run(command(engine), "train", file, "--text-column=text", "--seed=0", "-o", folder / (name + engine))
@@ -58,7 +59,19 @@ def start(folder: Path) -> None:
         print_row(f"`{name}`", f"{own:.2f}", f"{theirs:.2f}", f"{own / theirs:.1f}×")
 
 
+def parse(folder: Path) -> None:
+    train, test = splits("EWT")
+    (folder / "one.txt").write_text("The run stores its parser .\n")
+    trained = run(command("itree-sample"), train, "--split-tags=xpos", "--seed=0", "-o", folder / "run")
+    first, one, whole = (
+        run(command("itree"), "parse", folder / "run", file, "-o", folder / f"{at}.conllu").wall
+        for at, file in enumerate((folder / "one.txt", folder / "one.txt", test))
+    )
+    print_header("Seconds on EWT", "Splitting", "The first `itree parse`", "One sentence", "The test split", "Ratio")
+    print_row("", *(f"{each:.1f}" for each in (trained.wall, first, one, whole)), f"{one / whole:.2f}×")
+
+
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ["topics", "start"]:
+    for part in sys.argv[1:] or ["topics", "start", "parse"]:
         with tempfile.TemporaryDirectory() as temporary:
             globals()[part](Path(temporary))

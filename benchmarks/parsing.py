@@ -119,7 +119,7 @@ def _columns(parsed: Treebank, gold: Treebank) -> list[str]:
 
 
 def udpipe(run: Path) -> None:
-    """UDPipe 1's default tagger and parser, on the same data. Each has one core, and seconds are those of the CPU."""
+    """UDPipe 1's default tagger and parser, on the same data. Seconds are the CPU's, or in brackets the clock's."""
     from ufal.udpipe import InputFormat, Model, Pipeline, ProcessingError, Sentence, Sentences, Trainer
 
     columns = "Lemmas", "UPOS", "XPOS", "Features", "Attachment", "Non-projective"
@@ -143,10 +143,10 @@ def udpipe(run: Path) -> None:
         )
 
         seconds = split([train], run / "ours", f"--split-tags={column}", "--workers=1")[0]
-        parser, start = Parser(run / "ours"), time.process_time()
+        parser, start, clock = Parser(run / "ours"), time.process_time(), time.perf_counter()
         parsed = parser.parse(words)
-        speed = len(words) / (time.process_time() - start)
-        print_row(name, "ours", *_columns(parsed, gold), f"{seconds:.0f}", f"{speed:.0f}")
+        speed, on_threads = len(words) / (time.process_time() - start), len(words) / (time.perf_counter() - clock)
+        print_row(name, "ours", *_columns(parsed, gold), f"{seconds:.0f}", f"{speed:.0f} ({on_threads:.0f})")
 
 
 def calibration_errors(run: Path, gold: Treebank, column: str) -> list[str]:
