@@ -1,12 +1,10 @@
-"""The nested HDP's sweep beside tomotopy's flat LDA: `python -m benchmarks.nested_speed sweep nodes traffic`."""
+"""The nested HDP's sweep beside tomotopy's flat LDA: `python -m benchmarks.nested_speed sweep nodes`."""
 
-import pickle
 import sys
 import time
 from collections.abc import Callable
 from statistics import median
 from typing import Any
-from unittest.mock import patch
 
 import numpy as np
 import tomotopy
@@ -19,7 +17,6 @@ from itree.data.corpus import Stream
 from itree.data.text import TextSettings, training_counts
 from itree.topics.engine import TrainingCounts
 from itree_samplers import NestedHDP
-from itree_samplers.topics.nested import passes
 from itree_samplers.topics.nested.sampler import Placement, Sweeper
 from itree_samplers.topics.tokens import as_tokens
 from tests.planted import plant, trees
@@ -78,22 +75,6 @@ def nodes() -> None:
         print_row(count, size, f"{500 * each:.0f}")
 
 
-def traffic() -> None:
-    """What one shard is sent and sends back."""
-    sizes, redraw = [], passes.redraw
-
-    def measured(tokens: Any, z: np.ndarray, plan: passes.Plan, threads: int) -> Any:
-        z, tally = redraw(tokens, z, plan, threads)
-        sizes.append((*tally.words.shape, len(pickle.dumps(plan)), len(pickle.dumps(tally))))
-        return z, tally
-
-    with patch.object(passes, "redraw", measured):
-        NestedHDP(chains=1, random_state=0).fit(splits("reuters")[0])
-    words, nodes, *sent = np.median(sizes[-TURNS:], 0)
-    print_header("Reuters, a late sweep", "Words", "Nodes, with empty ones", "Bytes a word and node, out", "Back")
-    print_row("one shard", f"{words:.0f}", f"{nodes:.0f}", *(f"{size / words / nodes:.1f}" for size in sent))
-
-
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ["sweep", "nodes", "traffic"]:
+    for part in sys.argv[1:] or ["sweep", "nodes"]:
         globals()[part]()
