@@ -1,5 +1,6 @@
 """Sentences that many documents repeat, such as placeholders and signatures. They are about no subject."""
 
+import hashlib
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -13,11 +14,19 @@ _DIGITS = re.compile(r"\d+")
 _BRACKETED = re.compile(r"[\[<(].*[\]>)]")
 _LEAST_SHARE, _LEAST_DOCUMENTS, _LEAST_WORDS = 0.01, 5, 3
 _LONG_DOCUMENT = 30  # words; among shorter ones, such as survey answers, a common short text is a real answer
+_DIGEST = "SHA256:"
 _END = 1000  # characters; only the two ends of a longer text are searched
 
 
 def _key(sentence: str) -> str:
     return _DIGITS.sub("0", " ".join(sentence.lower().split())).rstrip(".!?")
+
+
+def digest(sentence: str) -> str:
+    """What recognises a sentence without quoting it. A digest stays as it is: no sentence's key has a capital."""
+    if sentence.startswith(_DIGEST):
+        return sentence
+    return _DIGEST + hashlib.sha256(sentence.encode(errors="replace")).hexdigest()
 
 
 def find_boilerplate(texts: Sequence[str], keep_universal: bool) -> tuple[str, ...]:
@@ -45,14 +54,14 @@ def find_boilerplate(texts: Sequence[str], keep_universal: bool) -> tuple[str, .
     return tuple(sentence for count, sentence in common if is_boilerplate(sentence, -count))
 
 
-def without_boilerplate(text: str, boilerplate: Collection[str]) -> str:
+def without_boilerplate(text: str, digests: Collection[str]) -> str:
     """Copyright notices go too, however rare each is."""
     if isinstance(text, Tokenized):
         return text
     if "©" in text:
         text = _COPYRIGHT.sub("", text)
-    if not boilerplate:
+    if not digests:
         return text
     parts = _BOUNDARY.split(text)
     sentences = zip(parts[::2], [*parts[1::2], ""], strict=True)
-    return "".join(sentence + end for sentence, end in sentences if _key(sentence) not in boilerplate)
+    return "".join(sentence + end for sentence, end in sentences if digest(_key(sentence)) not in digests)

@@ -53,7 +53,6 @@ class Dialect:
 
 
 def read_delimited(path: Path, lines: Iterator[str], dialect: Dialect, notes: list[str]) -> Iterator[Table]:
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_LENGTH))
     start = list(islice(lines, 5 * SAMPLE_ROWS))
     separator = _SEPARATOR_NAMES.get(dialect.separator, dialect.separator)  # type: ignore[arg-type]
     if start and (told := re.fullmatch(r'"?sep=(.)"?\1*', start[0], re.IGNORECASE)):
@@ -69,6 +68,7 @@ def read_delimited(path: Path, lines: Iterator[str], dialect: Dialect, notes: li
 
 def _rows(path: Path, lines: Iterable[str], separator: str, quote_char: str, strict: bool) -> Iterator[Row]:
     """The rows that have a filled cell."""
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_LENGTH))
     quoting: Any = csv.QUOTE_MINIMAL if quote_char else csv.QUOTE_NONE
     options = {"quotechar": quote_char or None, "quoting": quoting, "skipinitialspace": separator != " "}
     reader, line, warned = (

@@ -10,7 +10,7 @@ import numpy as np
 import regex
 from scipy import sparse
 
-from itree.data.boilerplate import find_boilerplate
+from itree.data.boilerplate import digest, find_boilerplate
 from itree.data.corpus import MAX_VOCABULARY, Corpus, Stream, as_counts, numbered, select_words
 from itree.data.count_files import read_words
 from itree.data.files import as_paths
@@ -82,6 +82,13 @@ class Counted(NamedTuple):
     unknown: np.ndarray  # each document's words that are neither in the vocabulary nor stop words
     vocabulary: Vocabulary
     dropped: dict[str, list[str]]  # the commonest words that were left out, by the reason
+
+    def without_quotations(self) -> "Counted":
+        """Repeated sentences are still set aside, but can no longer be read."""
+        tokenizer = self.vocabulary.tokenizer
+        hidden = replace(tokenizer, boilerplate=tuple(map(digest, tokenizer.boilerplate)))
+        dropped = {why: words for why, words in self.dropped.items() if why != "repeats"}
+        return self._replace(vocabulary=Vocabulary(self.vocabulary, hidden), dropped=dropped)
 
 
 def training_counts(stream: Stream, settings: TextSettings, tokenizer: Tokenizer | None = None) -> Counted:

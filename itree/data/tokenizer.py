@@ -12,7 +12,7 @@ from typing import Any, Self
 import numpy as np
 import regex
 
-from itree.data.boilerplate import without_boilerplate
+from itree.data.boilerplate import digest, without_boilerplate
 from itree.data.corpus import Tokenized, as_words
 from itree.errors import InputError, import_extra
 
@@ -52,7 +52,7 @@ class Tokenizer:
     lemmas: bool = False
     stop_words: tuple[str, ...] = ()
     keep_words: tuple[str, ...] = ()
-    boilerplate: tuple[str, ...] = ()
+    boilerplate: tuple[str, ...] = ()  # sentences, or their digests
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> Self:
@@ -80,7 +80,7 @@ class Tokenizer:
 
     @cached_property
     def _boilerplate(self) -> frozenset[str]:
-        return frozenset(self.boilerplate)
+        return frozenset(map(digest, self.boilerplate))
 
     def content(self, text: str) -> str:
         """What is counted and embedded."""

@@ -151,6 +151,7 @@ class TopicEstimator(TransformerMixin, Estimator):
         codebook = preparing.take_codebook(plan.values.get("codebook"), encoding, resumed, earlier)
         text = preparing.with_seed_words(settings.text, codebook)
         counted = preparing.count_training(stream, text, resumed, earlier)
+        counted = counted.without_quotations() if settings.no_texts else counted
         description = _describe(stream, counted) | preparing.describe_codebook(codebook)
         if resumed:
             resumed.check_data(description)

@@ -8,6 +8,7 @@ from typing import Self
 
 import numpy as np
 
+from itree._loglinear import scores
 from itree.classes.lexicon import Entries, Lexicon
 from itree.classes.loglinear import LogLinear
 from itree.classes.text_classes import TextClasses
@@ -83,6 +84,9 @@ def _source(folder: Path) -> str:
     code = sorted([*package.glob("parsing/*.py"), *package.glob("classes/*.py")])
     for path in (result_file(folder, TAGGED), result_file(folder, SAMPLES), *folder.glob(TEXT_CLASSES), *code):
         digest.update(path.read_bytes())
+    # Compiled code differs between machines, so where it puts some features stands for it.
+    probe = np.arange(6, dtype=np.int32).reshape(3, 2)
+    digest.update(scores(np.arange(1025, dtype=np.float32), probe, probe % 2, 1).tobytes())
     return digest.hexdigest()
 
 

@@ -286,3 +286,11 @@ def test_output_goes_through_a_link_and_a_pipe(tmp_path):
         for name in ("pipe", "link.csv"):
             succeed(topics, "infer", tmp_path / "run", save(tmp_path, "new.txt", "rose weed"), "-o", tmp_path / name)
         assert reader.stdout.read() == (tmp_path / "target.csv").read_text() != ""
+
+
+def test_a_line_of_text_may_be_a_whole_book(tmp_path):
+    texts, earlier = ["word " * 50_000 + "end", "a short one"], csv.field_size_limit(131_072)  # as a process starts
+    try:
+        assert read_corpus(save(tmp_path, "books.txt", "\n".join(texts))).texts == texts
+    finally:
+        csv.field_size_limit(earlier)

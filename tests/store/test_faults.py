@@ -130,3 +130,12 @@ def test_ctrl_c_stops_all_processes_and_says_how_to_go_on(workers, tmp_path):
     succeed(topics, *options, tmp_path / "a", f"--sweeps={total}", "--resume", "--workers=1")
     succeed(topics, *options, tmp_path / "b", f"--sweeps={total}", "--workers=1")
     assert outcome(tmp_path / "a") == outcome(tmp_path / "b")
+
+
+@pytest.mark.parametrize("other", ["--children=markov", "--split-tags=upos"])
+def test_another_runs_checkpoint_is_refused_before_a_kernel_reads_it(other, tmp_path):
+    options = [DEMO_TREEBANK, "--preset=paper", "--chains=1", "--children=simultaneous", "--sweeps=2"]
+    succeed(sample, *options, "-o", tmp_path / "own")
+    succeed(sample, *options, other, "-o", tmp_path / "other")
+    shutil.copy(tmp_path / "other/checkpoint.npz", tmp_path / "own")
+    assert "checkpoint.npz" in refusal(sample, *options, "-o", tmp_path / "own", "--resume", "--sweeps=3")

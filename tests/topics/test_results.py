@@ -86,6 +86,17 @@ def test_the_table_of_documents_is_whole_and_its_columns_can_be_used_later(tmp_p
     assert "year" in set(pandas.read_csv(tmp_path / "prevalence.csv")["by"])
 
 
+@pytest.mark.parametrize("at_first", [True, False])
+def test_no_texts_sets_a_signature_aside_without_storing_it(at_first, tmp_path):
+    texts = [text + "\nWritten by Secret Agent" * (n % 4 == 0) for n, text in enumerate(DEMO["text"])]
+    HLDA(sweeps=2, no_texts=at_first, random_state=0).fit(texts, run=tmp_path)
+    HLDA(sweeps=3, no_texts=True, random_state=0).fit(texts, run=tmp_path, resume=True)
+    model = HLDA.load(tmp_path)
+    assert model.forest_.vocabulary.tokenizer("Comet.\nWritten by Secret Agent") == ["comet"]
+    assert "secret" not in repr(model.forest_.vocabulary.tokenizer)
+    assert not [path for path in tmp_path.rglob("*.*") if b"secret" in path.read_bytes().lower()]
+
+
 def test_no_texts_stores_and_quotes_none(tmp_path):
     secret = DEMO.assign(text=[f"secret{n} {text}" for n, text in enumerate(DEMO["text"])], remark="secret remark")
     corpus, run = save(tmp_path, "in.csv", secret.to_csv(index=False)), tmp_path / "run"

@@ -73,7 +73,11 @@ class TreeEngine(Sampler):
     def restore(self, data: TrainingData, seed: int, chain: int, arrays: Arrays) -> TreeState:
         sample = State.from_arrays(arrays)
         sample = replace(sample, z=sample.z.astype(np.uint32), table=sample.table.astype(np.int32))
-        check_fit(len(sample.z) == len(data.node) + 1 and sample.z.max() < len(sample.beta))
+        check_fit(len(sample.z) == len(data.node) + 1 and sample.z.max() < len(sample.beta) == len(sample.class_tag))
+        check_fit(np.array_equal(sample.class_tag[sample.z], np.append(data.events.tag, -1)))
+        check_fit(sample.z[-1] == 0 and sample.class_tag.max() < len(sample.unused) == data.events.tag_count)
+        lists = len(self.settings.kind.first_seating(data.events))
+        check_fit(len(sample.table) == lists and ((sample.table >= 0) & (sample.table < lists)).all())
         return TreeState(
             data, sample, restore_generator(arrays["rng"]), int(arrays["burn_in"]), arrays["earlier"], True
         )
