@@ -54,7 +54,7 @@ BUGS = {
         f"{KERNELS}/tree/simultaneous.pyx",
         "enter_gaps(m, lists[each], dishes[each])",
         "pass",
-        "test_tree_draws.py simultaneous",
+        "test_tree_conditionals.py simultaneous",
     ),
     "token-birth-takes-alpha-for-gamma": Bug(
         f"{KERNELS}/tree/slots.pxd", "/ slots.gamma", "/ slots.alpha", "test_tree_draws.py independent or sequence"

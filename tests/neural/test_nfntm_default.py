@@ -90,6 +90,11 @@ def test_random_words_give_one_topic_and_a_line_that_says_so(name, tmp_path):
     assert len(json.loads((tmp_path / "forest.json").read_text())["topics"]) == 1
 
 
+def test_random_counts_give_one_topic():
+    rng = np.random.default_rng(0)
+    assert len(NFNTM(random_state=0).fit(rng.multinomial(30, rng.dirichlet(np.ones(50)), 600)).forest_) == 1
+
+
 def test_uneven_shares_are_recovered():
     corpus, subjects = plant_shares(2000, 60, seed=0)
     weights = NFNTM(random_state=0).fit_transform(corpus)

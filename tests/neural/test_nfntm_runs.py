@@ -65,14 +65,15 @@ def test_planted_topics_are_recovered(settings):
     assert settings.get("structure") != "flat" or set(forest.parents) == {None}
 
 
-def test_every_part_of_the_papers_model_learns():
-    model = NFNTM(preset="paper", epochs=5, **SMALL).fit(plant(trees(2, 3), 400, 300, 60, seed=0)[0])
+@pytest.mark.parametrize(("options", "fixed"), [({}, ["decoder.words"]), ({"embeddings": "random"}, [])])
+def test_every_part_of_the_papers_model_learns(options, fixed):
+    model = NFNTM(preset="paper", epochs=5, **SMALL, **options).fit(plant(trees(2, 3), 400, 300, 60, seed=0)[0])
     arrays = model._fitted.run.checkpoints[0].arrays
     parameters = [name for name, _ in model._weigh.parts[0].network.named_parameters()]
     assert {name.partition(".")[0] for name in parameters} >= {"encoder", "posterior", "attention", "decoder"}
     # Adam's second moment is zero for just the parameters that never had a gradient.
     idle = [name for at, name in enumerate(parameters) if not np.any(arrays.get(f"adam.{at}.exp_avg_sq"))]
-    assert idle == ["decoder.words"]
+    assert idle == fixed
 
 
 def test_the_run_folder(run):
