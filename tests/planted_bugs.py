@@ -185,7 +185,9 @@ def failing_test(bug):
         assert loaded.count(str(copy)) == 3, "the tests would run on the source, not on the copy with the bug"
         file, selection = bug.tests.split(maxsplit=1)
         (path,) = ROOT.glob(f"tests/**/{file}")
-        printed = python("-m", "pytest", "-x", "--tb=no", "-p", "no:cacheprovider", path, "-k", selection)
+        # The usual pythonpath has the source folder, whose itree would hide the copy's.
+        options = "-x", "--tb=no", "-p", "no:cacheprovider", "-o", "pythonpath=tests"
+        printed = python("-m", "pytest", *options, path, "-k", selection)
     found = re.search(r"FAILED tests/(\S+) - [aA]ssert", printed)  # a crash would show nothing about the tests
     return found and found[1]
 
