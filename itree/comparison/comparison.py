@@ -73,10 +73,8 @@ class Comparison(Page):
             "pairs": pairs,
             "ranking": judge.ranking(),
         }
-        self._things, self._folders = (
-            "topics" if entries[0].learns == TOPICS else "classes",
-            {e.name: e.folder for e in entries},
-        )
+        self._things = "topics" if entries[0].learns == TOPICS else "classes"
+        self._folders = {entry.name: entry.folder for entry in entries}
         self.summary["verdict"] = verdict(self.summary, self._things)
 
     def _describe(self, first: str, second: str) -> dict[str, Any]:

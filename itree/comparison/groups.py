@@ -15,10 +15,10 @@ def group_runs(
     members, seed = defaultdict(list), {entry.name: entry.seed for entry in entries}
     for entry in entries:
         first = next(other for other in entries if other.recipe == entry.recipe)
-        members[first.name].append(entry.name)
+        members[first.name].append(entry)
     groups = []
-    for name, runs in members.items():
-        first = next(entry for entry in entries if entry.name == name)
+    for name, own in members.items():
+        first, runs = own[0], [entry.name for entry in own]
         values = defaultdict(list)
         for key, value in (item for run in runs for item in scores[run].items() if item[1] is not None):
             values[key].append(value)

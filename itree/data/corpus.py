@@ -184,10 +184,5 @@ def row_blocks(counts: Any) -> Iterator[Any]:
     return (counts[start : start + BLOCK] for start in range(0, counts.shape[0], BLOCK))
 
 
-def sample_rows(counts: Any, most: int) -> Any:
-    """All rows, or so many at random. The same ones every time."""
-    return counts if counts.shape[0] <= most else counts[sample_of(counts.shape[0], most)]
-
-
 def sample_of(count: int, most: int) -> np.ndarray:
     return np.sort(np.random.default_rng(0).choice(count, min(count, most), replace=False))

@@ -12,4 +12,4 @@ def number(value: Any) -> str:
 
 
 def counted(count: int, thing: str) -> str:
-    return f"{count:,} {thing}{'' if count == 1 else 'es' if thing.endswith('s') else 's'}"
+    return f"{count:,} {thing}{'' if count == 1 else 's'}"
