@@ -1,4 +1,4 @@
-"""Do the intervals hold? `python -m benchmarks.intervals [coverage] [addresses] [planted] [corrected]`."""
+"""Do the intervals hold? `python -m benchmarks.intervals [coverage] [contrasts] [addresses] [planted] [corrected]`."""
 
 import sys
 from dataclasses import replace
@@ -12,6 +12,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks.common import print_header, print_row
 from benchmarks.corpora import texts
 from itree import Corpus, TopicForest
+from itree.data.corpus import numbered
 from itree.topics.coding import Coding, corrected_shares
 from itree.topics.doc_topics import WeightBlock, all_weights
 from itree.topics.documents import DocumentBlock
@@ -92,8 +93,65 @@ def covered(layout: Layout, shown_by: str, repeats: int) -> np.ndarray:
 def coverage() -> None:
     print_header("Documents", "Clusters known by", "Shares", "Effect", "Plain shares", "Plain effect")
     for name, layout in LAYOUTS.items():
-        for shown_by in ("ids", "named", "order") if max(layout.sizes) > 1 else ("order",):
+        for shown_by in ("ids", "named") if max(layout.sizes) > 1 else ("nothing",):
             print_row(name, shown_by, *(f"{each:.1%}" for each in covered(layout, shown_by, 200)))
+
+
+class Contrast(NamedTuple):
+    """Two groups of clusters, whose shares of the first topic truly differ."""
+
+    sizes: list[int]  # of the clusters
+    few: int  # the first so many are one group
+    means: tuple[float, float]  # of that group, and of the rest
+
+
+CONTRASTS = {
+    **{f"{few} of 40 clusters at .03, the rest at .30": Contrast([10] * 40, few, (0.03, 0.3)) for few in (2, 3, 5)},
+    **{f"{few} of 40 clusters at .30, the rest at .03": Contrast([10] * 40, few, (0.3, 0.03)) for few in (2, 3, 5)},
+    "20 of 40 clusters at .10, the rest at .20": Contrast([10] * 40, 20, (0.1, 0.2)),
+    "5 of 20 clusters at .10, one of them ten times as large": Contrast([100] + [10] * 19, 5, (0.1, 0.2)),
+    "8 of 400 documents at .10, the rest at .30": Contrast([1] * 400, 8, (0.1, 0.3)),
+    "8 of 400 documents at .30, the rest at .03": Contrast([1] * 400, 8, (0.3, 0.03)),
+}
+
+
+# From the clusters' expected shares to their own, and how closely documents keep to those.
+SPREADS = {
+    "Beta": (lambda means, rng: rng.beta(10 * means, 10 * (1 - means)), 2),
+    "in proportion": (lambda means, rng: means * rng.gamma(8, 1 / 8, len(means)), 30),
+    "one topic a document": (lambda means, rng: rng.beta(30 * means, 30 * (1 - means)), 0.3),
+}
+
+
+def contrast_covered(contrast: Contrast, spread: str, repeats: int) -> np.ndarray:
+    """How often the truth is held by the small group's share, its difference, and its effect.
+
+    Only the date shows the clusters. An unrelated group column, which varies within them, is present throughout.
+    """
+    rng, found, truth = np.random.default_rng(0), [], contrast.means[0] - contrast.means[1]
+    cluster = np.arange(len(contrast.sizes)).repeat(contrast.sizes)
+    columns = {"year": 1600 + cluster, "side": np.where(cluster < contrast.few, "small", "large")}
+    for _ in range(repeats):
+        means = np.where(np.arange(len(contrast.sizes)) < contrast.few, *contrast.means)
+        draw, closeness = SPREADS[spread]
+        means = draw(means, rng)[cluster].clip(1e-9, 1 - 1e-9)
+        first = rng.beta(closeness * means, closeness * (1 - means))
+        weights = np.column_stack([first, *[(1 - first) / 5] * 5])
+        unrelated = {"other": rng.choice(list("abc"), len(cluster))}
+        results = as_results(numbered(len(cluster)), columns | unrelated, weights, group_column=["side", "other"])
+        assert results.prevalence
+        share, difference = (each.query("value == 'small' and topic == 0").iloc[0] for each in results.prevalence[:2])
+        effect = Effects(results, "side + other").coefficients().iloc[1]
+        intervals = zip((share, difference, effect), (contrast.means[0], truth, truth), strict=True)
+        found.append([each["low"] <= value <= each["high"] for each, value in intervals])
+    return np.mean(found, 0)
+
+
+def contrasts() -> None:
+    print_header("Share / difference / effect", *SPREADS)
+    for name, contrast in CONTRASTS.items():
+        found = (contrast_covered(contrast, spread, 400) for spread in SPREADS)
+        print_row(name, *(" / ".join(f"{100 * each:.0f}" for each in own) for own in found))
 
 
 def _fitted(kind: Any) -> tuple[Any, pandas.DataFrame]:
@@ -119,8 +177,9 @@ def addresses() -> None:
         below = model.document_weights(subtrees=True).to_numpy()
         for _ in range(100):
             second = _dealt(frame, 0.5, rng)
-            table = pandas.DataFrame({"placebo": np.where(second, "b", "a")}, frame.index)
-            differences = model.with_metadata(table, group_column="placebo").differences()
+            columns = {"placebo": np.where(second, "b", "a"), "other": rng.choice(list("xyz"), len(second))}
+            table = pandas.DataFrame(columns, frame.index)
+            differences = model.with_metadata(table, group_column=list(columns)).differences().query("by == 'placebo'")
             effects = model.effects("placebo", metadata=table, simultaneous=True).query("term != 'Intercept'")
             plain = min(OLS(each, np.c_[second, np.ones(len(second))]).fit().pvalues[0] for each in below.T)
             alarms.append(
@@ -203,5 +262,5 @@ def corrected() -> None:
 
 if __name__ == "__main__":
     with threadpool_limits(1):
-        for part in sys.argv[1:] or ["coverage", "addresses", "planted", "corrected"]:
+        for part in sys.argv[1:] or ["coverage", "contrasts", "addresses", "planted", "corrected"]:
             globals()[part]()

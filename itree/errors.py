@@ -1,5 +1,6 @@
 """The one exception that users are meant to see, and checks of settings that raise it."""
 
+import errno
 import math
 import re
 from collections.abc import Collection
@@ -8,10 +9,22 @@ from numbers import Integral, Real
 from typing import Any
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+_REMEDIES = {
+    **dict.fromkeys([errno.ENOSPC, errno.EDQUOT], "free some space, or write to another disk"),
+    **dict.fromkeys([errno.EACCES, errno.EPERM], "close it if a program has it open, or check its permissions"),
+    errno.EFBIG: "raise the limit on a file's size, or write to another disk",
+    errno.EROFS: "write to another disk",
+}
 
 
 class InputError(ValueError):
     """A fault in the user's files or settings. The message is one line that names the cause and the remedy."""
+
+
+def described(error: OSError) -> str:
+    """In one line, with its file if that is known, its cause and a remedy."""
+    cause = f"{error.strerror or ' '.join(str(error).split())}; {_REMEDIES.get(error.errno or 0, 'check the path')}"
+    return f"{error.filename}: {cause}" if error.filename else cause
 
 
 def check_choice(name: str, value: object, choices: Collection[object]) -> None:

@@ -26,8 +26,8 @@ from itree.classes.lexicon import ranges
 from itree.classes.loglinear import Atoms, LogLinear, Rows, best_of_groups, codes
 from itree.classes.missing_tags import TAG_TEMPLATES, tag_atoms
 from itree.classes.reasons import head_reasons, label_reasons
-from itree.data.files import write_csv
 from itree.data.treebank import DEPREL, FEATS, LEMMA, TAG_COLUMNS, Treebank, number_values, sentence_starts
+from itree.data.writing import write_csv
 
 COLUMNS = (*TAG_COLUMNS, "feats", "head", "deprel")
 _RELATION_TEMPLATES = """tag+side word+side word+tag tag+head_tag+side tag+head_tag+distance word+head_tag+side

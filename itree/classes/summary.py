@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from itree.classes.labels import class_label, label_rank, label_tag
-from itree.data.files import write_csv
 from itree.data.treebank import Treebank
+from itree.data.writing import write_csv
 
 COMMONEST_WORDS = 15
 COMMONEST_TAGS = 3

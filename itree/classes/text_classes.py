@@ -7,8 +7,10 @@ from typing import Self
 import numpy as np
 
 from itree.store.files import from_json_array, json_array, read_arrays, reading_run_file, write_arrays
+from itree.store.ranges import Range, check_ranges
 
 NO_CLASS = -1
+_MOST_CLASSES = 10_000
 
 
 class TextClasses:
@@ -31,4 +33,6 @@ class TextClasses:
     def load(cls, path: Path) -> Self:
         with reading_run_file(path):
             arrays = read_arrays(path)
-            return cls(from_json_array(arrays["words"]), arrays["classes"])
+            words = from_json_array(arrays["words"])
+            check_ranges(arrays, {"classes": Range((len(words), None), NO_CLASS, _MOST_CLASSES)})
+            return cls(words, arrays["classes"])

@@ -16,9 +16,9 @@ from itree.classes.labels import label_tag, tag_name
 from itree.classes.lexicon import Entries
 from itree.classes.summary import describe_classes, write_classes
 from itree.classes.text_classes import TextClasses
-from itree.data.files import write_frame
 from itree.data.treebank import TAG_COLUMNS, Sentence, Treebank, number_values, sentence_starts, word_positions
 from itree.data.treebank_reader import read_treebank
+from itree.data.writing import write_frame
 from itree.engines import CLASSES
 from itree.errors import InputError, check_choice
 from itree.metrics.recurrence import as_groups, renamed, support
@@ -37,6 +37,9 @@ from itree.store.files import (
     write_arrays,
 )
 from itree.store.manifest import read_manifest
+from itree.store.ranges import HUGE, TINY, Range, check_ranges, check_rules
+
+_MOST_EMPTY_CLASSES = 20_000  # that a finite tree numbers
 
 
 def read_settings(folder: Path) -> dict[str, Any]:
@@ -59,10 +62,13 @@ class TreeRun:
     def load(cls, folder: Path) -> "TreeRun":
         settings = read_settings(folder)
         with reading_run_file(folder / METRICS):
-            settings |= read_metrics(folder)["concentrations"]
+            settings |= (concentrations := read_metrics(folder)["concentrations"])
+            check_rules(*(TINY <= value <= HUGE for value in concentrations.values()))
         with reading_run_file(result_file(folder, SAMPLES)) as path:
             arrays = read_arrays(path)
             samples = arrays["classes"]
+            numbers = Range((None, None, samples.shape[2]), 0, max(2 * samples.shape[2], _MOST_EMPTY_CLASSES))
+            check_ranges(arrays, dict.fromkeys(arrays.keys() & {"classes", "halves"}, numbers))
         treebank = read_treebank(result_file(folder, TAGGED))
         text = TextClasses.load(result_file(folder, TEXT_CLASSES)) if "text" in read_manifest(folder)["data"] else None
         run = cls(treebank, treebank.misc("Class"), settings, samples, arrays.get("halves"), text)

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from itree.commands.options import PATH, Command, corpus_options
+from itree.commands.options import PATH, Command, corpus_options, overwrite_option, own_output
 from itree.commands.printing import print_table
 from itree.errors import printable
 
@@ -16,26 +16,25 @@ from itree.errors import printable
     "--reference", type=PATH, metavar="FILE", help="Held-out documents for topics, or trees for word classes."
 )
 @click.option("-o", "--output", type=PATH, required=True, metavar="DIR", help="Folder for the JSON, CSV and page.")
+@overwrite_option
 @corpus_options
-def compare(runs: tuple[Path, ...], reference: Path | None, output: Path, **reading: Any) -> None:
+def compare(runs: tuple[Path, ...], reference: Path | None, output: Path, overwrite: bool, **reading: Any) -> None:
     """Score topic runs, or word-class runs, alike, and match what they found."""
     from itree import Comparison
     from itree.comparison.comparison import FILES
     from itree.data import corpus, corpus_reader, treebank_reader
-    from itree.data.files import protect_inputs
     from itree.store.files import TAGGED
 
-    protect_inputs([output / name for name in FILES], [reference] if reference else [])
-    output.mkdir(parents=True, exist_ok=True)
-    data: Any = None
-    if reference and any((run / TAGGED).exists() for run in runs):
-        treebank_reader.say_what_was_read(
-            data := treebank_reader.read_treebank(reference, encoding=reading["encoding"])
-        )
-    elif reference:
-        corpus.say_what_was_read(data := corpus_reader.read_corpus(reference, **reading))
-    comparison = Comparison(runs, data)
-    comparison.export(output)
+    with own_output([output / name for name in FILES], [], filter(None, [reference])):
+        data: Any = None
+        if reference and any((run / TAGGED).exists() for run in runs):
+            treebank_reader.say_what_was_read(
+                data := treebank_reader.read_treebank(reference, encoding=reading["encoding"])
+            )
+        elif reference:
+            corpus.say_what_was_read(data := corpus_reader.read_corpus(reference, **reading))
+        comparison = Comparison(runs, data)
+        comparison.export(output)
     groups, wins = comparison.summary["groups"], comparison.summary["wins"]
     aimed = {name for group in groups for name in (*group["trained_on"], *group["given"])}
     rows = [

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from itree.commands.options import PATH, Command, check_output_file, encoding_option, quiet_option
+from itree.commands.options import PATH, Command, encoding_option, output_options, own_output, quiet_option
 from itree.commands.printing import print_table, say
 from itree.commands.topics import load_results
 from itree.errors import InputError
@@ -15,7 +15,7 @@ _SHOWN = 15
 @click.command(cls=Command)
 @click.argument("run", type=PATH)
 @click.option("--formula", required=True, help='Of the documents\' columns, as in "party + bs(year, df=4)".')
-@click.option("-o", "--output", type=PATH, required=True, metavar="EFFECTS.csv", help="File to write.")
+@output_options("EFFECTS.csv")
 @click.option("--contrast", metavar="C", multiple=True, help="Add the differences between this column's values.")
 @click.option(
     "--predict", metavar="C", multiple=True, help="Add predicted shares along it. Repeat it to cross columns."
@@ -32,6 +32,7 @@ def effects(
     run: Path,
     formula: str,
     output: Path,
+    overwrite: bool,
     contrast: tuple[str, ...],
     predict: tuple[str, ...],
     simultaneous: bool,
@@ -45,9 +46,9 @@ def effects(
 ) -> None:
     """Regress the share of each topic of RUN, with its subtopics, on the documents' columns."""
     from itree import read_corpus
-    from itree.data.files import is_stream, replace_atomically, write_frame
+    from itree.data.writing import is_stream, write_frame
     from itree.report.effects import effects_figure
-    from itree.report.figures import save_figure
+    from itree.report.figures import write_figure
     from itree.topics.effects import Effects
 
     if topic and not figure:
@@ -55,21 +56,21 @@ def effects(
     if figure and figure.suffix.lower() not in (".pdf", ".svg", ".png"):
         raise InputError(f"{figure}: not a kind of figure; end its name in .pdf, .svg or .png")
     results = load_results(run)
-    for path in filter(None, (output, figure)):
-        check_output_file(path, run, [metadata] if metadata else [])
-    table = (
-        read_corpus(metadata, text_column=1, id_column=id_column, header=True, encoding=encoding) if metadata else None
-    )
-    fitted = Effects(results, formula, table, cluster_column)
-    found, drawn = fitted.table(contrast, predict, simultaneous), figure and effects_figure(fitted, predict, topic)
-    write_frame(output, found)
-    if figure and drawn:
-        with replace_atomically(figure, "wb") as file:
-            save_figure(drawn, file, figure.suffix.lower()[1:])
+    with own_output([output, *filter(None, [figure])], [run], filter(None, [metadata])):
+        table = (
+            read_corpus(metadata, text_column=1, id_column=id_column, header=True, encoding=encoding)
+            if metadata
+            else None
+        )
+        fitted = Effects(results, formula, table, cluster_column)
+        found, drawn = fitted.table(contrast, predict, simultaneous), figure and effects_figure(fitted, predict, topic)
+        write_frame(output, found)
+        if figure and drawn:
+            write_figure(drawn, figure)
     if quiet or is_stream(output):
         return
 
-    say(fitted.assumed)
+    say(found.attrs["assumed"])
     strict = fitted.table(contrast, (), simultaneous=True)
     # One coefficient of a spline means nothing alone.
     clear = strict[(strict["low"] * strict["high"] > 0) & ~strict["term"].str.contains(r"^Intercept$|\)\[\d+\]")]

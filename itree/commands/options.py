@@ -5,14 +5,14 @@ import gc
 import io
 import logging
 import sys
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
 import click
 
-from itree.errors import InputError, printable
+from itree.errors import InputError, described, printable
 
 Decorator = Callable[[Any], Any]
 CONTEXT = {"help_option_names": ["-h", "--help"], "show_default": True, "max_content_width": 110}
@@ -37,7 +37,7 @@ class _Messages(logging.Handler):
 @contextmanager
 def _messages(ctx: click.Context) -> Iterator[None]:
     """Notes that wait are said only on success, so that a fault is still one line."""
-    from itree.data.files import is_stream
+    from itree.data.writing import is_stream
 
     output = ctx.params.get("output")
     handler = _Messages(ctx.command.name in ("eval", "tag") or bool(output and is_stream(output)))
@@ -72,9 +72,7 @@ class Command(click.Command):
         except BrokenPipeError:
             raise
         except OSError as error:
-            raise click.ClickException(
-                printable(f"{error.filename}: {error.strerror}; check the path, its permissions and the free space")
-            ) from None
+            raise click.ClickException(printable(described(error))) from None
         except ModuleNotFoundError as error:  # `make demo` installs no torch
             raise click.ClickException(
                 f"{error.name} is not installed; run make install, or pip install ., in the source folder"
@@ -82,9 +80,20 @@ class Command(click.Command):
         except MemoryError:
             raise click.ClickException("out of memory; use less data or a smaller model") from None
         except KeyboardInterrupt:
-            advice = " Repeat the command with --resume to go on." if "resume" in ctx.params else ""
-            click.echo(f"Stopped.{advice}", err=True)
+            click.echo(f"Stopped.{_way_on(ctx.params)}", err=True)
             ctx.exit(130)
+
+
+def _way_on(given: dict[str, Any]) -> str:
+    from itree.store.files import MANIFEST, METRICS, PENDING
+
+    if "resume" not in given:
+        return ""
+    if not given["overwrite"]:
+        return " Repeat the command with --resume to go on."
+    if (given["run"] / METRICS).exists() and not (given["run"] / PENDING / MANIFEST).exists():
+        return " The earlier run is as it was; repeat the command to start again."
+    return " Repeat the command with --resume in place of --overwrite to go on."
 
 
 class Group(click.Group):
@@ -102,6 +111,10 @@ def options(*decorators: Decorator) -> Decorator:
     return apply
 
 
+def _listed(context: click.Context, option: click.Parameter, names: tuple[str, ...]) -> list[str] | None:
+    return list(names) or None
+
+
 encoding_option = click.option("--encoding", default="utf-8", metavar="E", help="Encoding of the input.")
 
 raw_option = click.option(
@@ -112,9 +125,17 @@ lines_option = click.option(
     "--lines", is_flag=True, help="Like --raw, but each line is one sentence, and is only tokenised."
 )
 
-conllu_output_option = click.option(
-    "-o", "--output", type=PATH, required=True, metavar="OUT.conllu", help="File to write."
+overwrite_option = click.option(
+    "--overwrite", is_flag=True, help="Replace files even if they are not this command's own output."
 )
+
+
+def output_options(metavar: str) -> Decorator:
+    text = "File to write. It is compressed if it ends in .gz, and - is standard output."
+    return options(
+        click.option("-o", "--output", type=PATH, required=True, metavar=metavar, help=text), overwrite_option
+    )
+
 
 corpus_options = options(
     click.option("--vocabulary", type=PATH, metavar="FILE", help="A word a line: names counts, or fixes texts' words."),
@@ -158,8 +179,15 @@ text_options = options(
 
 metadata_options = options(
     click.option("--date-column", metavar="C", help="Gives each topic's share by period. Never trained on."),
-    click.option("--group-column", metavar="C", multiple=True, help="Likewise by group. It may be repeated."),
-    click.option("--cluster-column", metavar="C", help="Marks documents that belong together, if the data cannot."),
+    click.option(
+        "--group-column", metavar="C", multiple=True, callback=_listed, help="Likewise by group. It may be repeated."
+    ),
+    click.option(
+        "--cluster-column", metavar="C", help="Marks documents that belong together, if ids and dates do not."
+    ),
+    click.option(
+        "--show-column", metavar="C", multiple=True, callback=_listed, help="Put it in the page. It may be repeated."
+    ),
     click.option(
         "--period", metavar="P", help="day, week, month, quarter, year, decade, or years as in 5y.  [default: to fit]"
     ),
@@ -213,13 +241,18 @@ def with_resumed_options(given: dict[str, Any]) -> dict[str, Any]:
     return given | {name: stored[name] for name in left_out & stored.keys()}
 
 
-def check_output_file(output: Path, run: Path, inputs: Iterable[Path]) -> None:
-    """Before any work, make the output's folder, and refuse a name that would replace the input or part of the run."""
+def own_output(
+    outputs: Sequence[Path], runs: Iterable[Path], inputs: Iterable[Path] = (), *, is_draft: bool = False
+) -> AbstractContextManager[None]:
+    """Within which the current command writes these files. Not even --overwrite replaces an input or part of a run."""
+    from itree.data.writing import check_text_name
     from itree.store.folder import own_files
+    from itree.store.outputs import claimed
 
-    if output.is_dir():
-        raise InputError(f"{output}: a folder; give -o the name of a file")
-    protected = (*inputs, *own_files(run))
-    if output.is_file() and any(output.resolve().is_relative_to(path.resolve()) for path in protected):
-        raise InputError(f"{output}: that would replace the input or part of the run; give -o another name")
-    output.parent.mkdir(parents=True, exist_ok=True)
+    context, protected = click.get_current_context(), [*inputs, *(path for run in runs for path in own_files(run))]
+    if context.params.get("output") in outputs:
+        check_text_name(context.params["output"])
+    for output in filter(Path.is_file, outputs):
+        if any(output.resolve().is_relative_to(path.resolve()) for path in protected):
+            raise InputError(f"{output}: that would replace the input or part of the run; give -o another name")
+    return claimed(outputs, None if is_draft else context.command.name, context.params["overwrite"], protected)

@@ -7,10 +7,10 @@ import click
 from itree.commands.options import (
     PATH,
     Command,
-    check_output_file,
-    conllu_output_option,
     encoding_option,
     lines_option,
+    output_options,
+    own_output,
     raw_option,
 )
 
@@ -18,7 +18,7 @@ from itree.commands.options import (
 @click.command(cls=Command)
 @click.argument("run", type=PATH)
 @click.argument("inputs", type=PATH, nargs=-1, required=True, metavar="INPUT...")
-@conllu_output_option
+@output_options("OUT.conllu")
 @click.option("--unsplit", is_flag=True, help="Ignore the subclasses, to see what they are worth.")
 @click.option("--use-tags", is_flag=True, help="Parse with the input's tags instead of choosing them.")
 @click.option("--generative", is_flag=True, help="Leave tags and heads to the grammar alone.")
@@ -31,6 +31,7 @@ def parse(
     run: Path,
     inputs: tuple[Path, ...],
     output: Path,
+    overwrite: bool,
     raw: bool,
     lines: bool,
     retag: bool,
@@ -46,8 +47,8 @@ def parse(
     from itree import Parser
     from itree.data.treebank_reader import read_treebank, say_what_was_read
 
-    check_output_file(output, run, inputs)
-    tokenised = None if raw or lines else read_treebank(inputs, encoding=encoding)
-    parser = Parser(run, generative=generative or None, **options)
-    say_what_was_read(treebank := tokenised or parser._read_raw(inputs, lines, encoding))
-    parser.parse(treebank, raw=raw or lines, retag=retag, progress=not quiet).write(output)
+    with own_output([output], [run], inputs):
+        tokenised = None if raw or lines else read_treebank(inputs, encoding=encoding)
+        parser = Parser(run, generative=generative or None, **options)
+        say_what_was_read(treebank := tokenised or parser._read_raw(inputs, lines, encoding))
+        parser.parse(treebank, raw=raw or lines, retag=retag, progress=not quiet).write(output)

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from itree.commands.options import PATH, Command, encoding_option, metadata_options
+from itree.commands.options import PATH, Command, encoding_option, metadata_options, overwrite_option, own_output
 from itree.errors import InputError
 
 _WAIT_SECONDS = 20  # for another report on the same run
@@ -18,6 +18,7 @@ _WAIT_SECONDS = 20  # for another report on the same run
 @click.argument("run", type=PATH)
 @click.option("--export", type=PATH, metavar="DIR", help="Also write figures, tables, GraphML and DOT here.")
 @click.option("--figure-format", type=click.Choice(["svg", "pdf"], False), help="Of exported figures.  [default: svg]")
+@overwrite_option
 @click.option("--workbook", type=PATH, metavar="FILE.xlsx", help="Also write topics, documents and a sample to code.")
 @click.option("--sample-size", type=int, metavar="N", help="Of the workbook's sample.  [default: 200]")
 @click.option("--metadata", type=PATH, metavar="TABLE", help="Give a topic run columns of this table, joined by id.")
@@ -28,6 +29,7 @@ def report(
     run: Path,
     export: Path | None,
     figure_format: str | None,
+    overwrite: bool,
     workbook: Path | None,
     sample_size: int | None,
     metadata: Path | None,
@@ -53,7 +55,6 @@ def report(
     if sample_size is not None and not workbook:
         raise InputError("--sample-size is for a workbook; add --workbook FILE.xlsx")
     has_topics, inputs = read_manifest(run)["learns"] == TOPICS, [metadata] if metadata else []
-    columns["group_column"] = list(columns["group_column"]) or None
     settings = MetadataSettings(**columns)
     adds_columns = bool(metadata) or settings != MetadataSettings()
     if (adds_columns or workbook) and not has_topics:
@@ -76,7 +77,10 @@ def report(
                 write_workbook(workbook, results, SAMPLE_SIZE if sample_size is None else sample_size)
         with reading_run_file(run / METRICS):
             if export:
-                finished.report(run.resolve().name).export(export, figure_format or "svg", inputs=inputs)
+                writers = finished.report(run.resolve().name).exports(figure_format or "svg")
+                with own_output([export / name for name in writers], [run], inputs):
+                    for name, write in writers.items():
+                        write(export / name)
             # Writing a split run stores its parser, if that is missing. An earlier format's files stay as they are.
             if has_topics or (finished.manifest["settings"]["split_tags"] and finished.manifest["format"] == FORMAT):
                 write_run(run, finished, inputs, keep_pending=True)

@@ -8,10 +8,10 @@ import click
 from itree.commands.options import (
     PATH,
     Command,
-    check_output_file,
-    conllu_output_option,
     encoding_option,
     lines_option,
+    output_options,
+    own_output,
     raw_option,
 )
 
@@ -19,13 +19,20 @@ from itree.commands.options import (
 @click.command(cls=Command)
 @click.argument("run", type=PATH)
 @click.argument("treebanks", type=PATH, nargs=-1, required=True, metavar="INPUT...")
-@conllu_output_option
+@output_options("OUT.conllu")
 @click.option("--skip-invalid", is_flag=True, help="Leave sentences that are no trees unlabelled.")
 @raw_option
 @lines_option
 @encoding_option
 def tag(
-    run: Path, treebanks: tuple[Path, ...], output: Path, skip_invalid: bool, raw: bool, lines: bool, encoding: str
+    run: Path,
+    treebanks: tuple[Path, ...],
+    output: Path,
+    overwrite: bool,
+    skip_invalid: bool,
+    raw: bool,
+    lines: bool,
+    encoding: str,
 ) -> None:
     """Label new trees with the classes of RUN, and print their log probability a word.
 
@@ -37,26 +44,29 @@ def tag(
     from itree.data.surface import well_formed
     from itree.data.treebank import NO_HEAD
     from itree.data.treebank_reader import read_treebank, say_what_was_read
+    from itree.data.writing import is_stream
     from itree.parsing.raw_text import read_raw, warn_if_untokenised
     from itree.parsing.splitter import Splitter
 
-    check_output_file(output, run, treebanks)
-    trained, raw = TreeRun.load(run), raw or lines
-    treebank = (
-        read_raw(Splitter(trained.treebank), treebanks, lines, encoding)
-        if raw
-        else read_treebank(treebanks, encoding=encoding)
-    )
-    say_what_was_read(treebank)
-    if max(treebank.heads) == NO_HEAD and not trained.settings["sequence"]:
-        has_tags = trained.settings["split_tags"] in treebank.filled_tag_columns()
-        treebank = Parser(run, use_tags=has_tags).parse(treebank, raw=raw)
-    elif raw:
-        treebank = well_formed(treebank)
-    else:
-        warn_if_untokenised(treebank, set(trained.entries.vocabulary))
-    tagging = Tagger(trained).tag(treebank, skip_invalid)
-    tagging.write(treebank, output)
+    with own_output([output], [run], treebanks):
+        trained, raw = TreeRun.load(run), raw or lines
+        treebank = (
+            read_raw(Splitter(trained.treebank), treebanks, lines, encoding)
+            if raw
+            else read_treebank(treebanks, encoding=encoding)
+        )
+        say_what_was_read(treebank)
+        if max(treebank.heads) == NO_HEAD and not trained.settings["sequence"]:
+            has_tags = trained.settings["split_tags"] in treebank.filled_tag_columns()
+            treebank = Parser(run, use_tags=has_tags).parse(treebank, raw=raw)
+        elif raw:
+            treebank = well_formed(treebank)
+        else:
+            warn_if_untokenised(treebank, set(trained.entries.vocabulary))
+        tagging = Tagger(trained).tag(treebank, skip_invalid)
+        tagging.write(treebank, output)
     unlabelled = tagging.labels.count(None)
     summary = {"words": len(tagging.labels) - unlabelled, "unlabelled": unlabelled, "unknown": tagging.unknown_words}
-    click.echo(json.dumps(summary | {"log_probability_per_word": tagging.log_probability}, indent=2))
+    click.echo(
+        json.dumps(summary | {"log_probability_per_word": tagging.log_probability}, indent=2), err=is_stream(output)
+    )

@@ -6,7 +6,15 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from itree.commands.options import PATH, check_output_file, new_run_options, options, quiet_option, with_resumed_options
+from itree.commands.options import (
+    PATH,
+    new_run_options,
+    options,
+    output_options,
+    own_output,
+    quiet_option,
+    with_resumed_options,
+)
 from itree.commands.printing import print_chains, say
 from itree.errors import InputError
 from itree.report.numbers import counted
@@ -42,7 +50,7 @@ test_option = click.option("--test", type=PATH, metavar="CORPUS", help="Scored a
 infer_options = options(
     click.argument("run", type=PATH),
     corpus_argument,
-    click.option("-o", "--output", type=PATH, required=True, metavar="TABLE.csv", help="File to write."),
+    output_options("TABLE.csv"),
     quiet_option,
 )
 update_options = options(
@@ -73,7 +81,7 @@ def train_topics(
     if not (resume and (run / VOCABULARY).exists()):
         corpus.blocks = _with_words(corpus.blocks, corpus)
     held_out = None if test is None else read_corpus(test, **reading)
-    model = make_model(**given | {"group_column": list(given["group_column"]) or None})
+    model = make_model(**given)
     model.fit(corpus, test=held_out, run=run, resume=resume, overwrite=overwrite, progress=not quiet)
     if quiet:
         return
@@ -131,18 +139,20 @@ def infer_topics(
     run: Path,
     corpora: tuple[Path, ...],
     output: Path,
+    overwrite: bool,
     quiet: bool,
     document_embeddings: str | None = None,
     **given: Any,
 ) -> None:
     from itree.data.corpus_reader import open_corpus, take_corpus_options
+    from itree.data.writing import is_stream
     from itree.estimators.topics import paths_table
     from itree.progress import showing_progress
 
     corpus = open_corpus(corpora, **take_corpus_options(given))
-    for table in (output, paths_table(output)):
-        check_output_file(table, run, [*corpus._files, *map(Path, filter(None, [document_embeddings]))])
-    with showing_progress(not quiet):
+    tables = [output] if is_stream(output) else [output, paths_table(output)]
+    inputs = [*corpus._files, *map(Path, filter(None, [document_embeddings]))]
+    with own_output(tables, [run], inputs), showing_progress(not quiet):
         load_topics(run, engine, False, **given).write_doc_topics(
             corpus, output, document_embeddings=document_embeddings
         )

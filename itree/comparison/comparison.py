@@ -15,13 +15,15 @@ from itree.comparison.forests import ForestJudge
 from itree.comparison.groups import find_wins, group_runs
 from itree.comparison.verdict import verdict
 from itree.data.documents import Documents, as_corpus
-from itree.data.files import PathLike, protect_inputs, write_csv, write_json
+from itree.data.files import PathLike
 from itree.data.treebank_reader import as_treebank
+from itree.data.writing import write_csv, write_json
 from itree.engines import TOPICS
 from itree.errors import InputError
 from itree.report.glossary import in_order, term
 from itree.report.pages import Page, render, write_page
 from itree.store.files import REPORT
+from itree.store.outputs import protect_inputs
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -147,7 +149,6 @@ class Comparison(Page):
         """Write comparison.json, comparison.csv and comparison.html."""
         summary, table, page = paths = [Path(folder) / name for name in FILES]
         protect_inputs(paths, self._inputs)
-        Path(folder).mkdir(parents=True, exist_ok=True)
         write_json(summary, self.summary)
         write_csv(table, *self._table())
         self.write(page)

@@ -24,6 +24,7 @@ _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _NOT_READ = (".doc", ".odt", ".rtf", ".zip", ".tar", ".tgz", ".7z", ".pkl", ".pickle", ".rds", ".sav", ".dta")
 # The starts of lines that are no documents: the tag of a record, and the time of a message or a subtitle.
 _TAG = re.compile(r"[A-Z][A-Z0-9]{1,3} *- |%\w |\s*\w+ *= *[{\"]|(From|Subject|Date|Message-ID): ")
+_RECORD = re.compile(r"PMID- |@\w+\{\S*,|%0 [A-Z]")  # how one starts, in formats that are not read
 _TIME = re.compile(r"\W{0,2}(\d{1,4}[./-]\d\d?[./-]\d{1,4},? )?\d\d?:\d\d")
 
 
@@ -130,9 +131,17 @@ def _is_table(path: Path, lines: list[str], dialect: Dialect) -> bool:
 
 
 def _refuse_other_lines(path: Path, lines: list[str]) -> None:
-    for pattern, kind in ((_TAG, "tagged records"), (_TIME, "a chat, a log or subtitles")):
-        if sum(bool(pattern.match(line)) for line in lines) > max(2, len(lines) / 4):
-            remedy = "save it as a table with a row a document, or give --separator none to take each line as one"
+    usual = max(2, sum(not line[0].isspace() for line in lines) / 4)  # a wrapped line is indented
+    kinds = (
+        (_RECORD, 0, "tagged records"),
+        (_TAG, usual, "tagged records"),
+        (_TIME, usual, "a chat, a log or subtitles"),
+    )
+    for pattern, most, kind in kinds:
+        if sum(bool(pattern.match(line)) for line in lines) > most:
+            remedy = (
+                "save it as RIS, or as a table with a row a document; or give --separator none to take each line as one"
+            )
             raise InputError(f"{path}: its lines look like {kind}; {remedy}")
     fields = [field for line in lines for field in line.split()[1:]]
     if fields and all(re.fullmatch(r"\d+(:[\d.e-]+)?", field) for field in fields):

@@ -12,7 +12,7 @@ MAX_PERIODS = 2000
 _TIME_OF_DAY = re.compile(
     r"[T, ]*(?<!\d)\d\d?:\d\d(:\d\d(\.\d+)?)? ?([AP]M|Uhr)? ?(Z|UTC|GMT)? ?([+-]\d\d:?\d\d)?", re.I
 )
-_SLASHED = re.compile(r"(\d\d?)([/.-])(\d\d?)\2(\d{4}|\d\d)")
+_SLASHED = re.compile(r"(?<!\d)(\d\d?) *([/.\- ]) *(\d\d?) *\2 *(\d{4}|\d\d)(?!\d)")  # perhaps after a weekday
 _NUMBER = re.compile(r"(-?\d+)([.,]\d+)?")
 _COMPACT = re.compile(r"(1[0-9]{3}|20\d\d)(0[1-9]|1[0-2])(?:([0-2]\d|3[01])(?:[0-2]\d[0-5]\d(?:[0-5]\d)?)?)?")
 _EXCEL_ZERO, _UNIX_ZERO = date(1899, 12, 30), date(1970, 1, 1)
@@ -46,7 +46,7 @@ def read_dates(cells: Collection[str], day_first: bool | None, owner: str) -> di
 
 
 def _has_day_first(days: list[str], owner: str) -> bool:
-    slashed = list(filter(None, map(_SLASHED.fullmatch, days)))
+    slashed = list(filter(None, map(_SLASHED.search, days)))
     early, late = (next((found[0] for found in slashed if int(found[at]) > 12), None) for at in (1, 3))
     unclear = next((found[0] for found in slashed if int(found[1]) != int(found[3]) and found[2] != "."), None)
     if early and late:
@@ -63,14 +63,18 @@ def _read_date(cell: str, day_first: bool, unix_digits: int) -> str:
         return f"{found[1] or found[4]}-{3 * int(found[2] or found[3]) - 2:02}"
     if found := re.fullmatch(r"(\d{4})[-/.](0[1-9]|1[0-2])", cell):
         return f"{found[1]}-{found[2]}"
+    if found := re.fullmatch(r"(\d{4})[ -]?W(\d\d?)(?:-(\d))?", cell.upper()):
+        return date.fromisocalendar(int(found[1]), int(found[2]), int(found[3] or 4)).isoformat()  # its Thursday
     if found := _NUMBER.fullmatch(cell):
         return _read_number(found[1], (found[2] or "").strip(".,0"), unix_digits)
+    if re.fullmatch(r"\D+ [0-3]\d", cell):  # MAR 15 lacks its year, while Mar-15 is how Excel writes a month
+        raise ValueError
     if not re.search(r"\d{4}", cell) and (found := re.fullmatch(r"(.*\D)(\d\d)", cell)):
         # Documents are from the past, so a year of two digits is the latest that is not still to come.
         cell = f"{found[1]}{date.today().year - (date.today().year - int(found[2])) % 100}"
-    if found := _SLASHED.fullmatch(cell):
+    if (found := _SLASHED.search(cell)) and len(found[4]) == 4:
         return date(int(found[4]), int(found[3 if day_first else 1]), int(found[1 if day_first else 3])).isoformat()
-    parsed = _parser(bool(re.match(r"\d{4}", cell))).get_date_data(cell)
+    parsed = _parser("YMD" if re.match(r"\d{4}", cell) else "DMY" if day_first else "MDY").get_date_data(cell)
     if parsed.date_obj is None or str(parsed.date_obj.year) not in cell:
         raise ValueError
     return parsed.date_obj.isoformat()[: {"year": 4, "month": 7}.get(parsed.period, 10)]
@@ -90,11 +94,10 @@ def _read_number(number: str, fraction: str, unix_digits: int) -> str:
 
 
 @cache
-def _parser(year_first: bool) -> Any:
+def _parser(order: str) -> Any:
     from dateparser.date import DateDataParser
 
-    order = {"DATE_ORDER": "YMD"} if year_first else {}
-    return DateDataParser(settings={"PARSERS": ["absolute-time"], "REQUIRE_PARTS": ["year"], **order})
+    return DateDataParser(settings={"PARSERS": ["absolute-time"], "REQUIRE_PARTS": ["year"], "DATE_ORDER": order})
 
 
 def check_period(period: object) -> None:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Callable
 from itertools import pairwise
 from pathlib import Path
@@ -18,6 +19,8 @@ from itree.errors import InputError, import_extra
 ARRAY = "array"  # how a run records a source that it cannot use again
 CORPUS, ENGLISH, NONE = "corpus", "english", "none"
 _BATCH = 64
+# These models' cards ask for a prefix, which they do not store.
+_E5 = re.compile(r"\be5-(small|base|large)(?!.*instruct)")
 _PROBE = "A model is known by what it makes of this sentence, and of 42 zebras."
 _PROBED_DIMENSIONS, _PROBE_TOLERANCE = 16, 1e-3
 
@@ -85,6 +88,7 @@ class Embedder:
         self._source, self._done = "the embeddings" if isinstance(source, np.ndarray) else source, 0
         self._array: np.ndarray | None = None
         self._model: Any = None
+        self._prefix = ""
         self._own: Callable[[list[str]], np.ndarray] | None = None  # an embedding that needs no model
         if isinstance(source, CorpusEmbedding):
             self._own = source.__call__
@@ -106,11 +110,13 @@ class Embedder:
         probe = np.resize(self._encoded([_PROBE])[0], _PROBED_DIMENSIONS).astype(float).round(5)
         if trained is None:
             self.identity = {"name": Path(name).name, "revision": _revision(name), "probe": probe.tolist()}
+            self.identity["prefix"] = "query: " if _E5.search(name) else ""
         elif not np.allclose(probe, trained["probe"], atol=_PROBE_TOLERANCE):
             raise InputError(
                 f"{name}: its weights are not those of the {trained['name']} that the run was trained with; "
                 "give that model as --document-embeddings, or train again"
             )
+        self._prefix = (self.identity or {}).get("prefix", "")
 
     def _checked(self, source: Any) -> np.ndarray:
         is_file = isinstance(source, str | os.PathLike)
@@ -150,7 +156,7 @@ class Embedder:
         """A text that is longer than the model reads is cut into even pieces, whose embeddings are averaged."""
         model = self._model
         cut = [(at, piece) for at, text in enumerate(texts) if text.strip() for piece in self._pieces(str(text))]
-        owners, pieces = [at for at, _ in cut], [piece for _, piece in cut]
+        owners, pieces = [at for at, _ in cut], [self._prefix + piece for _, piece in cut]
         vectors = model.encode(pieces or [""], batch_size=_BATCH, show_progress_bar=False, normalize_embeddings=True)
         np.add.at(result := np.zeros((len(texts), vectors.shape[1]), np.float32), owners, vectors[: len(owners)])
         return result / np.linalg.norm(result, axis=1, keepdims=True).clip(min=1e-12)

@@ -1,47 +1,46 @@
-"""Opening users' files, and writing ours so that a crash leaves the old file or the new one."""
+"""Opening users' files."""
 
 import bz2
-import csv
 import gzip
 import io
 import json
 import logging
 import lzma
 import os
-import re
 import sys
-import uuid
 import zipfile
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
 from itree.errors import InputError
 
 PathLike = str | os.PathLike[str]
-STANDARD_INPUT = Path("-")
+STANDARD_STREAM = Path("-")
 MAX_LINE_LENGTH = 20_000_000
 # Text shrinks some five times, and a table of repeated values some fifty.
 MAX_EXPANSION, FREE_EXPANSION = 300, 30_000_000  # times; bytes
 
-_DECOMPRESSORS: dict[str, Callable[[IO[bytes]], Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
-_FORMULA = re.compile(r"[=+\-@\t\r](?![\d.]*$)")
+COMPRESSIONS: dict[str, Callable[[IO[bytes], str], Any]] = {
+    ".gz": lambda file, mode: gzip.GzipFile("", mode, 6, file, mtime=0),  # with no name or time, so that it repeats
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+}
 
 
 def as_paths(paths: PathLike | Iterable[PathLike]) -> list[Path]:
     result = [Path(paths)] if isinstance(paths, str | os.PathLike) else [Path(path) for path in paths]
     for path in result:
-        if path != STANDARD_INPUT and not path.exists():
+        if path != STANDARD_STREAM and not path.exists():
             raise InputError(f"{path}: no such file or folder; check the path")
     return result
 
 
 def suffix(path: Path) -> str:
     """The extension that tells the format: lower case, and ignoring that of compression."""
-    return (Path(path.stem) if path.suffix.lower() in _DECOMPRESSORS else path).suffix.lower()
+    return (Path(path.stem) if path.suffix.lower() in COMPRESSIONS else path).suffix.lower()
 
 
 def visible_files(folder: Path) -> list[Path]:
@@ -56,11 +55,11 @@ def visible_files(folder: Path) -> list[Path]:
             f"{link}: skipped, as it is a link to no file; name a linked folder itself."
         )
     files = [path for path in entries if path.is_file()]
-    results = {result for path in files for result in _results_listed_by(path)}
+    results = {result for path in files for result in results_listed_by(path)}
     return [path for path in files if path not in results]
 
 
-def _results_listed_by(path: Path) -> list[Path]:
+def results_listed_by(path: Path) -> list[Path]:
     """The files of a run or a comparison, if `path` is its record."""
     if path.name == "comparison.json":
         return [path.with_suffix(ending) for ending in (".json", ".csv", ".html")]
@@ -70,7 +69,7 @@ def _results_listed_by(path: Path) -> list[Path]:
         record = json.loads(path.read_bytes())
         names = record.get("files", ["report.html", "tagged.conllu"]) if "engine" in record else []
         return [path.parent / name for name in names]
-    except (ValueError, TypeError, AttributeError):
+    except (OSError, ValueError, TypeError, AttributeError):
         return []
 
 
@@ -109,10 +108,12 @@ class _Counted(io.RawIOBase):
 def open_file(path: Path) -> Iterator[IO[bytes]]:
     """A file, a pipe or standard input, unpacked if its name says so. It is read once, from the start."""
     with ExitStack() as exits:
-        file: Any = _Counted(path, sys.stdin.buffer if path == STANDARD_INPUT else exits.enter_context(path.open("rb")))
-        if unpack := _DECOMPRESSORS.get(path.suffix.lower()):
+        file: Any = _Counted(
+            path, sys.stdin.buffer if path == STANDARD_STREAM else exits.enter_context(path.open("rb"))
+        )
+        if unpack := COMPRESSIONS.get(path.suffix.lower()):
             # Filled at once, so that a file past the limit is refused before any of it is worked on.
-            file = io.BufferedReader(_Counted(path, exits.enter_context(unpack(file)), file), FREE_EXPANSION)
+            file = io.BufferedReader(_Counted(path, exits.enter_context(unpack(file, "rb")), file), FREE_EXPANSION)
             file.peek(1)
         else:
             file = io.BufferedReader(file)
@@ -154,73 +155,3 @@ def read_lines(path: Path, encoding: str = "utf-8", longest: int = MAX_LINE_LENG
                 yield line.rstrip("\n").lstrip("\ufeff")
         except UnicodeError:
             raise InputError(f"{path}:{max(number, 1)}: {remedy}") from None
-
-
-def protect_inputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
-    """Refuse to write a file that is being read, under whatever name."""
-    read = {_identity(path): path for path in inputs if path.exists()}
-    for output in outputs:
-        if output.exists() and (path := read.get(_identity(output))):
-            raise InputError(f"{path}: the output would replace the input; move it, or give -o another name")
-
-
-def _identity(path: Path) -> tuple[int, int]:
-    status = path.stat()
-    return status.st_dev, status.st_ino
-
-
-def is_stream(path: Path) -> bool:
-    """Whether it is a pipe or a device, or stands for an open file, as /dev/stdout does."""
-    return path.exists() and (not (path.is_file() or path.is_dir()) or path.parent in map(Path, ("/dev", "/dev/fd")))
-
-
-@contextmanager
-def replace_atomically(path: Path, mode: str = "w") -> Iterator[IO[Any]]:
-    """Write beside `path`, and take its place only when all is on disk. Links and pipes are written through."""
-    text_options: dict[str, Any] = {} if "b" in mode else {"encoding": "utf-8", "newline": ""}
-    if is_stream(path):
-        with path.open(mode.replace("w", "a"), **text_options) as file:
-            yield file
-        return
-    target = Path(os.path.realpath(path))
-    partial = target.with_name(f".{target.name[:50]}.{uuid.uuid4().hex}.partial")  # two writers share none
-    try:
-        with partial.open(mode, **text_options) as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(target)
-    except OSError as error:
-        about_another = error.filename not in (None, str(partial))
-        raise OSError(error.errno, error.strerror, error.filename if about_another else str(path)) from None
-    finally:
-        partial.unlink(missing_ok=True)
-
-
-def write_json(path: Path, content: object) -> None:
-    with replace_atomically(path) as file:
-        json.dump(content, file, indent=2, ensure_ascii=False)
-        file.write("\n")
-
-
-def write_csv(path: Path, header: Sequence[object], rows: Iterable[Sequence[object]]) -> None:
-    """Write a table. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    with replace_atomically(path) as file:
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerows(
-            [as_cell(cell) if isinstance(cell, str) else cell for cell in row] for row in chain([header], rows)
-        )
-
-
-def write_frame(path: Path, frame: Any) -> None:
-    """A missing number is an empty cell."""
-    write_csv(path, list(frame), frame.astype(object).where(frame.notna(), "").itertuples(index=False))
-
-
-def as_cell(text: str) -> str:
-    return f"'{text}" if _FORMULA.match(text) else text
-
-
-def as_written(cell: str) -> str:
-    """The text that `write_csv` was given for this cell."""
-    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell, 1) else cell

@@ -16,18 +16,8 @@ from itree.errors import InputError, import_extra
 
 _TEXT_SUFFIXES = (".txt", ".text", ".md", ".rst", "")
 _DATA_SUFFIXES = (
-    ".csv",
-    ".tsv",
-    ".json",
-    ".jsonl",
-    ".ndjson",
-    ".feat",
-    ".mtx",
-    ".conllu",
-    ".vocab",
-    ".toml",
-    ".ini",
-    ".ris",
+    *(".csv", ".tsv", ".parquet", ".json", ".jsonl", ".ndjson", ".ris", ".bib", ".nbib"),
+    *(".feat", ".mtx", ".conllu", ".vocab", ".toml", ".ini"),
 )
 _PLAIN_TYPES = ("text/plain", "text/markdown", "message/rfc822", "application/x-tex", "application/x-latex")
 _KNOWN_TYPES = mimetypes.MimeTypes()  # Python's own table, which is the same on every machine
@@ -51,11 +41,14 @@ def _html(path: Path, encoding: str) -> str:
 
 def _pdf(path: Path, encoding: str) -> str:
     from pdfminer.high_level import extract_text
+    from pdfminer.layout import LAParams
 
     logging.getLogger("pdfminer").setLevel(logging.ERROR)
-    return regex.sub(
-        r"(?<=\p{L})[-\xad] *\n(?=\p{Ll})", "", unicodedata.normalize("NFKC", extract_text(read_whole(path)))
-    )
+    text = unicodedata.normalize("NFKC", extract_text(read_whole(path), laparams=LAParams(all_texts=True)))
+    text, lost = regex.subn(r"\S*\(cid:\d+\)\S*", "", text)
+    if lost:
+        _log.warning(f"{path}: {lost:,} words are left out, as its fonts do not name their letters; OCR recovers them.")
+    return regex.sub(r"(?<=\p{L})[-\xad] *\n(?=\p{Ll})", "", text)
 
 
 def _word(path: Path, encoding: str) -> str:
@@ -121,9 +114,10 @@ def read_folder(folder: Path, encoding: str, notes: list[str]) -> Iterator[Corpu
         f"{len(paths):,} ({reason}): {', '.join(map(str, paths[:5]))}{', …' * (len(paths) > 5)}"
         for reason, paths in by_reason.items()
     ]
-    if not inside:
+    if not any((folder / path).stat().st_size for path in inside):  # Spark leaves an empty _SUCCESS beside its tables
         raise InputError(
-            f"{folder}: no text files; name a CSV or .feat file itself. Skipped {'; '.join(skipped) or 'none'}"
+            f"{folder}: no text files; name any tables in it themselves, as in FOLDER/*.parquet. "
+            f"Skipped {'; '.join(skipped) or 'none'}"
         )
     if skipped:
         _log.warning(f"{folder}: skipped {'; '.join(skipped)}.")

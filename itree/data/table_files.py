@@ -4,13 +4,15 @@ import csv
 import json
 import logging
 import re
+import zipfile
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import chain, count, islice
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
 from itree.data.corpus import BLOCK, MAX_DOCUMENTS, Tokenized, batched, numbered
 from itree.data.files import MAX_LINE_LENGTH, read_whole, suffix
@@ -19,6 +21,7 @@ from itree.errors import InputError
 
 SAMPLE_ROWS = 200
 MAX_JSON_LENGTH = 1_000_000_000
+NO_VALUE = "\0"  # stands for a cell whose value the workbook lacks
 SEPARATORS = "\t;,|"
 _NO_SEPARATOR = "\0"  # which no line holds
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "none": _NO_SEPARATOR, "": _NO_SEPARATOR}
@@ -142,7 +145,7 @@ def _as_tables(path: Path, rows: Iterator[Row], dialect: Dialect, notes: list[st
     at = header_row(path, [cells for _, cells in start], dialect.columns, dialect.header)
     notes.append("no header" if at is None else f"a header on line {start[at][0]}")
     header, start = (None, start) if at is None else (start[at][1], start[at + 1 :])
-    if header and (further := _further_header_rows(header, [cells for _, cells in start[:2]])):
+    if header and (further := _further_header_rows(path, header, start[:2], bool(dialect.header))):
         notes.append("a survey's further header rows left out")
         del start[:further]
     names = distinct_names(header) if header else numbered(_usual_width(start))
@@ -167,12 +170,24 @@ def _as_tables(path: Path, rows: Iterator[Row], dialect: Dialect, notes: list[st
         yield dict(zip(names, map(list, zip(*block, strict=True)), strict=True))
 
 
-def _further_header_rows(header: list[str], rows: list[list[str]]) -> int:
-    """Qualtrics gives each column its name, then its question, then its import id. Users may delete either."""
-    for number, cells in enumerate(rows, 1):
+def _further_header_rows(path: Path, header: list[str], rows: list[Row], is_told: bool) -> int:
+    """Qualtrics gives each column its name, then its question, then its import id. Users may delete either.
+
+    SurveyMonkey gives each its question, and then the kind of answer.
+    """
+    for number, (_, cells) in enumerate(rows, 1):
         if any(cell.startswith('{"ImportId"') for cell in cells):
             return number
-    return int(bool(rows) and ("StartDate", "Start Date") in zip(header, rows[0], strict=False))
+    for line, cells in rows[:1]:
+        below = dict(zip(header, cells, strict=False))
+        if below.get("StartDate") == "Start Date" or "Open-Ended Response" in cells:
+            return 1
+        asks = any(re.fullmatch(r"Q\d\S*", name) and re.search(r"[?？:]|\w - \w", cell) for name, cell in below.items())
+        if not is_told and (asks or below.get("ResponseId") == "Response ID"):
+            raise InputError(
+                f"{path}:{line}: this row may hold a survey's questions; delete it, or give --header to keep it"
+            )
+    return 0
 
 
 def as_text(value: Any) -> str:
@@ -203,7 +218,25 @@ def read_sheets(path: Path, titles: Sequence[str]) -> dict[str, list[list[str]]]
             title: name for title in titles for name in book.sheet_names if name.strip().casefold() == title.casefold()
         }
         sheets = {title: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for title, name in names.items()}
-    return {title: [list(map(as_text, row)) for row in rows] for title, rows in sheets.items()}
+        numbers = {title: book.sheet_names.index(name) for title, name in names.items()}
+    found = {title: [list(map(as_text, row)) for row in rows] for title, rows in sheets.items()}
+    for title, rows in found.items():
+        for row, column in _cells_with_no_value(path, numbers[title]):
+            if row < len(rows) and column < len(rows[row]):
+                rows[row][column] = NO_VALUE
+    return found
+
+
+def _cells_with_no_value(path: Path, sheet: int) -> Iterator[tuple[int, int]]:
+    """Errors such as #N/A, and formulas that were never worked out. calamine gives both as blank cells."""
+    if suffix(path) not in (".xlsx", ".xlsm"):
+        return
+    with zipfile.ZipFile(read_whole(path)) as book, suppress(KeyError):  # sheets that are not named as Excel names them
+        cells = ElementTree.fromstring(book.read(f"xl/worksheets/sheet{sheet + 1}.xml")).iterfind(".//{*}c")
+        for cell in cells:
+            is_unworked = cell.find("{*}f") is not None and cell.get("t") != "str" and not cell.findtext("{*}v")
+            if (cell.get("t") == "e" or is_unworked) and (place := re.fullmatch(r"([A-Z])(\d+)", cell.get("r", ""))):
+                yield int(place[2]) - 1, ord(place[1]) - ord("A")
 
 
 def read_workbook(path: Path, dialect: Dialect, notes: list[str]) -> Iterator[Table]:
@@ -240,21 +273,32 @@ def read_parquet(path: Path) -> Iterator[Table]:
                 table = _as_table(batch.to_pylist())
                 ids = list(map(str, islice(numbers, len(batch)))) if numbers else table.get(index or "")
                 yield ({"": ids} if ids else {}) | {n: c for n, c in table.items() if not n.startswith("__index_level")}
-    except pyarrow.ArrowException as error:
+    except (pyarrow.ArrowException, OSError) as error:
+        if getattr(error, "errno", None):  # pyarrow reports a damaged page as an OSError with no number
+            raise
         raise InputError(f"{path}: not a whole Parquet file ({str(error).splitlines()[0]}); write it again") from None
 
 
 def read_records(path: Path, lines: Iterator[str], is_web_of_science: bool) -> Iterator[Table]:
-    """RIS, or Web of Science's plain text. Columns have rispy's names, such as title, abstract and year."""
+    """RIS, or Web of Science's plain text. Columns have rispy's names for RIS, such as title, abstract and year."""
     import rispy
 
-    try:
-        parser = rispy.WokParser if is_web_of_science else rispy.RisParser
-        records = rispy.loads("".join(f"{line}\n" for line in lines), implementation=parser, skip_unknown_tags=True)
-    except (ValueError, LookupError, AttributeError, rispy.parser.ParseError) as error:
-        raise InputError(f"{path}: not whole records ({error}); export them again") from None
-    joined = ({name: "; ".join(v) if isinstance(v, list) else v for name, v in each.items()} for each in records)
-    return map(_as_table, batched(joined, len))
+    kind, filled = rispy.WokParser if is_web_of_science else rispy.RisParser, list(filter(str.strip, lines))
+    names = kind.DEFAULT_MAPPING | {"TI": "title", "PY": "year", "N2": "abstract"}
+    # As lists, or all but the first of a repeated tag would be lost.
+    parser = kind(mapping=names, list_tags=list(names), skip_unknown_tags=True)
+    records = parser.parse_lines(iter(filled))
+    if len(records) != sum(parser.parse_line(line)[0] == kind.START_TAG for line in filled):
+        raise InputError(f"{path}: a record lacks its last line, ER, so the file is cut off; export it again")
+    lists = {names[tag] for tag in kind.DEFAULT_LIST_TAGS}
+
+    def joined(name: str, parts: list[str] | str) -> str:
+        if isinstance(parts, str):
+            return parts
+        half = parts[: len(parts) // 2]  # some exports give the abstract twice, as AB and as N2
+        return ("; " if name in lists else " ").join(half if parts == 2 * half else parts)
+
+    return map(_as_table, batched(({name: joined(name, each[name]) for name in each} for each in records), len))
 
 
 def read_json(path: Path, lines: Iterator[str]) -> Iterator[Table]:

@@ -12,7 +12,19 @@ Column = str | int | None
 TextColumns = Column | Sequence[str | int]
 
 USUAL_NAMES = {
-    "text": ("text", "content", "body", "document", "article", "abstract", "review", "message", "ab", "full_text"),
+    "text": (
+        "text",
+        "content",
+        "body",
+        "document",
+        "article",
+        "abstract",
+        "review",
+        "message",
+        "ab",
+        "full_text",
+        "abstract note",
+    ),
     "label": ("label", "category"),
     "id": ("id", "doc_id", "doc"),
 }
@@ -75,7 +87,7 @@ def _is_header(first: list[str], body: Sequence[list[str]]) -> bool | None:
     longest = max(len(name.split()) for name in names)
     if len(columns) < len(names) or names[0] in of_values:
         return False
-    if longest >= _SENTENCE_WORDS and not names[-1].endswith(("?", ":")):
+    if longest >= _SENTENCE_WORDS and not any(name.endswith(("?", ":", "]")) for name in names):
         return False
     has_prose = any(len(cell.split()) >= _SENTENCE_WORDS for cells in below for cell in cells[:1])
     return True if longest <= _NAME_WORDS and (has_prose or not of_values) else None
@@ -94,7 +106,7 @@ def find_column(source: object, names: Sequence[str], given: str | int, option: 
         return found[0]
     if str(given).isdecimal() and 1 <= int(given) <= len(names):
         return names[int(given) - 1]
-    known = f"one of {', '.join(repr(name[:30]) for name in names[:30])} or a position from 1 to {len(names)}"
+    known = f"one of {', '.join(repr(name.strip()) for name in names[:30])} or a position from 1 to {len(names)}"
     raise InputError(f"{source}: no single {kind} {given!r}; give {option} {known if names else 'with a table'}")
 
 
@@ -132,6 +144,8 @@ def _label_and_id(source: object, table: Table, columns: Columns) -> tuple[str |
         label = find_column(source, list(table), columns.label, "--label-column")
     if columns.id is not None:
         return label, find_column(source, list(table), columns.id, "--id-column")
+    if {"PT", "UT"} <= table.keys():  # in Web of Science, ID has keywords
+        table = {name: cells for name, cells in table.items() if name != "ID"}
     names = _usual("id", table) + ([""] if len(table) > 1 and "" in table else [])
     for name in names:
         cells = [cell.strip() for cell in table[name]]
@@ -153,6 +167,6 @@ def _text_column(source: object, table: Table) -> str:
     }
     rivals = [name for name in table if words[name] >= min(_RUNNING_TEXT, max(words.values()) / 2)]
     if len(rivals := _usual("text", rivals) or rivals) > 1:
-        shown = ", ".join(repr(name[:30]) for name in sorted(rivals, key=lambda name: -words[name])[:6])
+        shown = ", ".join(repr(name.strip()) for name in sorted(rivals, key=lambda name: -words[name])[:6])
         raise InputError(f"{source}: several columns hold text ({shown}); give --text-column for each that you want")
     return rivals[0]

@@ -55,16 +55,18 @@ class TextSettings:
         for name in ("tokenized", "phrases", "lemmas", "keep_repeats"):
             check_choice(name, getattr(self, name), (True, False))
         for name in ("stop_words", "keep_words"):
-            object.__setattr__(self, name, tuple(sorted(set(_listed(getattr(self, name))))))
+            object.__setattr__(self, name, tuple(sorted(set(_listed(name, getattr(self, name))))))
 
 
-def _listed(words: Any) -> Iterable[str]:
+def _listed(name: str, words: Any) -> Iterable[str]:
     if isinstance(words, str | os.PathLike):
         lines = [(at, line) for at, line in read_words(as_paths(words)[0], "utf-8") if not line.startswith("# ")]
         for number, line in lines:
             if len(line.split()) > (4 if len(lines) > 1 else 1) and not regex.search("[,;]", line):
                 raise InputError(f"{words}:{number}: one phrase, or several words? End each entry with a comma")
         return filter(None, (word.strip(' "') for _, line in lines for word in regex.split("[,;]", line)))
+    if not isinstance(words, Iterable):
+        raise InputError(f"{name} is {words!r}; give a list of words, or the name of a file")
     return map(str, words)
 
 

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from itree.data.files import PathLike, replace_atomically
+from itree.data.files import PathLike
+from itree.data.writing import writing
 from itree.errors import InputError
 
 ID, FORM, LEMMA, UPOS, XPOS, FEATS, HEAD, DEPREL, DEPS, MISC = range(10)
@@ -93,7 +94,7 @@ class Treebank:
 
     def write(self, path: PathLike, misc: Mapping[str, Sequence[str | None]] | None = None) -> None:
         """Write CoNLL-U, line for line as it was read. `misc` gives each word a value for some keys of MISC."""
-        with replace_atomically(Path(path)) as file:
+        with writing(Path(path)) as file:
             file.writelines(f"{line}\n" for line in (self._edited_lines(misc, {}) if misc else self.lines))
 
     def _edited_lines(

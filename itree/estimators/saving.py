@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from itree.classes.tree_run import TreeRun
-from itree.data.files import write_json
+from itree.data.writing import write_json
 from itree.parsing.pipeline import store_parser
 from itree.report.reading import FinishedRun
 from itree.store.checkpoints import write_checkpoint

@@ -144,13 +144,14 @@ class TopicModel(TopicEstimator):
         date_column: Column = None,
         group_column: Column | Sequence[Column] = None,
         cluster_column: Column = None,
+        show_column: Column | Sequence[Column] = None,
         id_column: Column = None,
         period: str | None = None,
         day_first: bool | None = None,
     ) -> Self:
         """A copy with these columns of a data frame or a file, joined by id; with no table, of its own documents."""
         self._check_unchanged()
-        settings = MetadataSettings(date_column, group_column, cluster_column, period, day_first)
+        settings = MetadataSettings(date_column, group_column, cluster_column, period, day_first, show_column)
         return self._changed(
             replace(self._results, given=self._results.given.with_metadata(_as_table(table, id_column), settings))
         )

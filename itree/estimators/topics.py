@@ -10,16 +10,18 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 import pyarrow
+from scipy import sparse
 from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from itree.data.corpus import Stream, as_words, numbered, say_what_was_read
 from itree.data.documents import Documents, as_stream, is_empty
 from itree.data.embeddings import CORPUS, ENGLISH, Embedder
-from itree.data.files import PathLike, is_stream
+from itree.data.files import COMPRESSIONS, PathLike
 from itree.data.spool import Spool
 from itree.data.tables import Column, TextColumns
 from itree.data.text import Counted, TextSettings, WordCounter, count_words, unused_text_settings
+from itree.data.writing import is_stream
 from itree.engines import TOPICS
 from itree.errors import InputError, check_choice
 from itree.estimators import preparing
@@ -281,6 +283,8 @@ class TopicEstimator(TransformerMixin, Estimator):
         metrics, outcome = read_metrics(folder), TopicResults.load(folder, documents)
         with restoring(folder):
             model._take(run, outcome, metrics)
+            # Arrays that do not fit each other show at once, and not in the middle of the user's documents.
+            model._weigh(sparse.csr_array(np.ones((1, model.n_features_in_), np.float32)), None)
         return model
 
     def _embedder(self, given: Any) -> Embedder | None:
@@ -352,7 +356,8 @@ class TopicEstimator(TransformerMixin, Estimator):
 
 
 def paths_table(weights: Path) -> Path:
-    return weights.with_name(f"{weights.stem}.paths.csv")
+    packing = weights.suffix if weights.suffix.lower() in COMPRESSIONS else ""
+    return weights.with_name(f"{Path(weights.name.removesuffix(packing)).stem}.paths.csv{packing}")
 
 
 def _corpus_settings(values: dict[str, Any]) -> CorpusSettings:

@@ -109,7 +109,8 @@ def _columns_like(old: Metadata | None, block: Corpus, day_first: bool | None) -
         if fold(name) not in names:
             _log.warning(f"{block.source} has no column {name!r}, so its documents have no such value.")
     date, cluster = (name if name and fold(name) in names else None for name in (old.date, old.cluster))
-    return MetadataSettings(date, [name for name in old.groups if fold(name) in names], cluster, day_first=day_first)
+    groups, shown = ([name for name in own if fold(name) in names] for own in (old.groups, old.shown))
+    return MetadataSettings(date, groups, cluster, day_first=day_first, show_column=shown)
 
 
 def _extended_vocabulary(old: TopicResults, run: Run, stream: Stream, old_size: int) -> Vocabulary:

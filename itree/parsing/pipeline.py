@@ -34,7 +34,7 @@ from itree.store.files import (
     SAMPLES,
     TAGGED,
     TEXT_CLASSES,
-    read_arrays,
+    Arrays,
     reading_run_file,
     result_file,
     write_arrays,
@@ -56,17 +56,16 @@ class Pipeline:
 
     @classmethod
     def stored(cls, folder: Path) -> Self | None:
-        if not _is_current(folder / PARSER, folder):
-            return None
-        with reading_run_file(folder / PARSER) as path:
-            return from_arrays(read_arrays(path), [cls, *_PARTS])
+        arrays = _current_arrays(folder / PARSER, folder)
+        with reading_run_file(folder / PARSER):
+            return None if arrays is None else from_arrays(arrays, [cls, *_PARTS])
 
 
 def store_parser(run: TreeRun, folder: Path, earlier: Path) -> None:
     """Into the `folder` that the run has just been written to. That of its `earlier` folder may still serve."""
     if not run.settings["split_tags"] or any(sentence.fault for sentence in run.sentences):
         return
-    if _is_current(earlier / PARSER, folder):
+    if _current_arrays(earlier / PARSER, folder):
         shutil.copyfile(earlier / PARSER, folder / PARSER)
         return
     _log.info("Estimating the parser.")
@@ -75,25 +74,29 @@ def store_parser(run: TreeRun, folder: Path, earlier: Path) -> None:
     except (InputError, MemoryError) as error:  # its classes are still worth keeping
         _log.warning(f"The run has no parser: {error}.")
     else:
-        write_arrays(folder / PARSER, as_arrays(pipeline) | {"source": np.array(_source(folder))}, compressed=True)
+        arrays = as_arrays(pipeline)
+        write_arrays(folder / PARSER, arrays | {"source": np.array(_digest(arrays, folder))}, compressed=True)
 
 
-def _source(folder: Path) -> str:
-    """A digest of what a parser is made from: the run's trees, samples and text, and the code."""
+def _digest(parser: Arrays, folder: Path) -> str:
+    """Of a parser, and of what it is made from: the run's trees, samples and text, and the code."""
     package, digest = Path(__file__).parent.parent, hashlib.sha256()
     code = sorted([*package.glob("parsing/*.py"), *package.glob("classes/*.py")])
     for path in (result_file(folder, TAGGED), result_file(folder, SAMPLES), *folder.glob(TEXT_CLASSES), *code):
         digest.update(path.read_bytes())
+    for name, array in sorted(parser.items()):
+        digest.update(f"{name} {array.dtype} {array.shape}".encode() + array.tobytes())
     # Compiled code differs between machines, so where it puts some features stands for it.
     probe = np.arange(6, dtype=np.int32).reshape(3, 2)
     digest.update(scores(np.arange(1025, dtype=np.float32), probe, probe % 2, 1).tobytes())
     return digest.hexdigest()
 
 
-def _is_current(parser: Path, folder: Path) -> bool:
-    """A damaged one is not."""
+def _current_arrays(parser: Path, folder: Path) -> Arrays | None:
+    """None if the file is missing, out of date, or not as it was written."""
     try:
-        with reading_run_file(parser), parser.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
-            return str(arrays["source"]) == _source(folder)
+        with reading_run_file(parser), parser.open("rb") as file, np.load(file, allow_pickle=False) as stored:
+            arrays = dict(stored)
+            return arrays if str(arrays.pop("source")) == _digest(arrays, folder) else None
     except (InputError, FileNotFoundError):
-        return False
+        return None

@@ -12,8 +12,8 @@ import numpy as np
 from itree.classes.frames import lemma_counts
 from itree.classes.labels import label_rank, label_tag
 from itree.classes.tree_run import TreeRun
-from itree.data.files import replace_atomically
 from itree.data.spelling import is_capitalised
+from itree.data.writing import writing
 from itree.metrics.matching import cross_table
 from itree.report.pages import shown
 from itree.report.report import Report, Table, heat_map
@@ -194,7 +194,7 @@ class ClassReport(Report):
         counts = Counter(
             zip(map(bits.__getitem__, run.trained(run.labels)), run.trained(run.treebank.words), strict=True)
         )
-        with replace_atomically(table) as file:
+        with writing(table) as file:
             file.writelines(f"{path}\t{word}\t{count}\n" for (path, word), count in sorted(counts.items()))
 
     def _tables(self) -> dict[str, Table]:

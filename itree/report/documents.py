@@ -1,7 +1,7 @@
 """A topic run's documents as its page reads them: the first ones in the page, and the rest in scripts beside it.
 
 A *row* has a document's id, its main topic, its weight in each subtree on its main path, and its dates and groups.
-Those in the page also have an opening, and the cells of the user's columns.
+Those in the page also have an opening, and the cells of the columns that the user asked to show.
 """
 
 import json
@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from itree.data.writing import writing
 from itree.progress import tracked
 from itree.report.pages import shown
 from itree.store.files import REPORT_FILES
@@ -36,20 +37,16 @@ class PageDocuments:
             place = {value: at for at, value in enumerate(division["values"])}
             self._codes.append(np.array([*(place.get(name, -1) for name in names), -1], np.int16)[codes])
 
-        kinds, columns, self._count = set(), dict[str, None](), 0
+        kinds, self._count = set(), 0
         self.typical = dict.fromkeys(
             (each["doc"] for topic in results.findings.topics for each in topic["documents"]), -1
         )
         for block in self._given.documents:
             kinds.add("counts" if block.texts is None else "excerpts" if block.counts is None else "texts")
-            columns |= dict.fromkeys(name for name, cells in block.columns.items() if cells != block.ids)
             self.typical |= {key: self._count + at for at, key in enumerate(block.ids) if self.typical.get(key) == -1}
             self._count += len(block.ids)
         self._kind = "none" if self._given.no_texts else "excerpts" if "excerpts" in kinds else max(kinds)
-        # Any column but the metadata may quote a document.
-        self._columns = list(
-            dict.fromkeys([*(() if self._given.no_texts else columns), *(metadata.table if metadata else ())])
-        )
+        self._columns = metadata.on_the_page() if metadata else []
 
     def for_page(self, run: Path | None) -> dict[str, Any]:
         """Given the `run` that the page is for, it also writes the files there."""
@@ -86,26 +83,23 @@ class PageDocuments:
     def _first_rows(self) -> Iterator[list[Any]]:
         size = 0
         for block, span, rows in self._rows():
-            for at, (row, cells) in enumerate(zip(rows, self._cells(block, span), strict=True)):
+            for at, (row, cells) in enumerate(zip(rows, self._cells(span), strict=True)):
                 opening = "" if self._given.no_texts else block.opening(at, self._given.vocabulary)
                 row += opening, list(map(shown, cells))
                 if (size := size + len(str(row).encode())) > _PAGE_BYTES:
                     return
                 yield row
 
-    def _cells(self, block: DocumentBlock, span: slice) -> list[tuple[str, ...]]:
-        table, blank = self._given.metadata.table if self._given.metadata else {}, [""] * len(block.ids)
-        columns = [
-            table[name].iloc[span].tolist() if name in table else block.columns.get(name, blank)
-            for name in self._columns
-        ]
-        return list(zip(*columns, strict=True)) or [()] * len(block.ids)
+    def _cells(self, span: slice) -> list[tuple[str, ...]]:
+        table = self._given.metadata.table if self._given.metadata else {}
+        columns = [table[name].iloc[span].tolist() for name in self._columns]
+        return list(zip(*columns, strict=True)) or [()] * (span.stop - span.start)
 
     def _write_texts(self, run: Path) -> list[int]:
         """Returns each file's first document."""
         starts, lemmas_in = list[int](), lru_cache(200_000)(self._lemmas_in)
         for block, span in with_rows(tracked(self._given.documents, "writing the page's texts")):
-            texts, cells = self._texts(block), self._cells(block, span)
+            texts, cells = self._texts(block), self._cells(span)
             file_of = np.cumsum([len(text) + 20 for text in texts]) // _FILE_CHARACTERS
             for low, high in pairwise([*np.flatnonzero(np.diff(file_of, prepend=-1)).tolist(), len(texts)]):
                 pieces = set(" ".join(texts[low:high]).split()) if self._given.vocabulary.tokenizer.lemmas else ()
@@ -133,8 +127,7 @@ class PageDocuments:
         return [(form, lemma) for form, lemma in pairs if form != lemma]
 
     def _write(self, run: Path, name: str, contents: Iterable[Any]) -> None:
-        (run / REPORT_FILES).mkdir(exist_ok=True)
-        with (run / REPORT_FILES / f"{name}.js").open("w", encoding="utf-8", errors="replace") as file:
+        with writing(run / REPORT_FILES / f"{name}.js") as file:
             for content in contents:
                 arguments = json.dumps([self._identity, name, content], ensure_ascii=False, separators=(",", ":"))
                 file.write(f"receive(...{arguments});\n")

@@ -1,7 +1,8 @@
 """The figures. Each is a matplotlib `Figure` that belongs to no window, and in which a `$` is only a `$`."""
 
 import warnings
-from typing import IO, Any
+from pathlib import Path
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -9,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from itree.data.writing import writing
 from itree.errors import printable
 from itree.report.glossary import term
 from itree.topics.forest import TopicForest
@@ -17,10 +19,11 @@ BLUE, GREY = "#2f6db3", "#9aa5b1"
 _MOST_NAMES, _MOST_LINES = 70, 200
 
 
-def save_figure(figure: Figure, file: IO[bytes], kind: str) -> None:
+def write_figure(figure: Figure, path: Path) -> None:
     """An SVG keeps its words as text, so the viewer's fonts show any script."""
     settings: Any = {"svg.fonttype": "none", "svg.hashsalt": "itree", "pdf.fonttype": 42}
-    with matplotlib.rc_context(settings), warnings.catch_warnings():
+    kind = path.suffix.lower()[1:]
+    with writing(path, "wb") as file, matplotlib.rc_context(settings), warnings.catch_warnings():
         if kind == "svg":
             warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
         figure.savefig(

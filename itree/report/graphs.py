@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from itree.data.files import replace_atomically
+from itree.data.writing import writing
 from itree.errors import printable
 from itree.topics.forest import TopicForest
 
@@ -24,7 +24,7 @@ def write_graphml(forest: TopicForest, path: Path) -> None:
     for topic, level in enumerate(forest.levels()):
         graph.add_node(forest.ids[topic], label=_label(forest, topic), weight=float(forest.weights[topic]), level=level)
     graph.add_edges_from(_edges(forest))
-    with replace_atomically(path, "wb") as file:
+    with writing(path, "wb") as file:
         networkx.write_graphml(graph, file)
 
 
@@ -35,5 +35,5 @@ def write_dot(forest: TopicForest, path: Path) -> None:
         f'{forest.ids[topic]} [label="{_label(forest, topic).translate(escapes)}"]' for topic in range(len(forest))
     ]
     lines += [f"{parent} -> {topic}" for parent, topic in _edges(forest)]
-    with replace_atomically(path) as file:
+    with writing(path) as file:
         file.write("\n  ".join(lines) + "\n}\n")

@@ -8,7 +8,8 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined, UndefinedError
 from markupsafe import Markup
 
-from itree.data.files import PathLike, replace_atomically
+from itree.data.files import PathLike
+from itree.data.writing import writing
 from itree.errors import printable
 from itree.report.glossary import term
 from itree.report.numbers import counted, number
@@ -41,7 +42,7 @@ def render(template: str, **values: Any) -> str:
 
 
 def write_page(path: Path, page: str) -> None:
-    with replace_atomically(path) as file:
+    with writing(path) as file:
         file.write(page)
 
 

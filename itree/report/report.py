@@ -1,13 +1,15 @@
 """`Report`: what the reports of all runs share."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from itree.data.files import PathLike, protect_inputs, replace_atomically, write_csv
+from itree.data.files import PathLike
+from itree.data.writing import write_csv
 from itree.errors import check_choice
 from itree.metrics.convergence import LABEL_FREE, Trace
 from itree.report.pages import Page, render
@@ -43,27 +45,22 @@ class Report(Page):
 
         return {name: DataFrame(rows, columns=header) for name, (header, rows) in self._tables().items()}
 
-    def export(self, folder: PathLike, figure_format: str = "svg", *, inputs: Iterable[Path] = ()) -> None:
-        """Write each figure as SVG or PDF and each table as CSV; a forest also as GraphML and DOT.
+    def export(self, folder: PathLike, figure_format: str = "svg") -> None:
+        """Write each figure as SVG or PDF and each table as CSV; a forest also as GraphML and DOT."""
+        for name, write in self.exports(figure_format).items():
+            write(Path(folder) / name)
 
-        Nothing is written if that would replace one of the `inputs`.
-        """
-        from itree.report.figures import save_figure
+    def exports(self, figure_format: str = "svg") -> dict[str, Callable[[Path], None]]:
+        """The names of the files of `export`, each with the function that writes it to a path."""
+        from itree.report.figures import write_figure
 
         check_choice("the figure format", figure_format, ("svg", "pdf"))
-        figures = {Path(folder) / f"{name}.{figure_format}": figure for name, figure in self.figures().items()}
-        # A bare documents.csv is too likely to be the user's own.
-        tables = {Path(folder) / f"table_{name}.csv": table for name, table in self._tables().items()}
-        others = {Path(folder) / name: write for name, write in self._other_exports().items()}
-        protect_inputs([*figures, *tables, *others], inputs)
-        Path(folder).mkdir(parents=True, exist_ok=True)
-        for path, figure in figures.items():
-            with replace_atomically(path, "wb") as file:
-                save_figure(figure, file, figure_format)
-        for path, table in tables.items():
-            write_csv(path, *table)
-        for path, write in others.items():
-            write(path)
+        writers: dict[str, Callable[[Path], None]] = {}
+        for name, figure in self.figures().items():
+            writers[f"{name}.{figure_format}"] = partial(write_figure, figure)
+        for name, (header, rows) in self._tables().items():  # a bare documents.csv is too likely to be the user's own
+            writers[f"table_{name}.csv"] = partial(write_csv, header=header, rows=rows)
+        return writers | self._other_exports()
 
     def _write_into(self, run: Path) -> None:
         """The run's own page, with any files that it loads."""

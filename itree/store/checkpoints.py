@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from itree.data.files import write_csv
+from itree.data.writing import write_csv
 from itree.store.files import (
     CHECKPOINT,
     TRACE,
@@ -50,7 +50,6 @@ def read_checkpoint(folder: Path) -> Checkpoint:
 
 
 def write_checkpoint(folder: Path, checkpoint: Checkpoint) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
     write_arrays(folder / CHECKPOINT, {**checkpoint.arrays, "trace": json_array(checkpoint.trace)})
     if checkpoint.trace:
         write_csv(folder / TRACE, list(checkpoint.trace[0]), [list(row.values()) for row in checkpoint.trace])

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from itree.data.files import replace_atomically
+from itree.data.writing import writing
 from itree.engines import CLASSES, TOPICS
 from itree.errors import InputError
 
@@ -66,7 +66,16 @@ def reading_run_file(path: Path) -> Iterator[Path]:
         yield path
     except InputError:
         raise
-    except (ValueError, LookupError, AttributeError, TypeError, EOFError, zipfile.BadZipFile, zlib.error):
+    except (
+        ValueError,
+        ArithmeticError,
+        LookupError,
+        AttributeError,
+        TypeError,
+        EOFError,
+        zipfile.BadZipFile,
+        zlib.error,
+    ):
         raise InputError(f"{path}: damaged; restore it from a copy, or train again") from None
 
 
@@ -78,11 +87,14 @@ def result_file(folder: Path, name: str) -> Path:
 
 def read_arrays(path: Path) -> dict[str, np.ndarray]:
     with reading_run_file(path), path.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
-        return dict(arrays)
+        found = dict(arrays)
+        if any(array.dtype.kind == "f" and not np.isfinite(array).all() for array in found.values()):
+            raise ValueError("not a number")
+        return found
 
 
 def write_arrays(path: Path, arrays: Mapping[str, Any], *, compressed: bool = False) -> None:
-    with replace_atomically(path, "wb") as file:
+    with writing(path, "wb") as file:
         (np.savez_compressed if compressed else np.savez)(file, **arrays)
 
 

@@ -2,30 +2,52 @@
 
 import os
 import shutil
+import sys
+import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from itree.data.files import protect_inputs
+from itree.data.writing import blamed, make_folder
 from itree.errors import InputError
 from itree.store.files import LOCK, MANIFEST, PENDING
 from itree.store.manifest import Manifest, read_manifest, write_manifest
-from itree.store.swap import WRITING, files_in, finish_swap, swap_in
+from itree.store.outputs import protect_inputs
+from itree.store.swap import WRITING, WRITTEN, files_in, finish_swap, swap_in
+
+_PRIVATE = 0o700  # until its files have the permissions of those that they replace
+
+
+def _can_lock(folder: Path) -> bool:
+    """Some network disks have no locks."""
+    if sys.platform == "win32":
+        return True
+    import fcntl
+
+    with tempfile.TemporaryFile(dir=folder) as file:
+        try:
+            fcntl.flock(file.fileno(), fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except OSError:
+            return False
+    return True
 
 
 @contextmanager
 def locked(folder: Path, wait_seconds: float = 0) -> Iterator[None]:
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder}: a file, not a folder; choose another output")
     is_new = not folder.exists()
-    folder.mkdir(parents=True, exist_ok=True)
+    make_folder(folder)
+    for link in filter(Path.is_symlink, (folder / name for name in (LOCK, PENDING, WRITING, WRITTEN))):
+        link.unlink()  # we make none, and would write wherever it leads
     lock = FileLock(folder / LOCK)
     try:
-        lock.acquire(wait_seconds)
+        if _can_lock(folder):
+            lock.acquire(wait_seconds)
     except Timeout:
         raise InputError(f"{folder}: another process is writing this run; wait, or choose another folder") from None
+    except OSError as error:
+        raise blamed(error, folder) from None
     try:
         finish_swap(folder)
         yield
@@ -59,6 +81,7 @@ def check_replaceable(folder: Path, names: Iterable[str], inputs: Iterable[Path]
             raise InputError(
                 f"{path}: no run that can be read records it as its own; move it, or choose another folder"
             )
+    for path in planned:
         if not path.parent.resolve().is_relative_to(folder.resolve()):
             raise InputError(f"{path.parent}: a link out of the run; remove it, or choose another folder")
     return [path.relative_to(folder).as_posix() for path in owned]
@@ -77,9 +100,11 @@ def replacing_run(
 
     The caller holds the lock. The run also claims the files that it may write `later`.
     """
+    finish_swap(folder)  # of a pending run, which taking the lock does not finish
     staging = folder / WRITING
     shutil.rmtree(staging, ignore_errors=True)
-    staging.mkdir(parents=True)
+    folder.mkdir(_PRIVATE, exist_ok=True)  # only that of a pending run is still to be made
+    staging.mkdir(_PRIVATE)
     try:
         yield staging
         written = {MANIFEST, *files_in(staging)}
@@ -89,8 +114,7 @@ def replacing_run(
         obsolete = sorted(set(earlier) - written)
         swap_in(folder, obsolete if keep_pending else [*obsolete, PENDING])
     except OSError as error:
-        name = str(error.filename or folder).replace(f"{os.sep}{WRITING}", "")
-        raise OSError(error.errno, error.strerror, name) from None
+        raise blamed(error, str(error.filename or folder).replace(f"{os.sep}{WRITING}", "")) from None
     finally:
         shutil.rmtree(staging, ignore_errors=True)
     for partial in [*folder.glob(".*.npz.*.partial"), *folder.glob(".trace.csv.*.partial")]:  # of a killed training

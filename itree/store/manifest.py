@@ -10,10 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from itree.data.files import write_json
+from itree.data.writing import write_json
 from itree.errors import InputError
 from itree.store.files import MANIFEST, OWN_FILE, reading_run_file
 from itree.store.migrations import FORMAT, upgrade_manifest
+from itree.store.ranges import HUGE
 from itree.store.swap import finish_swap
 
 Manifest = dict[str, Any]
@@ -71,12 +72,20 @@ def read_manifest(folder: Path, engine: str | None = None) -> Manifest:
             raise KeyError
         if not all(map(OWN_FILE.fullmatch, manifest["files"])):
             raise ValueError("a file outside the run")
+        if not all(0 <= number <= HUGE for number in _numbers(list(manifest["settings"].values()))):
+            raise ValueError("a setting is out of range")
         for name in PATH_SETTINGS:
             if str(manifest["settings"].get(name)).startswith(("./", "../")):
                 manifest["settings"][name] = os.path.normpath(folder.resolve() / manifest["settings"][name])
     if engine and manifest["engine"] != engine:
         raise InputError(f"{folder}: a run of {manifest['engine']}; give a run of {engine}")
     return manifest
+
+
+def _numbers(value: Any) -> list[float]:
+    if isinstance(value, list):
+        return [number for each in value for number in _numbers(each)]
+    return [value] if isinstance(value, int | float) else []
 
 
 def write_manifest(path: Path, manifest: Manifest, folder: Path) -> None:

@@ -57,8 +57,9 @@ class Resumed(NamedTuple):
 def find_resumed(run: Path, engine: str | None = None) -> Resumed | None:
     """None if nothing was started in `run`."""
     finish_swap(run)
-    finish_swap(run / PENDING)
-    folder = next((each for each in (run / PENDING, run) if (each / MANIFEST).exists()), None)
+    folders = [run] if (run / PENDING).is_symlink() else [run / PENDING, run]
+    finish_swap(folders[0])
+    folder = next((each for each in folders if (each / MANIFEST).exists()), None)
     if folder is None:
         return None
     manifest = read_manifest(folder, engine)

@@ -7,14 +7,13 @@ itself is never renamed, as it may hold the user's own files, or be their workin
 
 import json
 import shutil
-from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from itree.data.files import write_json
-from itree.store.files import METRICS, OWN_FILE, PENDING, reading_run_file
+from itree.data.writing import blamed, keep_permissions, write_json
+from itree.store.files import MANIFEST, METRICS, OWN_FILE, PENDING, reading_run_file
 
-WRITING, _WRITTEN, _OBSOLETE = ".writing", ".written", ".obsolete"
+WRITING, WRITTEN, _OBSOLETE = ".writing", ".written", ".obsolete"
 
 
 def files_in(folder: Path) -> list[str]:
@@ -23,16 +22,21 @@ def files_in(folder: Path) -> list[str]:
     return sorted(filter(OWN_FILE.fullmatch, names))
 
 
-def swap_in(folder: Path, obsolete: Iterable[str]) -> None:
+def swap_in(folder: Path, obsolete: list[str]) -> None:
     """`obsolete` has the old run's files that no new one replaces."""
-    write_json(folder / WRITING / _OBSOLETE, list(obsolete))
-    (folder / WRITING).rename(folder / _WRITTEN)
+    names = files_in(folder / WRITING)
+    for old in filter(Path.is_file, (folder / name for name in (*names, *obsolete))):
+        _move(old, old)  # which Windows refuses while a program has it open, and the old run is then still whole
+    for name in names:
+        keep_permissions(folder / (name if (folder / name).exists() else MANIFEST), folder / WRITING / name)
+    write_json(folder / WRITING / _OBSOLETE, obsolete)
+    (folder / WRITING).rename(folder / WRITTEN)
     finish_swap(folder)
 
 
 def finish_swap(folder: Path) -> None:
     """Each step may be repeated, or be taken by another process first."""
-    written = folder / _WRITTEN
+    written = folder / WRITTEN
     if not written.is_dir() or written.is_symlink():
         return
     with suppress(FileNotFoundError), reading_run_file(written / _OBSOLETE) as listing:
@@ -45,8 +49,15 @@ def finish_swap(folder: Path) -> None:
         if _is_inside(folder, name):
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             with suppress(FileNotFoundError):
-                (written / name).replace(folder / name)
+                _move(written / name, folder / name)
     shutil.rmtree(written, ignore_errors=True)
+
+
+def _move(source: Path, target: Path) -> None:
+    try:
+        source.replace(target)
+    except OSError as error:
+        raise blamed(error, target) from None
 
 
 def _is_inside(folder: Path, name: str) -> bool:

@@ -76,6 +76,10 @@ def read_codebook(source: Any, encoding: str = "utf-8") -> list[Category]:
     place = {key: at for at, key in enumerate(found)}
     codebook = [each._replace(parent=place.get(above.get(key, ""))) for key, each in found.items()]
     _check(codebook, owner)
+    if wild := [word for each in codebook for word in each.words if "*" in word]:
+        _log.warning(
+            f"{owner}: a * is ignored, so these stand for one word each: {', '.join(wild)}. Write out each form."
+        )
     if unused := [name for name in table.columns if not any(name in own for own in columns.values())]:
         _log.warning(f"{owner}: only {', '.join(_HEADINGS)} are read, and not these columns: {', '.join(unused)}.")
     return codebook
@@ -199,6 +203,6 @@ def codebook_warnings(codebook: list[Category], forest: TopicForest, documents: 
     empty = [name for name, count in zip(forest.names, documents, strict=True) if name and not count]
     found = {"These seed words never occur": unseen, "No document belongs to these categories": empty}
     warnings = [f"{what}: {', '.join(names)}." for what, names in found.items() if names]
-    if any(" " in word or "*" in word for word in unseen):
+    if any(" " in word for word in unseen):
         warnings[0] += " Write out each form, with commas between."
     return warnings

@@ -14,7 +14,7 @@ from formulaic.errors import FormulaicError
 from itree.data.corpus import Corpus, sample_of
 from itree.errors import InputError
 from itree.topics.given import Given
-from itree.topics.metadata import LABEL, as_numbers, cleaned, joined_by_id, one_spelling
+from itree.topics.metadata import LABEL, alphabetical, as_numbers, cleaned, joined_by_id, one_spelling
 
 MOST_TERMS = 300
 _AVERAGED = 2000  # documents
@@ -69,6 +69,8 @@ class Design:
         used, frame = frame.index.to_numpy(), frame.reset_index(drop=True)
         for name in names:
             _check_values(name, frame[name])
+            if frame[name].dtype != float:
+                frame[name] = pandas.Categorical(frame[name], alphabetical(frame[name].unique()))
         try:
             with np.errstate(all="ignore"):
                 matrix = parsed.get_model_matrix(frame, context={}, na_action="ignore", output="sparse")
@@ -102,18 +104,35 @@ class Design:
         states = (each for each, (kind, _) in self.spec.encoder_state.items() if kind.value == "categorical")
         return self.frame[name].dtype != float or any(name in self.spec.factor_variables[each] for each in states)
 
+    def columns_in(self, row: np.ndarray) -> list[str]:
+        """Those that this combination of the terms draws on."""
+        counts = abs(row) > 1e-9 * abs(row).max()
+        terms = (term for term, span in self.spec.term_slices.items() if counts[span].any())
+        words = {word for term in terms for factor in term.factors for word in (factor.expr, *_words(factor.expr))}
+        return [name for name in self.frame if name in words]
+
     def values(self, name: str, points: int) -> list[Any]:
         """A factor's values, or points over a number's range."""
-        own = (
-            sorted(self.frame[name].unique()) if self.is_factor(name) or self.frame[name].nunique() <= points else None
-        )
-        return own or np.linspace(self.frame[name].min(), self.frame[name].max(), points).tolist()
+        is_listed, column = self.is_factor(name), self.frame[name]
+        if is_listed or column.nunique() <= points:
+            return column.drop_duplicates().sort_values().tolist()
+        return np.linspace(column.min(), column.max(), points).tolist()
 
     def row_at(self, values: dict[str, Any]) -> np.ndarray:
         """The mean row of the matrix, had all documents these values."""
-        frame = self.frame.iloc[sample_of(len(self.frame), _AVERAGED)].assign(**values)
+        rows = sample_of(len(self.frame), _AVERAGED)
+        frame = self.frame.iloc[rows]
+        changed = frame.assign(**values).astype(frame.dtypes)
+        # The documents as they are come along, to show whether a term also depends on the other rows.
         with warnings.catch_warnings(action="ignore"):
-            return np.asarray(self.spec.get_model_matrix(frame, context={}).mean(0)).ravel()
+            both = self.spec.get_model_matrix(pandas.concat([frame, changed], ignore_index=True), context={})
+        before, after = np.split(both.toarray(), 2)
+        if not (is_same := np.isclose(before, self.matrix[rows]).all(0)).all():
+            raise InputError(
+                f"the term {self.terms[np.argmin(is_same)]} depends on a whole column, as a mean does, so it has no "
+                "contrast or prediction; write the number itself"
+            )
+        return after.mean(0)
 
 
 def _column_names(given: Given, table: Corpus | None) -> list[str]:
@@ -130,8 +149,11 @@ def _parsed(formula: str, known: list[str]) -> tuple[Any, list[str]]:
         raise _unusable(error, known) from None
     if not isinstance(parsed, formulaic.SimpleFormula):
         raise InputError("the formula explains every topic's share; give only its right side, as in party + year")
-    words = (found["quoted"] or found["bare"] for found in _NAME.finditer(formula))
-    return parsed, [word for word in dict.fromkeys(words) if word in known]
+    return parsed, [word for word in dict.fromkeys(_words(formula)) if word in known]
+
+
+def _words(formula: str) -> list[str]:
+    return [found["quoted"] or found["bare"] for found in _NAME.finditer(formula)]
 
 
 def _unusable(error: Exception, known: list[str]) -> InputError:

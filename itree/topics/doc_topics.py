@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow
 import pyarrow.csv
 
-from itree.data.files import as_cell, replace_atomically
+from itree.data.writing import as_cell, check_text_name, writing
 from itree.topics.forest import TopicForest, walk
 
 DECIMALS = 7
@@ -42,7 +42,8 @@ def table_writer(path: Path) -> Iterator[Any]:
         pyarrow.csv.write_csv(pyarrow.table(columns), content := pyarrow.BufferOutputStream(), options)
         file.write(content.getvalue())
 
-    with replace_atomically(path, "wb") as file:
+    check_text_name(path)
+    with writing(path, "wb") as file:
         yield append
 
 

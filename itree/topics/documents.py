@@ -14,8 +14,8 @@ import pyarrow.parquet
 from scipy import sparse
 
 from itree.data.corpus import Stream
-from itree.data.files import replace_atomically
 from itree.data.text import Counted
+from itree.data.writing import writing
 from itree.store.files import DOCUMENTS, WEIGHTS, reading_run_file, result_file
 from itree.topics.doc_topics import DECIMALS, WeightBlock
 from itree.topics.metadata import LABEL, Metadata
@@ -102,7 +102,7 @@ def _parquet_writer(path: Path, schema: Any) -> Iterator[Any]:
         writer.write_table(table, len(table))
 
     options = {"compression": "zstd", "write_statistics": False, "write_page_checksum": True}
-    with replace_atomically(path, "wb") as file, pyarrow.parquet.ParquetWriter(file, schema, **options) as writer:
+    with writing(path, "wb") as file, pyarrow.parquet.ParquetWriter(file, schema, **options) as writer:
         yield append
 
 

@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from itree.data.corpus import Corpus
-from itree.data.files import PathLike, write_json
+from itree.data.files import PathLike
 from itree.data.text import count_words
 from itree.data.tokenizer import Tokenizer, Vocabulary
+from itree.data.writing import write_json
 from itree.errors import InputError, printable
 from itree.store.files import (
     FOREST,
@@ -232,7 +233,6 @@ def extended(
 
 
 def write_forest(folder: Path, forest: TopicForest, more_arrays: Arrays) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
     arrays = {
         "topic_word": forest.topic_word,
         "vocabulary": np.array(forest.vocabulary),

@@ -10,9 +10,9 @@ import numpy as np
 from scipy import sparse
 
 from itree.data.corpus import Corpus, numbered
-from itree.data.files import write_json
 from itree.data.spool import Spool
 from itree.data.tokenizer import Tokenizer, Vocabulary
+from itree.data.writing import write_json
 from itree.errors import InputError
 from itree.store.files import (
     CODEBOOK,
@@ -95,7 +95,9 @@ class Given:
         """With these columns of `table`, joined by id, or with no table of the documents themselves."""
         metadata = self.metadata or Metadata.blank(sum(len(block.ids) for block in self.documents))
         if table is not None and not settings.wanted():
-            raise InputError("say which of the table's columns to use, with --date-column or --group-column")
+            raise InputError(
+                "say which of the table's columns to use, with --date-column, --group-column or --show-column"
+            )
         if settings.wanted():
             metadata = metadata.beside(self.columns(table, settings))
         if settings.period is not None:

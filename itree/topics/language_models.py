@@ -1,7 +1,8 @@
 """A language model that answers prompts: a local one, or one at an address that the user gives."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from urllib.parse import urlsplit
 
 from itree.errors import InputError, import_extra
@@ -41,7 +42,9 @@ def _local(name: str) -> Ask:
             )
         else:
             given = tokenizer(prompt, return_tensors="pt", truncation=True, max_length=_PROMPT_TOKENS)
-        tokens = model.generate(**given, max_new_tokens=_NAME_TOKENS, do_sample=False, no_repeat_ngram_size=2)[0]
+        # A causal model would count its prompt as said already, and so could not spell the topic's words.
+        ngram = 2 if is_seq2seq else 0
+        (tokens,) = model.generate(**given, max_new_tokens=_NAME_TOKENS, do_sample=False, no_repeat_ngram_size=ngram)
         return tokenizer.decode(
             tokens if is_seq2seq else tokens[given["input_ids"].shape[1] :], skip_special_tokens=True
         )
@@ -49,18 +52,25 @@ def _local(name: str) -> Ask:
     return ask
 
 
+@contextmanager
+def _without_openai_variables() -> Iterator[None]:
+    """The client would send the account and the headers that they hold to any server."""
+    hidden = {name: os.environ.pop(name) for name in list(os.environ) if name.startswith("OPENAI_")}
+    try:
+        yield
+    finally:
+        os.environ.update(hidden)
+
+
 def _served(name: str, address: str) -> Ask:
     if not address.startswith(("http://", "https://")):
         raise InputError(f"--address is {address!r}; give one such as http://localhost:11434/v1")
     openai = import_extra("openai", "names", "--address")
-    # The client would else send the user's OpenAI key and account to any server.
-    headers = dict.fromkeys(["OpenAI-Organization", "OpenAI-Project"], openai.Omit())
     key = os.environ.get(KEY_VARIABLE) or "none"
     try:
         host = urlsplit(address).hostname
-        client = openai.OpenAI(
-            base_url=address, api_key=key, default_headers=headers, timeout=_SECONDS, max_retries=_RETRIES
-        )
+        with _without_openai_variables():
+            client = openai.OpenAI(base_url=address, api_key=key, timeout=_SECONDS, max_retries=_RETRIES)
     except Exception as error:  # the HTTP library's own kind
         raise InputError(f"--address is not well formed ({error}); correct it") from None
 

@@ -1,6 +1,7 @@
 """Documents' dates and groups. They are kept with a run, and never trained on."""
 
 import logging
+import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -12,8 +13,8 @@ import pandas
 
 from itree.data.corpus import Corpus
 from itree.data.dates import check_period, fitting_period, period_of, read_dates
-from itree.data.files import write_csv
 from itree.data.tables import Column, find_column, fold
+from itree.data.writing import as_written, write_csv
 from itree.errors import InputError, check_choice
 
 MAX_GROUPS = 1000
@@ -30,6 +31,7 @@ class MetadataSettings:
     cluster_column: Column = None
     period: str | None = None
     day_first: bool | None = None
+    show_column: Column | Sequence[Column] = None
 
     def __post_init__(self) -> None:
         check_period(self.period)
@@ -37,9 +39,11 @@ class MetadataSettings:
 
     def wanted(self) -> list[tuple[str, Any]]:
         """Each column that was named, after its role."""
-        groups = self.group_column if isinstance(self.group_column, list | tuple) else [self.group_column]
-        roles = [("date", self.date_column), *(("group", each) for each in groups), ("cluster", self.cluster_column)]
-        return [(role, column) for role, column in roles if column is not None]
+        wanted = []
+        for role in ("date", "group", "cluster", "show"):
+            given = getattr(self, f"{role}_column")
+            wanted += [(role, each) for each in (given if isinstance(given, list | tuple) else [given])]
+        return [(role, column) for role, column in wanted if column is not None]
 
 
 @dataclass(frozen=True)
@@ -49,9 +53,10 @@ class Metadata:
     groups: list[str]
     cluster: str | None  # documents with the same value belong together
     period: str | None
+    shown: Sequence[str] = ()  # further columns that the page holds
 
     def __bool__(self) -> bool:
-        return bool(self.date or self.groups)
+        return bool(self.date or self.groups or self.cluster or self.shown)
 
     @classmethod
     def gather(cls, blocks: Iterable[Corpus], settings: MetadataSettings) -> Self:
@@ -60,14 +65,14 @@ class Metadata:
         for block in blocks:
             source, table = block.source, ({LABEL: block.labels} if block.labels else {}) | block.columns
             roles = [
-                (role, find_column(source, [*block.columns] or [*table], given, f"--{role}-column").strip())
+                (role, find_column(source, _names(block), given, f"--{role}-column").strip())
                 for role, given in settings.wanted()
             ]
             table = {name.strip(): cells for name, cells in table.items()}
             labels = next(
                 (name for name, cells in table.items() if [cell.strip() for cell in cells] == block.labels), None
             )
-            if labels is not None and labels not in [name for _, name in roles]:
+            if labels is not None and labels not in [name for role, name in roles if role != "show"]:
                 roles.append((LABEL, labels))
             part = {name: cleaned(table[name]) for _, name in roles}
             for name, cells in part.items():
@@ -78,7 +83,7 @@ class Metadata:
         frame = _stacked(parts)
         frame = frame.assign(**{name: one_spelling(frame[name]) for role, name in roles if role in ("group", LABEL)})
         for role, name in roles:
-            if role != LABEL and lacking[name]:
+            if role not in (LABEL, "show") and lacking[name]:
                 _log.warning(
                     f"{(frame[name] == '').sum():,} documents have no {name!r}, such as {', '.join(lacking[name])}."
                 )
@@ -91,7 +96,7 @@ class Metadata:
         date, cluster = (next((name for role, name in roles if role == wanted), None) for wanted in ("date", "cluster"))
         sizes = {name: len(set(frame[name].cat.categories) - {""}) for _, name in roles}
         for role, name in roles:
-            if not sizes[name] and role != LABEL:
+            if not sizes[name] and role not in (LABEL, "show"):
                 raise InputError(f"{source}: the column {name!r} is empty; give --{role}-column another")
             if role == "group" and sizes[name] > MAX_GROUPS and _ranges(frame[name]) is None:
                 raise InputError(
@@ -102,13 +107,16 @@ class Metadata:
             for role, name in roles
             if name != date and (role == "group" or (role == LABEL and 1 < sizes[name] <= MAX_GROUPS))
         ]
+        for name in groups:
+            _warn_of_combinations(frame[name])
         if date:
             dates = read_dates(
                 [cell for cell in frame[date].cat.categories if cell], settings.day_first, f"{source}, column {date!r}"
             )
             frame[date] = frame[date].map(dates | {"": ""}).astype("category")
-        kept = frame[[name for name in frame if name in (date, cluster, *groups)]]
-        return cls(kept, date, list(dict.fromkeys(groups)), cluster, None).with_period(settings.period)
+        shown = [name for role, name in roles if role == "show"]
+        kept = frame[[name for name in frame if name in (date, cluster, *groups, *shown)]]
+        return cls(kept, date, list(dict.fromkeys(groups)), cluster, None, shown).with_period(settings.period)
 
     def with_period(self, wanted: str | None) -> Self:
         if not self.date:
@@ -121,17 +129,16 @@ class Metadata:
         groups = list(dict.fromkeys(self.groups + other.groups))
         table = _stacked([self.table, other.table])
         table = table.assign(**{name: one_spelling(table[name]) for name in groups})
-        both = Metadata(table, self.date or other.date, groups, self.cluster or other.cluster, None)
+        both = Metadata(table, self.date or other.date, groups, self.cluster or other.cluster, None, self.shown)
         return both.with_period(self.period)
 
     def beside(self, other: "Metadata") -> "Metadata":
         """With the other's columns, for the same documents, in place of any of the same name or role."""
         table = self.table.assign(**{name: other.table[name].array for name in other.table})
-        dated, groups = (
-            other if other.date else self,
-            [name for name in self.groups if fold(name) not in map(fold, other.table)],
-        )
-        return Metadata(table, dated.date, groups + other.groups, other.cluster or self.cluster, dated.period)
+        dated, replaced = other if other.date else self, [fold(name) for name in other.table if name not in other.shown]
+        groups = [*(name for name in self.groups if fold(name) not in replaced), *other.groups]
+        cluster, shown = other.cluster or self.cluster, other.shown or self.shown
+        return Metadata(table, dated.date, list(dict.fromkeys(groups)), cluster, dated.period, shown)
 
     @classmethod
     def blank(cls, documents: int) -> Self:
@@ -149,15 +156,17 @@ class Metadata:
                 value and period_of(value, self.period or "") if name == self.date else value
                 for value in column.categories
             ]
-            place = {value: at for at, value in enumerate(sorted(set(filter(None, values))))}
+            place = {value: at for at, value in enumerate(alphabetical(set(filter(None, values))))}
             found[name] = list(place), np.array([place.get(value, -1) for value in values])[column.codes]
         return found
 
-    def clusters(self) -> np.ndarray | None:
-        """A number for each document, which those that belong together share."""
-        if self.cluster is None:
-            return None
-        column = self.table[self.cluster]
+    def on_the_page(self) -> list[str]:
+        """A cluster is often a person, so its column is not among these unless it is asked for."""
+        return [name for name in self.table if name in (self.date, *self.groups, *self.shown)]
+
+    def together(self, name: str) -> np.ndarray:
+        """A number for each document, which those with the same value share. One with no value stands alone."""
+        column = self.table[name]
         return np.where(column == "", len(column.cat.categories) + np.arange(len(column)), column.cat.codes)
 
     def roles(self) -> dict[str, Any]:
@@ -166,6 +175,7 @@ class Metadata:
             "groups": self.groups,
             "cluster": self.cluster,
             "period": self.period,
+            "shown": list(self.shown),
             "columns": list(self.table),
         }
 
@@ -175,11 +185,37 @@ class Metadata:
         parts = [
             pandas.DataFrame({name: block[name] for name in roles["columns"]}, dtype="category") for block in blocks
         ]
-        return cls(_stacked(parts), roles["date"], roles["groups"], roles["cluster"], roles["period"])
+        return cls(
+            _stacked(parts), roles["date"], roles["groups"], roles["cluster"], roles["period"], roles.get("shown", ())
+        )
 
     def write_table(self, path: Path, ids: Iterable[list[str]]) -> None:
         rows = zip((key for block in ids for key in block), *(self.table[name] for name in self.table), strict=True)
         write_csv(path, ["doc", *self.table], rows)
+
+
+def _names(block: Corpus) -> list[str]:
+    """Labels go by that name too, whatever their column's is."""
+    has_further = block.labels and LABEL not in map(fold, block.columns)
+    return [*block.columns, *([LABEL] if has_further else [])]
+
+
+def _warn_of_combinations(column: pandas.Series) -> None:
+    """A question of the kind "select all that apply" lists its answers in one cell."""
+    parts = {value: [part.strip() for part in re.split("[;,|]", value)] for value in column.cat.categories}
+    combined = [
+        value for value, own in parts.items() if len(own) > 1 and not parts.keys().isdisjoint(filter(None, own))
+    ]
+    if combined and as_numbers(combined) is None:
+        _log.warning(
+            f"In the column {column.name!r}, each combination such as {combined[0]!r} is a group of its own. "
+            "To count a document under each of its answers, give each answer a column."
+        )
+
+
+def alphabetical(values: Iterable[str]) -> list[str]:
+    """Whatever their case and accents."""
+    return sorted(values, key=lambda value: (unicodedata.normalize("NFKD", value).casefold(), value))
 
 
 def cleaned(cells: list[str]) -> list[str]:
@@ -230,11 +266,13 @@ def one_spelling(column: pandas.Series) -> pandas.Series:
 
 def joined_by_id(table: Corpus, ids: list[str]) -> Corpus:
     """The table's rows in the order of `ids`. A document that it lacks gets empty cells."""
-    row_of = {key: at for at, key in enumerate(table.ids)}
+    known = set(ids)
+    keys = [key if key in known else as_written(key) for key in table.ids]  # it may be a table that we wrote
+    row_of = {key: at for at, key in enumerate(keys)}
     if len(row_of) < len(table):
-        twice = next(key for at, key in enumerate(table.ids) if row_of[key] != at)
+        twice = next(key for at, key in enumerate(keys) if row_of[key] != at)
         raise InputError(f"{table.source}: the id {twice!r} is on two rows; keep one, or name another --id-column")
-    if row_of.keys().isdisjoint(ids):
+    if row_of.keys().isdisjoint(known):
         raise InputError(
             f"{table.source}: none of its ids is the run's, such as {ids[0]!r}; name their column with --id-column"
         )

@@ -12,11 +12,11 @@ import pyarrow.csv
 import stopwordsiso
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
-from itree.data.files import as_written
 from itree.data.spool import Spool
 from itree.data.stop_words import named_languages, stop_words_of
 from itree.data.text import TextSettings, with_word_lists
 from itree.data.tokenizer import Tokenizer
+from itree.data.writing import as_written
 from itree.store.files import DOC_METADATA, DOC_TOPICS, METRICS, read_metrics, reading_run_file, result_file
 from itree.store.manifest import Manifest
 from itree.topics.doc_topics import WeightBlock

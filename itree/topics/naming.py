@@ -3,7 +3,7 @@
 import json
 import logging
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
@@ -19,17 +19,15 @@ _CHATTER = re.compile(r"(?i)<think|(sure|sorry|here is|i|i'm|the (common )?(subj
 _log = logging.getLogger(__name__)
 
 
-class Interrupted(InputError):
-    """The model failed part of the way. `names` has those that it had given."""
-
-    def __init__(self, cause: InputError, names: dict[int, str]) -> None:
-        super().__init__(str(cause))
-        self.names = names
-
-
 def draft_names(forest: TopicForest, findings: Findings, ask: Ask) -> dict[int, str]:
-    """By id. A parent is named after its children, and no two topics get the same name."""
-    names, drafted, failed = list(forest.names), dict[int, str](), []
+    """By id, in the forest's order."""
+    drafted = dict(drafted_names(forest, findings, ask))
+    return {key: drafted[key] for key in forest.ids if key in drafted}
+
+
+def drafted_names(forest: TopicForest, findings: Findings, ask: Ask) -> Iterator[tuple[int, str]]:
+    """Each id and its name, as they come. A parent is named after its children, and no two get the same name."""
+    names, failed = list(forest.names), []
     order = [topic for topic in np.argsort(-np.array(forest.levels()), kind="stable").tolist() if not names[topic]]
     for (topic,) in tracked(([each] for each in order), "naming", len(order)):
         parent = forest.parents[topic]
@@ -37,24 +35,21 @@ def draft_names(forest: TopicForest, findings: Findings, ask: Ask) -> dict[int, 
         siblings = [name for name, above in zip(names, forest.parents, strict=True) if name and above == parent]
         texts = [each["text"] for each in findings.topics[topic]["documents"] if each["text"]]
         folded, words = {each.casefold() for each in names if each}, forest.summary(topic)
-        try:
-            name = _cleaned(ask(_prompt(words, texts, children, [])))
-            if not name or name.casefold() in folded:
-                name = _cleaned(ask(_prompt(words, texts, children, [*siblings, *filter(None, [name])]))) or name
-        except InputError as error:
-            raise Interrupted(error, drafted) from None
+        name = _cleaned(ask(_prompt(words, texts, children, [])))
+        if not name or name.casefold() in folded:
+            name = _cleaned(ask(_prompt(words, texts, children, [*siblings, *filter(None, [name])]))) or name
         if name.casefold() in folded:
             longer = (f"{name} ({word})" for word in [*words, forest.ids[topic]] if str(word) not in name.casefold())
             name = next((each for each in longer if each.casefold() not in folded), "")
         if name:
-            names[topic] = drafted[forest.ids[topic]] = name
+            names[topic] = name
+            yield forest.ids[topic], name
         else:
             failed.append(str(forest.ids[topic]))
-    if failed and not drafted:
+    if failed and len(failed) == len(order):
         raise InputError("the model gave no name that can be used; try one that follows instructions")
     if failed:
         _log.warning(f"The model gave no name for these topics, which keep their words: {', '.join(failed)}.")
-    return {key: drafted[key] for key in forest.ids if key in drafted}
 
 
 def _prompt(words: list[str], texts: list[str], children: list[str], taken: list[str]) -> str:

@@ -12,6 +12,7 @@ from itree.data.corpus import sample_of
 from itree.data.documents import distinct_documents, is_empty
 from itree.data.embeddings import check_dimensions
 from itree.store.files import Arrays
+from itree.store.ranges import HUGE, Range, check_ranges
 from itree.topics.start.directions import inverse_document_frequency, tf_idf
 from itree.topics.start.sample import Sample
 
@@ -54,6 +55,14 @@ class Neighbours:
         shape = len(arrays["unknown"]), words
         counts = sparse.csr_array((arrays["data"], arrays["indices"], arrays["indptr"]), shape)
         counts.check_format(full_check=True)
+        check_ranges(
+            arrays,
+            {
+                "data": Range((None,), 0, HUGE),
+                "unknown": Range((None,), 0, HUGE),
+                "embeddings": Range((shape[0], None), -1.01, 1.01),
+            },
+        )
         return cls(counts, arrays["embeddings"], arrays["unknown"])
 
     @cached_property

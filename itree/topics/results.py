@@ -11,8 +11,8 @@ import numpy as np
 
 from itree.data.corpus import Corpus
 from itree.data.corpus_embedding import CorpusEmbedding
-from itree.data.files import write_frame, write_json
 from itree.data.spool import Spool
+from itree.data.writing import write_frame, write_json
 from itree.progress import tracked
 from itree.store.checkpoints import Checkpoint, read_checkpoint, write_checkpoint
 from itree.store.files import (
@@ -34,7 +34,6 @@ from itree.store.files import (
 )
 from itree.store.manifest import read_manifest
 from itree.topics import findings, migrations
-from itree.topics.clusters import Documents
 from itree.topics.coding import Coding, accuracy, corrected_shares
 from itree.topics.doc_topics import WeightBlock, path_columns, table_writer, weight_columns
 from itree.topics.documents import read_weights, write_weights
@@ -68,9 +67,10 @@ class TopicResults:
 
     @cached_property
     def prevalence(self) -> Prevalence | None:
-        if not self.given.metadata:
+        metadata = self.given.metadata
+        if not (metadata and (metadata.date or metadata.groups)):
             return None
-        return find_prevalence(self.forest, Documents(self.weights, self.given.metadata), self.doubt or 0)
+        return find_prevalence(self.forest, self.weights, metadata, self.doubt or 0)
 
     def save(self, folder: Path) -> None:
         self.given.write(folder)
@@ -94,8 +94,9 @@ class TopicResults:
             for block in tracked(self.weights, "writing"):
                 weights(weight_columns(self.forest, block))
                 paths(path_columns(self.forest, block))
-        if self.given.metadata and self.prevalence:
+        if self.given.metadata:
             self.given.metadata.write_table(folder / DOC_METADATA, (block.ids for block in self.weights))
+        if self.prevalence:
             self.prevalence.save(folder)
 
     @classmethod

@@ -1,17 +1,22 @@
 """A run as an Excel workbook to hand over, and the changes and codes that come back in it."""
 
+import io
 import logging
+import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import xlsxwriter
+from xlsxwriter.exceptions import FileCreateError
 
 from itree.data import table_files
-from itree.data.files import as_paths, replace_atomically
+from itree.data.files import as_paths
 from itree.data.tables import fold
+from itree.data.writing import writing
 from itree.errors import InputError, check_number
 from itree.store.manifest import fingerprint
 from itree.topics.coding import NO_TOPIC, Coding
@@ -55,8 +60,7 @@ def write_workbook(path: Path, results: TopicResults, sample_size: int = SAMPLE_
         raise InputError(f"{path}: exists, and may hold names and codes; move it, or choose another name")
     if (documents := sum(len(block.ids) for block in results.weights)) > _MOST_ROWS:
         _log.warning(f"A sheet holds only the first {_MOST_ROWS:,} of {documents:,} documents; doc_paths.csv has all.")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with replace_atomically(path, "wb") as file, xlsxwriter.Workbook(file, {"constant_memory": True}) as book:
+    with _new_workbook(path) as book:
         examples = dict.fromkeys((f"example {number + 1}" for number in range(_EXAMPLES)), 60)
         widths = {"topic": 7, "name": 28, "parent": 8, _MERGE: 12, "path": 45, "documents": 12, "share": 8, "words": 50}
         _add_sheet(
@@ -74,6 +78,18 @@ def write_workbook(path: Path, results: TopicResults, sample_size: int = SAMPLE_
             book, "Sample", {"doc": 12, "code": 28, "text": 120}, _sample_rows(results, sample_size), ("code",), "text"
         )
         _add_sheet(book, "Help", {"sheet": 12, "use": 120}, [*_HELP, (_MARK, _mark(results))])
+
+
+@contextmanager
+def _new_workbook(path: Path) -> Iterator[Any]:
+    """Its rows wait in temporary files, which are removed however it ends."""
+    with writing(path, "wb") as file, tempfile.TemporaryDirectory() as scratch:
+        yield (book := xlsxwriter.Workbook(content := io.BytesIO(), {"constant_memory": True, "tmpdir": scratch}))
+        try:
+            book.close()
+        except FileCreateError as error:
+            raise error.args[0] from None
+        file.write(content.getbuffer())
 
 
 def _add_sheet(
@@ -196,6 +212,10 @@ def _rows(
         raise InputError(f"{path}: no sheet {title} with {', '.join(columns)}; use a file from itree report --workbook")
     places = [list(map(fold, rows[start])).index(fold(name)) for name in columns]
     for number, row in enumerate(rows[start + 1 :], start + 2):
+        if any(row[at] == table_files.NO_VALUE for at in places):
+            raise InputError(
+                f"{path}, sheet {title}, row {number}: an error, or a formula with no value; type the value in"
+            )
         if any(cells := [row[at].strip() for at in places]):
             yield f"{path}, sheet {title}, row {number}", cells
 

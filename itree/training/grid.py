@@ -5,24 +5,31 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from itree.data.files import protect_inputs, replace_atomically, write_csv
+from itree.data.writing import write_csv, writing
 from itree.errors import InputError
 from itree.store.files import GRID_TABLE, METRICS, read_metrics
 from itree.store.folder import locked
+from itree.store.outputs import claimed
 from itree.training.chains import WORKER_LOCK
-from itree.training.grid_file import read_grid
+from itree.training.grid_file import Grid, read_grid
 from itree.training.workers import Workers, describe_failure
 
 _SCORES = ("classes", "topics", "log_joint", "npmi", "tu", "clnpmi", "perplexity", "many_to_one", "v_measure")
 
 
 def run_grid(
-    path: Path, workers: int | None, scheduler: str | None, say: Callable[[str], None]
+    path: Path, workers: int | None, scheduler: str | None, overwrite: bool, say: Callable[[str], None]
 ) -> tuple[list[str], list[list[Any]]]:
     """Returns the table that it writes as grid.csv."""
-    grid, failures = read_grid(path), []
-    protect_inputs([grid.output / GRID_TABLE], grid.inputs)
-    grid.output.mkdir(parents=True, exist_ok=True)
+    grid = read_grid(path)
+    with claimed([grid.output / GRID_TABLE], "grid", overwrite, grid.inputs):
+        return _finish(grid, workers, scheduler, say)
+
+
+def _finish(
+    grid: Grid, workers: int | None, scheduler: str | None, say: Callable[[str], None]
+) -> tuple[list[str], list[list[Any]]]:
+    failures = []
     waiting = [folder for folder in grid.cells if not (folder / METRICS).exists()]
     say(f"{len(grid.cells) - len(waiting)} of {len(grid.cells)} runs are finished")
     with locked(grid.output), Workers(workers, scheduler) as pool:
@@ -55,8 +62,7 @@ def _train(model: Any, data: Any, fit_options: dict[str, Any]) -> dict[str, byte
 
 def _store(folder: Path, files: dict[str, bytes]) -> None:
     for name in sorted(files, key=lambda name: name == METRICS):
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        with replace_atomically(folder / name, "wb") as file:
+        with writing(folder / name, "wb") as file:
             file.write(files[name])
 
 

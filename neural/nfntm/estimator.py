@@ -68,6 +68,7 @@ class NFNTM(TopicModel):
         date_column: Column = None,
         group_column: Column | Sequence[Column] = None,
         cluster_column: Column = None,
+        show_column: Column | Sequence[Column] = None,
         period: str | None = None,
         day_first: bool | None = None,
         no_texts: bool = False,

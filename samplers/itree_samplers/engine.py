@@ -49,9 +49,3 @@ def restore_generator(array: np.ndarray) -> np.random.Generator:
     rng = np.random.default_rng(0)
     rng.bit_generator.state = from_json_array(array)
     return rng
-
-
-def check_fit(fits: Any) -> None:
-    """The kernels check no bounds, so a stored state is checked first."""
-    if not fits:
-        raise ValueError("the state does not fit the data")

@@ -73,7 +73,7 @@ def test_raw_text_is_split_as_the_treebank_is(english, tmp_path, caplog):
     ]
     assert all(tagged.misc("ClassProb"))
     assert "--raw" not in caplog.text
-    succeed(itree, "parse", english, text, "-o", out, "--generative")
+    succeed(itree, "parse", english, text, "-o", out, "--generative", "--overwrite")
     assert "--raw" in caplog.text
     assert "leave out --raw" in refusal(itree, "parse", english, DEMO_TREEBANK, "-o", out, "--raw")
 
@@ -90,8 +90,8 @@ def test_links_abbreviations_and_lines(english, tmp_path):
     assert {"The", "cooperation"} < set(odd.words)
     assert not any(word[0] in "\u200d\ufe0f" or word[-1] == "\u200d" for word in odd.words)
     for command in ("parse", "tag"):
-        succeed(itree, command, english, CASES / "raw-text/raw-lines.txt", "-o", tmp_path / "out", "--raw", "--lines")
-        assert list(map(len, read_treebank(tmp_path / "out").sentences)) == [2, 4, 8, 3]
+        succeed(itree, command, english, CASES / "raw-text/raw-lines.txt", "-o", tmp_path / command, "--raw", "--lines")
+        assert list(map(len, read_treebank(tmp_path / command).sentences)) == [2, 4, 8, 3]
 
 
 def test_missing_tags_are_inferred(tmp_path):

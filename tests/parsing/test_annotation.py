@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from helpers import CASES, DEMO_TREEBANK, refusal, save, succeed
-from itree import InputError, Parser, read_treebank
+from itree import Parser, read_treebank
 from itree.commands import main as itree
 from itree.data.treebank import FEATS, LEMMA, XPOS, sentence_starts
 from itree.parsing import raw_text
@@ -144,8 +144,7 @@ def test_the_stored_parser_is_the_estimated_one(inflected, tmp_path, monkeypatch
     assert Pipeline.stored(run)
 
     write_arrays(run / "parser.npz", read_arrays(run / "parser.npz") | {"layout": json_array(["Popen", ["dict"]])})
-    with pytest.raises(InputError, match="damaged"):
-        Parser(run)
+    assert Pipeline.stored(run) is None
     (run / "tagged.conllu").write_text((run / "tagged.conllu").read_text().replace("Case=Acc", "Case=Dat"))
     assert "Case=Dat" in Parser(run).parse(gold, retag=True)._column(FEATS)
 

@@ -40,7 +40,8 @@ def study(tmp_path_factory):
     for n in range(1, 21):
         rows[n][1] = f"{SUBJECTS['sport']} " * 30 + filler[n]
     frame = pandas.DataFrame(rows, columns=["id", "text", "year", "side", "coin", "note"]).set_index("id")
-    options = {"date_column": "year", "period": "1y", "group_column": ["side", "coin"], "document_embeddings": "none"}
+    options = {"date_column": "year", "period": "1y", "group_column": ["side", "coin"], "show_column": "note"}
+    options |= {"document_embeddings": "none"}
     model = NestedHDP(
         depth=2, initial_topics=4, chains=1, sweeps=10, language="en", keep_repeats=True, random_state=0, **options
     )

@@ -12,7 +12,7 @@ import pytest
 
 from helpers import CASES, COMMANDS, DEMO_DOCUMENTS, DEMO_TREEBANK, invoke, outcome, save, succeed
 from itree import read_report
-from itree.data.files import replace_atomically
+from itree.data.writing import writing
 
 TRAIN = ["itree-topics", "train", DEMO_DOCUMENTS, "--model=hlda", "--quiet", "-o", "run"]
 SAMPLE = ["itree-sample", DEMO_TREEBANK, "--quiet", "-o", "run"]
@@ -87,7 +87,7 @@ def test_a_kill_leaves_the_old_run_or_the_new(writer, tmp_path, monkeypatch):
         assert in_a_child(lambda kill=kill: watch_disk(setattr, kill), command) == -signal.SIGKILL
         found.append([old, new].index(whole_run(run)))
         assert (run / "notes.txt").read_text() == "mine"
-        assert execute(*command).exit_code == 0
+        succeed(COMMANDS[command[0]], *command[1:])
         assert whole_run(run) == new
     assert set(found) == {0, 1}
 
@@ -100,9 +100,9 @@ def test_a_write_that_fails_leaves_the_old_run(writer, tmp_path):
 
 
 def test_two_writers_of_one_file_leave_one_of_them_whole(tmp_path):
-    with replace_atomically(tmp_path / "out") as first:
+    with writing(tmp_path / "out") as first:
         first.write("a" * 100_000)
-        with replace_atomically(tmp_path / "out") as second:
+        with writing(tmp_path / "out") as second:
             second.write("b")
         first.write("a")
     assert (tmp_path / "out").read_text() == "a" * 100_001

@@ -136,5 +136,12 @@ def test_a_local_model_is_recognised_and_its_place_and_code_are_not_trusted(tmp_
     assert not (tmp_path / "executed").exists()
 
 
+def test_an_e5_model_gets_the_prefix_that_it_was_trained_with(tmp_path):
+    pytest.importorskip("sentence_transformers")
+    plain, e5 = (Embedder(static_model(tmp_path / name, 0)) for name in ("plain", "e5-small-v2"))
+    assert np.allclose(e5(Corpus(["a"], ["w1 w2"])), plain(Corpus(["a"], ["query: w1 w2"])))
+    assert not np.allclose(e5(Corpus(["a"], ["w1 w2"])), plain(Corpus(["a"], ["w1 w2"])))
+
+
 def test_a_model_from_the_hub_is_pinned(multilingual):
     assert len(multilingual.identity["revision"]) == 40

@@ -6,13 +6,26 @@ import numpy as np
 import pandas
 import pytest
 import statsmodels.formula.api as formulas
+from scipy.linalg import fractional_matrix_power
+from scipy.special import stdtrit
 from scipy.stats import ttest_ind
 
-from benchmarks.intervals import FOREST, LAYOUTS, MEANS, Layout, as_results, covered, simulate
-from helpers import COMMANDS, DEMO_DOCUMENTS, ROOT, refusal, save, succeed
+from benchmarks.intervals import (
+    CONTRASTS,
+    FOREST,
+    LAYOUTS,
+    MEANS,
+    Layout,
+    as_results,
+    contrast_covered,
+    covered,
+    simulate,
+)
+from helpers import CASES, COMMANDS, DEMO_DOCUMENTS, ROOT, refusal, save, succeed
 from itree.topics.coding import Coding, corrected_shares
 from itree.topics.doc_topics import WeightBlock
 from itree.topics.effects import Effects
+from itree.topics.regression import ClusteredErrors, LeastSquares
 from itree_samplers import NestedHDP
 from nfntm import NFNTM
 
@@ -22,8 +35,29 @@ ITREE = COMMANDS["itree"]
 @pytest.mark.parametrize("name", LAYOUTS)
 def test_intervals_hold_the_truth(name):
     shares, effect, plain_shares, _ = covered(LAYOUTS[name], "ids", 40)
-    assert (0.91 < shares < 0.99, 0.9 < effect < 0.99) == (True, True)
+    assert (0.91 < shares < 0.99, 0.9 < effect < 1) == (True, True)
     assert (plain_shares > 0.9) == (name == "independent documents")
+
+
+@pytest.mark.parametrize("name", [name for name in CONTRASTS if name.startswith(("2 of", "3 of"))])
+def test_a_small_groups_intervals_hold_the_truth(name):
+    assert contrast_covered(CONTRASTS[name], "Beta", 40).min() >= 0.9
+
+
+def test_the_robust_error_is_cr2_with_satterthwaites_degrees_of_freedom():
+    rng, clusters = np.random.default_rng(0), np.arange(7).repeat([1, 2, 2, 3, 5, 8, 13])
+    matrix, shares, row = np.c_[np.ones(34), clusters % 2, rng.random(34)], rng.random(34), np.array([0.0, 1, 0])
+    hat, weights = matrix @ np.linalg.pinv(matrix), row @ np.linalg.pinv(matrix)
+    left = np.eye(34) - hat
+    own = [clusters == each for each in range(7)]
+    scores = np.array([weights[at] @ fractional_matrix_power(left[np.ix_(at, at)], -0.5) @ left[at] for at in own])
+    values = np.linalg.eigvalsh(scores @ scores.T)
+    expected = stdtrit(values.sum() ** 2 / (values**2).sum(), 0.975) * np.linalg.norm(scores @ shares)
+
+    squares = LeastSquares(matrix)
+    errors = ClusteredErrors(squares.basis, clusters)
+    robust = errors.covariances(shares)._replace(pooled=np.zeros((3, 3)))
+    assert errors.half_widths(squares.in_basis(row[None]), [robust], 0.05)[0, 0] == pytest.approx(expected)
 
 
 def speeches(rng, passages=15, party_effect=0.0, shuffled=False, **settings):
@@ -37,14 +71,15 @@ def speeches(rng, passages=15, party_effect=0.0, shuffled=False, **settings):
     order = rng.permutation(len(draws)) if shuffled else np.arange(len(draws))
     columns = {"year": 1950 + years, "party": np.where(second, "right", "left")}
     columns = {name: cells.repeat(passages)[order] for name, cells in columns.items()}
+    columns["part"] = rng.choice(list("abc"), len(draws))
     return as_results(list(map(str, range(len(draws)))), columns, (draws / draws.sum(1)[:, None])[order], **settings)
 
 
 @pytest.mark.parametrize("shuffled", [False, True])
 def test_parties_that_are_dealt_to_whole_speeches_do_not_differ(shuffled):
     rng = np.random.default_rng(0)
-    found = [speeches(rng, 40, shuffled=shuffled, group_column="party").prevalence for _ in range(20)]
-    assert sum((each.differences.eval("low * high") > 0).any() for each in found) <= 2
+    found = [speeches(rng, 40, shuffled=shuffled, group_column=["party", "part"]).prevalence for _ in range(20)]
+    assert sum((each.differences.query("by == 'party'").eval("low * high") > 0).any() for each in found) <= 2
     assert all("belong together" in each.assumed["party"] for each in found)
 
 
@@ -62,6 +97,36 @@ def test_a_planted_effect_is_found_and_the_periods_is_not():
     assert taken <= 0.2 < 0.8 <= taken_plainly
 
 
+def test_one_columns_answer_does_not_depend_on_another():
+    alone, beside = (
+        speeches(np.random.default_rng(0), group_column=groups).prevalence.differences.query("by == 'party'")
+        for groups in (["party"], ["party", "part"])
+    )
+    pandas.testing.assert_frame_equal(alone, beside)
+
+
+def test_a_group_column_is_no_cluster():
+    plain = NestedHDP(chains=1, random_state=0).fit(CASES / "defaults/age-na.csv")
+    effects = plain.with_metadata(group_column="age").effects("age")
+    pandas.testing.assert_frame_equal(effects, plain.effects("age"))
+    assert effects.query("term == 'age'")["high"].min() < -0.01
+
+
+def test_each_term_is_compared_across_its_own_unit():
+    results = simulate(Layout(3, [1] * 100), "order", np.random.default_rng(0))[0]
+    table = Effects(results, "party + year").table((), (), False)
+    widths = table.eval("high - low").groupby(table["term"]).mean()
+    alone = Effects(results, "party + C(year)").coefficients().query("term == 'party[T.right]'")
+    assert widths["party[T.right]"] == pytest.approx(alone.eval("high - low").mean(), rel=0.02)
+    assert "For year: Documents with the same date" in table.attrs["assumed"]
+
+
+def test_the_baseline_is_first_in_the_alphabet():
+    columns = {"year": [2000] * 30, "party": ["Labour", "green", "Éire"] * 10}
+    results = as_results(list(map(str, range(30))), columns, np.random.default_rng(0).dirichlet(MEANS, 30))
+    assert Effects(results, "party").design.terms == ["Intercept", "party[T.green]", "party[T.Labour]"]
+
+
 def test_a_trend_among_independent_documents_is_not_taken_for_clusters():
     results = simulate(Layout(10, [1] * 100), "order", np.random.default_rng(0))[0]
     (block,), (weighed,) = results.given.documents, results.weights
@@ -72,9 +137,9 @@ def test_a_trend_among_independent_documents_is_not_taken_for_clusters():
 def test_too_few_clusters_give_no_interval_and_the_reason(tmp_path):
     results = simulate(Layout(4, [50]), "named", np.random.default_rng(0))[0]
     assert results.prevalence.shares[["low", "high"]].isna().all(axis=None)
-    assert "too few for 4 periods" in results.prevalence.assumed["year"]
-    effects = Effects(results, "C(year)")
-    assert (effects.coefficients()["low"].isna().all(), "no intervals" in effects.assumed) == (True, True)
+    assert "a single cluster, 4 of 4" in results.prevalence.assumed["year"]
+    effects = Effects(results, "C(year)").table((), (), False)
+    assert (effects["low"].isna().all(), "no intervals" in effects.attrs["assumed"]) == (True, True)
 
     model = NestedHDP(sweeps=2, chains=1, date_column="year", cluster_column="year", period="year")
     model.fit(DEMO_DOCUMENTS, run=tmp_path)
@@ -167,6 +232,7 @@ def test_the_command_writes_a_table_and_a_figure(run, tmp_path):
         (["--formula=log(age - 18)"], "not finite"),
         (["--formula=C(age) * label"], "use fewer"),
         (["--formula=bs(label, df=4)"], "cannot be used"),
+        (["--formula=I(year > year.mean())", "--contrast=year"], "depends on a whole column"),
         (["--formula=age", "--contrast=label"], "not in the formula"),
         (["--formula=age", "--figure=f.pdf", "--topic=99"], "no topic has the id 99"),
     ],

@@ -7,7 +7,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from helpers import COMMANDS, DEMO_DOCUMENTS, free_port, refusal, succeed
+from helpers import COMMANDS, DEMO_DOCUMENTS, free_port, invoke, refusal, succeed
 from itree import TopicForest
 from itree_samplers import NestedHDP
 
@@ -66,6 +66,7 @@ def written(folder):
 def test_drafts_are_distinct_and_marked_and_parents_come_last(run, server, tmp_path, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "secret")
     monkeypatch.setenv("OPENAI_ORG_ID", "secret")
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Token: secret")
     server.replies = [
         'Sure! I suggest "Night sky".',
         429,
@@ -138,6 +139,19 @@ def test_a_failing_server_gives_one_line(reply, message, run, server, tmp_path):
 def test_names_before_a_failure_are_kept(run, server, tmp_path):
     server.replies = ["First", 400]
     assert "the first 1 names" in refusal(*naming(run, tmp_path, server.address))
+    assert written(tmp_path) == {"1": "First"}
+
+
+def test_names_before_ctrl_c_are_kept(run, tmp_path, monkeypatch):
+    replies = ["First"]
+
+    def ask(prompt):
+        if not replies:
+            raise KeyboardInterrupt
+        return replies.pop()
+
+    monkeypatch.setattr("itree.topics.language_models.language_model", lambda *_: ask)
+    assert invoke(*naming(run, tmp_path, "unused")).exit_code
     assert written(tmp_path) == {"1": "First"}
 
 

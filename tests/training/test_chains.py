@@ -110,7 +110,9 @@ def test_a_grid_runs_only_what_is_unfinished(tmp_path):
     (tmp_path / "out" / last["run"] / "metrics.json").unlink()
     assert "3 of 4 runs are finished" in invoke(itree, "grid", grid).stderr
     assert (tmp_path / "out/grid.csv").read_text() == table
-    compared = succeed(itree, "compare", *tmp_path.glob("out/*"), "--reference", DEMO_DOCUMENTS, "-o", tmp_path / "c")
+    compared = succeed(
+        itree, "compare", *tmp_path.glob("out/[!.]*"), "--reference", DEMO_DOCUMENTS, "-o", tmp_path / "c"
+    )
     assert compared.count("(2)") == 2
     for old, new, message in [
         ("eta =", "etta =", "'etta'"),

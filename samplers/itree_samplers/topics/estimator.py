@@ -66,6 +66,7 @@ class _TopicSampler(TopicModel):
         date_column: Column = None,
         group_column: Column | Sequence[Column] = None,
         cluster_column: Column = None,
+        show_column: Column | Sequence[Column] = None,
         period: str | None = None,
         day_first: bool | None = None,
         no_texts: bool = False,

@@ -8,8 +8,9 @@ import numpy as np
 from itree.classes.consensus import align
 from itree.store.checkpoints import Checkpoint, TraceRow
 from itree.store.files import Arrays
-from itree_samplers.engine import Sampler, SamplerState, burn_in_length, check_fit, generator_array, restore_generator
+from itree_samplers.engine import Sampler, SamplerState, burn_in_length, generator_array, restore_generator
 from itree_samplers.metropolis import Acceptance
+from itree_samplers.stored import check_tree
 from itree_samplers.tree import sampler
 from itree_samplers.tree.data import TrainingData
 from itree_samplers.tree.emissions.types import one_class_a_type
@@ -71,13 +72,9 @@ class TreeEngine(Sampler):
         return state.sample.arrays() | own
 
     def restore(self, data: TrainingData, seed: int, chain: int, arrays: Arrays) -> TreeState:
+        check_tree(arrays, data.events, len(self.settings.kind.first_seating(data.events)))
         sample = State.from_arrays(arrays)
         sample = replace(sample, z=sample.z.astype(np.uint32), table=sample.table.astype(np.int32))
-        check_fit(len(sample.z) == len(data.node) + 1 and sample.z.max() < len(sample.beta) == len(sample.class_tag))
-        check_fit(np.array_equal(sample.class_tag[sample.z], np.append(data.events.tag, -1)))
-        check_fit(sample.z[-1] == 0 and sample.class_tag.max() < len(sample.unused) == data.events.tag_count)
-        lists = len(self.settings.kind.first_seating(data.events))
-        check_fit(len(sample.table) == lists and ((sample.table >= 0) & (sample.table < lists)).all())
         return TreeState(
             data, sample, restore_generator(arrays["rng"]), int(arrays["burn_in"]), arrays["earlier"], True
         )

@@ -65,8 +65,10 @@ class Settings:
         check_number("initial_classes", self.initial_classes, 1, MAX_FINITE_CLASSES, whole=True)
         check_number("class_cost", self.class_cost, 0, 1000)
         check_number("sweeps", self.sweeps, 1, whole=True)
-        check_number("chains", self.chains, 1, 1000, whole=True)
-        for name in ("rho", "alpha", "gamma", "zeta"):
+        for name, least in {"chains": 1, "samples": 1, "thinning": 1, "proposals": 0, "frame_copies": 0}.items():
+            check_number(name, getattr(self, name), least, 1000, whole=True)
+        check_number("discount", self.discount, 1e-9, 1 - 1e-9)
+        for name in ("rho", "alpha", "gamma", "zeta", "spelling_concentration"):
             check_number(name, getattr(self, name), 1e-9, 10**9)
 
     @property

@@ -7,10 +7,12 @@ import numpy as np
 
 from itree.store.checkpoints import Checkpoint, TraceRow
 from itree.store.files import Arrays
+from itree.store.ranges import check_rules
 from itree.topics.engine import TopicResult, TrainingCounts
 from itree.training.seeds import chain_seed
-from itree_samplers.engine import Sampler, SamplerState, check_fit, generator_array, restore_generator
+from itree_samplers.engine import Sampler, SamplerState, generator_array, restore_generator
 from itree_samplers.kernels.fold_in import hlda_weights
+from itree_samplers.stored import check_hlda
 from itree_samplers.topics.forests import large_nodes, read_forest
 from itree_samplers.topics.hlda import sampler
 from itree_samplers.topics.settings import Settings
@@ -49,19 +51,20 @@ class HLDAEngine(Sampler):
         return {name: np.asarray(getattr(state.sample, name)) for name in names} | own
 
     def restore(self, data: TrainingCounts, seed: int, chain: int, arrays: Arrays) -> SamplerState:
-        tokens, depth = as_tokens(data.counts), self.settings.depth
+        check_hlda(arrays, self.settings.depth)
+        tokens = as_tokens(data.counts)
         sample = sampler.State(arrays["levels"], arrays["paths"], float(arrays["alpha"]), float(arrays["gamma"]))
-        check_fit(sample.paths.shape == (len(tokens.start) - 1, depth))
-        check_fit(len(sample.levels) == len(tokens.word) and sample.levels.max() < depth)
+        check_rules(len(sample.paths) == len(tokens.start) - 1, len(sample.levels) == len(tokens.word))
         return SamplerState(tokens, sample, restore_generator(arrays["rng"]), burn_in=0)
 
     def result(self, data: TrainingCounts, checkpoint: Checkpoint) -> TopicResult:
+        check_hlda(checkpoint.arrays, self.settings.depth)
         word_node, parent = checkpoint.arrays["word_node"], checkpoint.arrays["parent"]
         forest, nodes = read_forest(word_node, parent, data.vocabulary, self.settings, background=False)
         return TopicResult(forest, nodes, {"log_joint": checkpoint.trace[-1]["log_joint"]})
 
     def inference(self, checkpoint: Checkpoint) -> "HLDAInference":
-        arrays = checkpoint.arrays
+        check_hlda(arrays := checkpoint.arrays, self.settings.depth)
         paths, documents = np.unique(arrays["paths"], axis=0), np.bincount(arrays["paths"].ravel())
         log_prior = np.log(documents[paths[:, 1:]] / (documents[paths[:, :-1]] + arrays["gamma"])).sum(1)
         phi = word_distributions(arrays["word_node"], self.settings.eta)
@@ -75,5 +78,5 @@ class HLDAInference(NamedTuple):
     alpha: float
 
     def __call__(self, counts: Any, nodes: np.ndarray, embeddings: object = None) -> np.ndarray:
-        check_fit(self.phi.shape == (counts.shape[1], self.paths.max() + 1))
+        check_rules(len(self.phi) == counts.shape[1])
         return hlda_weights(counts, self.phi, self.paths, self.log_prior, self.alpha)[:, nodes]

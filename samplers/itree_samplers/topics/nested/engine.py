@@ -8,20 +8,22 @@ from sklearn.preprocessing import normalize
 from itree.data.corpus import sample_of
 from itree.store.checkpoints import Checkpoint, TraceRow
 from itree.store.files import Arrays
+from itree.store.ranges import check_rules
 from itree.topics.centres import Centres
 from itree.topics.engine import NO_CATEGORY, TopicResult, TrainingCounts
 from itree.topics.start.sample import Sample
 from itree.topics.start.search import NO_SUBJECTS, shows_subjects
 from itree.training.seeds import chain_seed
-from itree_samplers.engine import Sampler, SamplerState, check_fit, generator_array, restore_generator
+from itree_samplers.engine import Sampler, SamplerState, generator_array, restore_generator
 from itree_samplers.metropolis import Acceptance
+from itree_samplers.stored import check_nested
 from itree_samplers.topics.forests import large_nodes, one_topic, read_forest, weighed_forest
 from itree_samplers.topics.nested import sampler, start
 from itree_samplers.topics.nested.inference import NestedInference
 from itree_samplers.topics.nested.moves import FLAT_MOVES, MOVES, ForestMoves
 from itree_samplers.topics.nested.nodes import NODE, UNASSIGNED, Nodes, lineage
 from itree_samplers.topics.nested.sampler import Placement, Seeded, State, Sweeper
-from itree_samplers.topics.settings import Settings
+from itree_samplers.topics.settings import MAX_DEPTH, Settings
 from itree_samplers.topics.tokens import as_tokens, token_count, word_distributions
 
 
@@ -118,7 +120,7 @@ class NestedEngine(Sampler):
         # Formats 1 and 2 had a search of their own, in the burn-in. One that was stopped early is given up.
         if burn_in and (sample.depth != self.settings.depth or len(sample.z) < length):
             return replace(self.init(data, seed, chain), burn_in=burn_in)
-        check_fit(len(sample.z) == length and arrays["word_node"].shape[0] == len(data.vocabulary))
+        check_rules(len(sample.z) == length, arrays["word_node"].shape[0] == len(data.vocabulary))
         rng = restore_generator(arrays["rng"])
         return NestedState(data, sample, rng, burn_in, arrays["word_node"], _stored_centres(arrays))
 
@@ -159,19 +161,11 @@ def _stored_centres(arrays: Arrays) -> Centres | None:
 
 
 def _stored_sample(arrays: Arrays) -> State:
+    check_nested(arrays, MAX_DEPTH, UNASSIGNED)
     nodes, z = Nodes(*(arrays[name] for name in Nodes._fields)), arrays["z"]
-    check_fit(len({len(array) for array in nodes}) == 1 and arrays["word_node"].shape[1] == len(nodes.parent))
-    check_fit(z.min() == UNASSIGNED or 0 <= z.min() <= z.max() < len(nodes.parent))
-    check_fit((nodes.parent[1:] < np.arange(1, len(nodes.parent))).all() and nodes.parent.min() == nodes.parent[0] == 0)
-    check_fit((nodes.level[1:] == nodes.level[nodes.parent[1:]] + 1).all() and nodes.level.max() <= arrays["depth"])
     state = State(
         z.astype(NODE, copy=False), nodes, int(arrays["depth"]), float(arrays["alpha"]), float(arrays["gamma"])
     )
     if "seeded.node" in arrays:
-        word, starts, node, _ = state.seeded = Seeded(*(arrays[f"seeded.{name}"] for name in Seeded._fields))
-        check_fit(
-            0 <= word.min() <= word.max() < len(arrays["word_node"])
-            and 0 < node.min() <= node.max() < len(nodes.parent)
-        )
-        check_fit((starts[0], starts[-1], len(starts)) == (0, len(word), len(node) + 1) and (np.diff(starts) > 0).all())
+        state.seeded = Seeded(*(arrays[f"seeded.{name}"] for name in Seeded._fields))
     return state

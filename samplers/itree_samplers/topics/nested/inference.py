@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import softmax
 
+from itree.store.ranges import check_rules
 from itree.topics.centres import Centres
-from itree_samplers.engine import check_fit
 from itree_samplers.kernels.fold_in import nested_weights
 from itree_samplers.topics.nested.nodes import Nodes, Priors, lineage
 from itree_samplers.topics.settings import Settings
@@ -21,7 +21,7 @@ class NestedInference(NamedTuple):
 
     def __call__(self, counts: Any, nodes: np.ndarray, embeddings: np.ndarray | None = None) -> np.ndarray:
         """A document's expected tokens at each leaf, with pseudo-counts at the leaves whose centres are nearest."""
-        check_fit(self.phi.shape == (counts.shape[1], len(self.nodes.parent)))
+        check_rules(len(self.phi) == counts.shape[1])
         tokens = nested_weights(counts, self.phi, self.nodes, self.priors)
         if self.centres is None:
             return tokens[:, nodes]
