@@ -23,7 +23,7 @@ from itree import Corpus, read_corpus
 from itree.data.embeddings import Embedder
 from itree.data.english_vectors import embed_english
 from itree.topics.doc_topics import main_topics
-from itree.topics.start.directions import centred
+from itree.topics.model.places import from_mean as centred
 
 CORPORA = ("articles", "messages", "reviews", "tasks", "intents")
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"

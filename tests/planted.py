@@ -73,3 +73,13 @@ def recovered(forest: TopicForest, truth: TopicForest) -> tuple[float, float | N
     nearest = cosine.argmax(1)
     kept = [forest.parents[nearest[c]] == nearest[p] for c, p in enumerate(truth.parents) if p is not None]
     return float(np.mean(cosine.max(1) > 0.8)), float(np.mean(kept)) if kept else None
+
+
+def clades(forest: TopicForest, weights: np.ndarray, truth: TopicForest, theta: np.ndarray) -> tuple[float, float]:
+    """The shares of the planted subtrees that are found, and of those found that are planted, by their documents."""
+    ours, theirs = (
+        each.lineage()[np.where(each.lineage().sum(0) == 1, own, -1).argmax(1)].astype(float)
+        for each, own in ((forest, weights), (truth, theta))
+    )
+    is_same = 2 * theirs.T @ ours > 0.9 * np.add.outer(theirs.sum(0), ours.sum(0))
+    return float(is_same.any(1).mean()), float(is_same.any(0).mean())

@@ -26,12 +26,6 @@ class Bug(NamedTuple):
 
 
 BUGS = {
-    "a-codebooks-words-count-twice": Bug(
-        f"{TOPICS}/nested/sampler.py",
-        "self._threads), *seeds]",
-        "self._threads), *seeds, *seeds]",
-        "test_topic_samplers.py codebook",
-    ),
     "independent-ignores-repeats": Bug(
         f"{KERNELS}/tree/independent.pyx",
         " + earlier_repeats(events, start, event)",
@@ -89,29 +83,41 @@ BUGS = {
     "merge-ignores-the-discount": Bug(
         f"{KERNELS}/tree/merges.pyx", "if w.discount:", "if False:", "test_tree_types.py merge_gains"
     ),
-    "nested-birth-takes-alpha-for-gamma": Bug(
-        f"{TOPICS}/nested/nodes.py",
-        "rng.beta(1.0, priors.gamma)",
-        "rng.beta(1.0, priors.alpha)",
-        "test_topic_samplers.py nested",
-    ),
-    "nested-walk-swaps-stopping-and-going": Bug(
-        f"{KERNELS}/topics/nested_tokens.pyx",
-        "(slot.passed + slot.going)",
-        "(slot.passed + slot.stopping)",
-        "test_topic_samplers.py nested_conditionals",
-    ),
-    "forest-split-ignores-its-allocation": Bug(
-        f"{TOPICS}/nested/moves.py",
-        "log_odds - allocation.log_probability(second) > log_uniform",
-        "log_odds > log_uniform",
-        "test_forest_moves.py enumeration",
-    ),
-    "regraft-ignores-the-old-forest": Bug(
-        f"{TOPICS}/nested/moves.py",
-        " - self._log_nodes(forest, affected)",
+    "a-document-moves-with-no-correction": Bug(
+        f"{KERNELS}/topics/tree_moves.pyx",
+        " + log(chain.weights[old] / chain.weights[new])",
         "",
-        "test_forest_moves.py prior and moves2",
+        "test_tree_sampler.py documents_alone",
+    ),
+    "a-split-ignores-its-allocation": Bug(
+        f"{KERNELS}/topics/tree_moves.pyx",
+        "-log_joint(tree) - allocate(chain, count, UNUSED)",
+        "-log_joint(tree) + 0 * allocate(chain, count, UNUSED)",
+        "test_tree_sampler.py splits_and_merges",
+    ),
+    "a-merge-ignores-how-it-was-picked": Bug(
+        f"{KERNELS}/topics/tree_moves.pyx",
+        " - log_merge_over_split(chain, staying, leaving)",
+        "",
+        "test_tree_sampler.py splits_and_merges",
+    ),
+    "a-regraft-forgets-the-doubt-of-a-parent": Bug(
+        f"{KERNELS}/topics/grafts.pxd", "u = at.variance + ", "u = ", "test_tree_sampler.py conditional"
+    ),
+    "an-observed-document-moves": Bug(
+        f"{KERNELS}/topics/tree_moves.pyx",
+        "if chain.is_fixed[document] or tree",
+        "if tree",
+        "test_tree_sampler.py observed",
+    ),
+    "the-spread-only-shrinks": Bug(
+        f"{KERNELS}/topics/tree_moves.pyx",
+        "exp((2 * random(chain.rng) - 1)",
+        "exp((2 * random(chain.rng) - 1.5)",
+        "test_tree_sampler.py prior",
+    ),
+    "a-token-counts-itself": Bug(
+        f"{KERNELS}/topics/words.pyx", "        take_one(document, node[i])\n", "", "test_tree_sampler.py words"
     ),
     "hlda-swaps-alpha-and-gamma": Bug(
         f"{KERNELS}/topics/hlda.pyx",
@@ -131,26 +137,32 @@ BUGS = {
     "attention-gets-no-gradient": Bug(
         f"{NEURAL}/paper/attention.py", "self.key(topics).T", "self.key(topics).T.detach()", "test_nfntm_runs.py learns"
     ),
-    "encoder-ignores-embeddings": Bug(
-        f"{NEURAL}/default/network.py",
-        "documents.embeddings @ self.by_embedding",
-        "0 * documents.embeddings @ self.by_embedding",
+    "places-ignore-embeddings": Bug(
+        "itree/topics/model/places.py",
+        "found += from_mean(",
+        "found += 0 * from_mean(",
         "test_nfntm_default.py english",
     ),
+    "the-default-encoder-learns-nothing": Bug(
+        f"{NEURAL}/default/leaves.py",
+        "self.output(gelu(self.hidden(directions)))",
+        "self.output(gelu(self.hidden(directions))).detach()",
+        "test_nfntm_default.py every_part",
+    ),
+    "attention-forgets-the-lower-heads": Bug(
+        f"{NEURAL}/default/attention.py", ".flip(0).cumsum(0).flip(0)", "", "test_nfntm_default.py log_joint"
+    ),
+    "leaves-cost-nothing": Bug(
+        f"{NEURAL}/default/bound.py",
+        "costs + 2 * posterior",
+        "costs + 0 * posterior",
+        "test_nfntm_default.py log_joint",
+    ),
     "weights-use-their-mean": Bug(
-        f"{NEURAL}/default/network.py",
-        "weights = expected_log_weights(shapes).exp()",
-        "weights = shares(shapes)",
-        "test_nfntm_default.py fixed_point",
-    ),
-    "sticks-forget-those-before": Bug(
-        f"{NEURAL}/default/training.py", "left.cumsum(0)", "left", "test_nfntm_default.py corpus_sticks"
-    ),
-    "a-division-is-free": Bug(
-        "itree/topics/start/evidence.py",
-        "gain + charge * float(",
-        "gain + 0 * float(",
-        "test_nfntm_default.py random",
+        f"{NEURAL}/default/bound.py",
+        "log_weights.clamp(min=-30).exp()",
+        "posterior.mean",
+        "test_nfntm_default.py words_term",
     ),
     "kl-swaps-the-priors-shapes": Bug(
         f"{NEURAL}/paper/posteriors.py",

@@ -1,4 +1,4 @@
-"""The topic models written from their definitions, with nothing of the samplers: joints, enumeration and simulation.
+"""hLDA written from its definition, with nothing of the sampler: its joint, enumeration and simulation.
 
 A node is the tuple of child numbers that leads to it. A corpus is a list of documents, each a list of word ids.
 """
@@ -8,7 +8,6 @@ from itertools import product
 from math import factorial, lgamma, log, prod
 
 import numpy as np
-from numpy.polynomial import legendre, polynomial
 
 
 def rising(start, steps):
@@ -60,55 +59,13 @@ def passing(walks):
     return children
 
 
-def log_stops(nodes, node, stop, kappa):
-    """The probability of which walks stop at `node`, if its s is `stop`."""
-    went_on = [[walk != node for walk in walks if walk[: len(node)] == node] for walks in nodes]
-    return sum(log_urn(own, (kappa * stop, kappa * (1 - stop)).__getitem__, kappa) for own in went_on)
-
-
-def nested_log_joint(corpus, nodes, beta, stop, alpha, kappa, eta, size):
-    """log p(words, nodes | β, s)."""
-    total = log_words(corpus, nodes, eta, size) + sum(log_stops(nodes, node, s, kappa) for node, s in stop.items())
-    for walks in nodes:
-        for children in passing(walks).values():
-            total += log_urn(children, lambda child: alpha * beta[child], alpha)
-    return total
-
-
 def _crp(sizes, gamma):
     return gamma ** len(sizes) * prod(factorial(size - 1) for size in sizes) / rising(gamma, sum(sizes))
-
-
-def _franchise(restaurants, alpha, gamma):
-    """The HDP's probability of each restaurant's dishes, summed over the numbers of tables."""
-    served = [(dish, n) for dishes in restaurants for dish, n in Counter(dishes).items()]
-    total = 0.0
-    for tables in product(*(range(1, n + 1) for _, n in served)):
-        by_dish, weight = Counter(), 1.0
-        for (dish, n), m in zip(served, tables, strict=True):
-            by_dish[dish] += m
-            weight *= polynomial.polyfromroots(-np.arange(n))[m] * alpha**m
-        total += weight * _crp(list(by_dish.values()), gamma)
-    return total / prod(rising(alpha, len(dishes)) for dishes in restaurants)
 
 
 def _normalised(weights):
     total = sum(weights.values())
     return {outcome: weight / total for outcome, weight in weights.items()}
-
-
-def nested_posterior(corpus, depth, alpha, gamma, kappa, least_stop, eta, size):
-    """`least_stop` has the floor of s for each level at which a walk may both stop and go on."""
-    weights, (points, shares) = {}, legendre.leggauss(4)
-    for paths in all_paths(sum(map(len, corpus)), [*least_stop, depth]):
-        nodes = by_document(paths, corpus)
-        weights[paths] = np.exp(log_words(corpus, nodes, eta, size))
-        for node in {path[:at] for path in paths for at in least_stop if at <= len(path)}:
-            values = 1 - (1 - least_stop[len(node)]) * (points + 1) / 2  # integrates a polynomial in s exactly
-            weights[paths] *= shares @ np.exp([log_stops(nodes, node, s, kappa) for s in values]) / 2
-        for node in passing(paths):
-            weights[paths] *= _franchise([passing(walks)[node] for walks in nodes], alpha, gamma)
-    return _normalised(weights)
 
 
 def hlda_log_joint(corpus, paths, levels, alpha, gamma, eta, size):
@@ -136,33 +93,6 @@ def _seat(earlier, concentration, fresh, rng):
 def simulate_words(nodes, eta, size, rng):
     urns = defaultdict(list)
     return [[_seat(urns[node], size * eta, lambda: int(rng.integers(size)), rng) for node in own] for own in nodes]
-
-
-def simulate_nested(lengths, depth, alpha, gamma, kappa, least_stop, rng):
-    """Each token's node, and the β and s of the nodes that were met. A stick is broken only as far as it is needed."""
-    beta, stop, children = {}, {}, defaultdict(list)
-
-    def from_stick(node):
-        left = rng.random()
-        for child in children[node]:
-            if (left := left - beta[child]) < 0:
-                return child
-        child = (*node, len(children[node]))
-        beta[child] = rng.beta(1, gamma) * (1 - sum(map(beta.get, children[node])))
-        children[node].append(child)
-        return child
-
-    def walk(stops, seats):
-        node = ()
-        while len(node) < depth:
-            if least_stop:
-                s = stop.setdefault(node, rng.uniform(least_stop[len(node)], 1))
-                if rng.random() < stops.setdefault(node, rng.beta(kappa * s, kappa * (1 - s))):
-                    break
-            node = _seat(seats[node], alpha, lambda node=node: from_stick(node), rng)
-        return node
-
-    return [[walk(*own) for _ in range(n)] for n in lengths for own in [({}, defaultdict(list))]], beta, stop
 
 
 def simulate_hlda(lengths, depth, alpha, gamma, rng):

@@ -46,6 +46,11 @@ document_embeddings_option = click.option(
     help="A sentence-transformers model's name or folder; a .npy file with a row a document; english, the installed "
     "vectors; corpus, to learn them from the texts; or none.  [default: english for English, else corpus if short]",
 )
+shape_options = options(
+    click.option("--depth", type=int, metavar="N", help="Levels, at most.  [default: as the data decide; hlda: 3]"),
+    click.option("--leaves", type=int, metavar="N", help="About so many leaves.  [default: as the data decide]"),
+    click.option("--concentration", type=float, help="Higher gives more topics.  [default: 20]"),
+)
 test_option = click.option("--test", type=PATH, metavar="CORPUS", help="Scored at the end, never trained on.")
 infer_options = options(
     click.argument("run", type=PATH),

@@ -5,29 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from itree.metrics.partitions import central_partition
 from itree.store.checkpoints import Checkpoint
-from itree.topics import support
 from itree.topics.codebook import Category, named
 from itree.topics.doc_topics import main_topics
-from itree.topics.engine import NO_NODE, TopicResult, TrainingCounts
-from itree.topics.start.sample import Sample
-from itree.topics.start.settings import StartSettings
+from itree.topics.engine import NO_NODE, Pooled, Refit, Refitted, TopicResult, TrainingCounts
+from itree.topics.model.sample import Sample, sample_rows
+from itree.topics.support import Placing, agreements, support
 from itree.training.fit import Execution, Run, fit
-
-
-def one_more_chain(run: Run, data: TrainingCounts) -> Checkpoint:
-    """With the run's settings and seed, in memory."""
-    manifest = run.manifest | {"settings": run.manifest["settings"] | {"chains": 1}}
-    with run.engine.one_thread():  # as for the chains that it starts from
-        return fit(run.engine, data, manifest, Execution()).shown
 
 
 def combined(run: Run, data: TrainingCounts, codebook: list[Category]) -> tuple[Run, TopicResult, float | None]:
     """The run with the checkpoint that it shows, that one's result, and how far the chains agree.
 
-    The chains' main topics make one partition, from which one more chain starts. An engine that cannot start from a
-    partition shows the chain that agrees best with the others.
+    An engine that does not pool its chains' draws shows the chain that agrees best with the others.
     """
     engine: Any = run.engine
 
@@ -35,23 +25,40 @@ def combined(run: Run, data: TrainingCounts, codebook: list[Category]) -> tuple[
         found = engine.result(data, checkpoint)
         return named(found, codebook, data.seeds) if data.seeds else found
 
-    if len(run.checkpoints) == 1:
-        return run, result_of(run.shown), None
-    sample = Sample.of(engine.settings if engine.takes_leaves else StartSettings(), data)
-
-    def placed(checkpoint: Checkpoint) -> tuple[TopicResult, support.Placing]:
-        result = result_of(checkpoint)
+    def placing(checkpoint: Checkpoint, result: TopicResult) -> Placing:
+        sample = Sample.of(data, data.placed.rows if data.placed else sample_rows(data.counts))
         weights, has_node = np.zeros((sample.counts.shape[0], len(result.nodes))), result.nodes != NO_NODE
         weights[:, has_node] = engine.inference(checkpoint)(sample.counts, result.nodes[has_node], sample.embeddings)
-        return result, support.Placing(result.forest, main_topics(result.forest, weights)[0])
+        return Placing.of(result.forest, main_topics(result.forest, weights)[0])
 
-    chains = [placed(each)[1] for each in run.checkpoints]
-    agreements = support.agreements(chains)
-    if engine.takes_leaves:
-        leaves = central_partition(np.array([chains[each].topics for each in np.argsort(agreements)]))
-        shown = one_more_chain(run, data._replace(leaves=leaves))
-    else:
-        shown = run.checkpoints[agreements.argmax()]
-    result, placing = placed(shown)
-    result.forest.support, result.forest.edge_support = support.support(placing, chains)
-    return replace(run, shown=shown), result, float(agreements.mean())
+    pooled = engine.pooled(data, run.checkpoints, run.manifest["seed"])
+    if pooled is None and len(run.checkpoints) == 1:
+        return run, result_of(run.shown), None
+    if pooled is None:
+        chains = [placing(each, result_of(each)) for each in run.checkpoints]
+        best = int(agreements([each.topics for each in chains]).argmax())
+        pooled = Pooled(run.checkpoints[best], chains[:best] + chains[best + 1 :], [each.topics for each in chains])
+    shown, result = pooled.checkpoint, result_of(pooled.checkpoint)
+    forest = result.forest
+    forest.support, forest.edge_support = support(placing(shown, result), pooled.draws)
+    is_given = np.array(list(map(bool, forest.names)))
+    forest.support[is_given] = forest.edge_support[is_given] = 1
+    if len(run.checkpoints) > 1:
+        return replace(run, shown=shown), result, float(agreements(pooled.chains).mean())
+    whole = Checkpoint(run.shown.arrays | shown.arrays, shown.trace)  # a single chain has one file
+    return replace(run, checkpoints=[whole], shown=whole), result, None
+
+
+def refitter(run: Run) -> Refit:
+    """Fits the default model to other documents, in memory, by this run's kind of engine and with its seed."""
+
+    def refit(data: TrainingCounts, **changes: Any) -> Refitted:
+        own: Any = run.engine
+        engine = own.refitting(**changes)
+        data, seed = engine.prepared(data), run.manifest["seed"]
+        shown = fit(engine, data, {"seed": seed, "settings": {"chains": 1}}, Execution()).shown
+        pooled = engine.pooled(data, [shown], seed)
+        checkpoint = shown if pooled is None else pooled.checkpoint
+        return Refitted(engine.result(data, checkpoint), checkpoint, engine.inference(checkpoint))
+
+    return refit

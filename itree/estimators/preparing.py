@@ -124,7 +124,7 @@ def corpus_traits(stream: Stream, counted: Counted) -> dict[str, Any]:
     has_texts = next(iter(stream)).texts is not None
     short = has_texts and length <= SHORT_LENGTH and len(stream) >= LEAST_SHORT_TEXTS
     english = has_texts and counted.vocabulary.tokenizer.languages == ("en",)
-    return {"short_texts": short, "english_texts": english, "vocabulary_size": counts.shape[1], "mean_length": length}
+    return {"short_texts": short, "english_texts": english}
 
 
 def copies_warning(counts: Any) -> list[str]:

@@ -3,7 +3,6 @@
 import copy
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -13,23 +12,21 @@ import pandas
 from itree.data.corpus import Corpus, say_what_was_read
 from itree.data.corpus_reader import read_corpus
 from itree.data.documents import Documents, as_corpus
-from itree.data.embeddings import ARRAY
 from itree.data.files import PathLike
 from itree.data.tables import Column
 from itree.errors import InputError, check_number
+from itree.estimators.combining import refitter
 from itree.estimators.topics import TopicEstimator
 from itree.estimators.updating import updated
 from itree.progress import showing_progress
 from itree.topics.coding import Coding, accuracy, corrected_shares
 from itree.topics.doc_topics import all_weights
-from itree.topics.documents import DocumentBlock
 from itree.topics.edits import Edits, edited
 from itree.topics.language_models import language_model
 from itree.topics.metadata import MetadataSettings
 from itree.topics.naming import draft_names
 from itree.topics.prevalence import Prevalence
 from itree.topics.results import TopicResults
-from itree.topics.start.settings import StartSettings
 from itree.topics.workbook import SAMPLE_SIZE, read_workbook, write_workbook
 
 if TYPE_CHECKING:
@@ -179,18 +176,7 @@ class TopicModel(TopicEstimator):
         return self._edited(self._results, Edits.checked(self.forest_, given))
 
     def _edited(self, results: TopicResults, edits: Edits) -> Self:
-        source = self._fitted.run.manifest["settings"].get("document_embeddings")
-        embedder = cache(partial(self._embedder, None))
-
-        def embed(block: DocumentBlock, first: int, rows: np.ndarray) -> np.ndarray | None:
-            if results.given.embeddings is not None:
-                return results.given.embeddings[first + rows]
-            if source == ARRAY or block.texts is None or (make := embedder()) is None:
-                return None
-            texts = [results.forest.vocabulary.tokenizer.content(block.texts[row]) for row in rows]
-            return make(Corpus([""] * len(rows), texts))
-
-        changed = edited(results, edits, embed, StartSettings(document_embeddings=source))
+        changed = edited(results, edits, refitter(self._fitted.run))
         return self._changed(changed, {"edit": edits.record(self.forest_)})
 
     def write_workbook(self, path: PathLike, *, sample_size: int = SAMPLE_SIZE) -> None:

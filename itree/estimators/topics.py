@@ -31,14 +31,15 @@ from itree.estimators.preparing import CorpusSettings
 from itree.metrics.perplexity import complete_documents
 from itree.progress import tracked
 from itree.settings import chosen
-from itree.store.checkpoints import restoring
-from itree.store.files import CORPUS_EMBEDDING, NEIGHBOURS, WEIGHTS, read_metrics
+from itree.store.checkpoints import Checkpoint, restoring
+from itree.store.files import CORPUS_EMBEDDING, NOVELTY, WEIGHTS, read_metrics
 from itree.store.manifest import Manifest, fingerprint, new_manifest
 from itree.topics.codebook import check_seed_words, codebook_warnings, seeds_of
 from itree.topics.doc_topics import (
     WeightBlock,
     all_weights,
     count_documents,
+    main_topics,
     path_columns,
     table_writer,
     weight_columns,
@@ -46,12 +47,14 @@ from itree.topics.doc_topics import (
 from itree.topics.documents import with_rows
 from itree.topics.doubt import measure_doubt
 from itree.topics.embedding import TrainingEmbeddings, embedder_like, explained_source, training_embeddings
-from itree.topics.engine import TopicResult, TrainingCounts
+from itree.topics.engine import Inference, TopicResult, TrainingCounts
 from itree.topics.forest import TopicForest
 from itree.topics.given import Given
 from itree.topics.metadata import MetadataSettings
 from itree.topics.misfit import BAD_FIT, Misfit
-from itree.topics.neighbours import Neighbours
+from itree.topics.model.fitted import ForestInference
+from itree.topics.model.novelty import Novelty
+from itree.topics.model.sample import Sample, sample_rows
 from itree.topics.results import TopicResults, derive, with_scores
 from itree.topics.weighing import Sources, Weigher
 from itree.training.fit import Run, fit
@@ -91,14 +94,14 @@ class TopicEstimator(TransformerMixin, Estimator):
     def _check_parameters(self) -> None:
         super()._check_parameters()
         _corpus_settings(self.get_params())
-        if self.codebook is not None and not self._new_engine(self.get_params()).takes_leaves:
+        if self.codebook is not None and not self._new_engine(self.get_params()).takes_codebook:
             raise InputError("the published models take no codebook; leave out --preset paper or --model hlda")
 
-    def _placed(self, engine: Any, chains: int = 1) -> AbstractContextManager[Any]:
+    def _placed(self, engine: Any) -> AbstractContextManager[Any]:
         """The engine as it trains here, with whatever it holds only while it does."""
         return nullcontext(engine)
 
-    def _usual_chains(self, counts: Any) -> int:
+    def _usual_chains(self) -> int:
         return 1
 
     def _stream(self, documents: Documents, **reading: Any) -> Stream:
@@ -163,7 +166,7 @@ class TopicEstimator(TransformerMixin, Estimator):
 
         engine = self._new_engine(preparing.corpus_traits(stream, counted) | plan.values)
         recorded = asdict(engine.settings) | asdict(settings.text)
-        chains = plan.values.get("chains") or self._usual_chains(counted.counts)
+        chains = plan.values.get("chains") or self._usual_chains()
         recorded |= {"chains": chains, "no_texts": settings.no_texts}
         model = resumed.manifest.get("embedding_model") if resumed else None
         kept = TrainingEmbeddings(earlier.embeddings if earlier else None, None, True, model)
@@ -182,15 +185,18 @@ class TopicEstimator(TransformerMixin, Estimator):
             check_seed_words(codebook, counted.vocabulary.tokenizer, settings.text.keep_words)
             embed = embedder_like(embeddings, recorded, self._device())
             data = data._replace(seeds=seeds_of(codebook, counted.vocabulary, embed))
-        return Training(engine, manifest, given, embeddings, data, name_of(stream.source.split(", ")))
+        return Training(engine, manifest, given, embeddings, engine.prepared(data), name_of(stream.source.split(", ")))
 
     def _train(self, plan: Plan, training: Training, inputs: list[Path]) -> tuple[Run, TopicResult, float | None]:
-        files = [*training.given.files(), WEIGHTS, *([CORPUS_EMBEDDING] if training.embeddings.learned else [])]
-        if not training.given.no_texts:
-            files.append(NEIGHBOURS)
+        files = [
+            *training.given.files(),
+            WEIGHTS,
+            NOVELTY,
+            *([CORPUS_EMBEDDING] if training.embeddings.learned else []),
+        ]
         execution = self._execution(plan, [*inputs, *self._parameter_files()])
         execution = replace(execution, extra_files=files, write_given=training.given.write)
-        with self._placed(training.engine, training.manifest["settings"]["chains"]) as placed:
+        with self._placed(training.engine) as placed:
             run = fit(placed, training.data, training.manifest, execution)
             run, found, agreement = combined(run, training.data, list(training.given.codebook))
         return replace(run, engine=training.engine), found, agreement
@@ -294,7 +300,7 @@ class TopicEstimator(TransformerMixin, Estimator):
         if trained in (CORPUS, ENGLISH) and given is not None:
             warn_of_unused({"document_embeddings": "a run that makes its own"})
             given = None
-        source = self._results.embedding or (trained if given is None else given)
+        source = self._results.embedding if given is None else given
         return Embedder(source, self._device(), self._fitted.run.manifest.get("embedding_model"))
 
     def _read(self, documents: Documents, embeddings: Any) -> Iterator[NewBlock]:
@@ -332,7 +338,7 @@ class TopicEstimator(TransformerMixin, Estimator):
         """Each block's weights, and its documents' shares of `unknown` words and `misfit`."""
         check_is_fitted(self)
         results, weighed, bad = self._results, 0, 0
-        misfits = Misfit(results.forest, results.findings.fits, results.neighbours)
+        misfits = Misfit(results.forest, results.findings.fits, results.novelty)
         for ids, counts, unknown, embedded in self._read(documents, embeddings):
             empty, weights = self._weigh(counts, embedded)
             lengths = counts.sum(1) + unknown
@@ -387,11 +393,12 @@ def _learned(
     forest, sources = found.forest, Sources.of(found.nodes, len(data.vocabulary))
     weigh = _weigher(run, forest, sources, [])
     weights = weigh_documents(weigh, given.documents, data.embeddings)
-    results = TopicResults(given, forest, sources, weights, found.adjacency, embedding=training.embeddings.learned)
+    embedding = training.embeddings.learned or explained_source(run.manifest["settings"])
+    rows, unknown = sample_rows(data.counts), np.concatenate([np.asarray(block.unknown) for block in given.documents])
+    main = np.concatenate([main_topics(forest, block.weights)[0] for block in weights])
+    novelty = Novelty.of(Sample.of(data, rows), unknown[rows], main[rows])
+    results = TopicResults(given, forest, sources, weights, found.adjacency, [], embedding, novelty)
     results = replace(results, doubt=measure_doubt(weigh, data))
-    if not given.no_texts:
-        unknown = np.concatenate([np.asarray(block.unknown) for block in given.documents])
-        results = replace(results, neighbours=Neighbours.of(data.counts, data.embeddings, unknown))
 
     digests = ("fingerprint", "embeddings", "codebook")
     metrics = {name: each for name, each in run.manifest["data"].items() if name not in digests}
@@ -411,6 +418,16 @@ def weigh_documents(weigh: Weigher, documents: Any, embeddings: np.ndarray | Non
     return Spool(tracked(blocks, "weighing", sum(len(block.ids) for block in documents)))
 
 
-def _weigher(run: Run, forest: TopicForest, sources: Sources, parts: Sequence[Any]) -> Weigher:
+def _weigher(run: Run, forest: TopicForest, sources: Sources, parts: Sequence[Checkpoint]) -> Weigher:
     engine: Any = run.engine
-    return Weigher(forest, sources, [engine.inference(each) for each in (run.shown, *parts)])
+    first = engine.inference(run.shown) if 0 in sources.node_parts else None
+    return Weigher(forest, sources, [first, *(_part_inference(engine, each) for each in parts)])
+
+
+def _part_inference(engine: Any, part: Checkpoint) -> Inference:
+    """A converted run's part has centres, whichever engine it is of."""
+    return (
+        ForestInference.by_centres(part.arrays)
+        if "centres.slopes" in part.arrays
+        else engine.refitting().inference(part)
+    )

@@ -1,6 +1,7 @@
 """The steps of an update: find the new documents, words and subjects, and add them to a run."""
 
 import logging
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import chain
@@ -8,34 +9,34 @@ from typing import Any
 
 import numpy as np
 
-from itree.data.corpus import Corpus, Stream, sample_of
+from itree.data.corpus import Corpus, Stream
 from itree.data.documents import is_empty
 from itree.data.embeddings import Embedder
 from itree.data.spool import Spool
 from itree.data.tables import fold
-from itree.data.text import Counted, TextSettings, WordCounter, count_stream, training_counts
+from itree.data.text import TextSettings, WordCounter, count_stream, training_counts
 from itree.data.tokenizer import Vocabulary
-from itree.estimators.combining import one_more_chain
+from itree.estimators.combining import refitter
 from itree.estimators.topics import weigh_documents
 from itree.settings import chosen
-from itree.store.checkpoints import Checkpoint
 from itree.topics import updates
 from itree.topics.doc_topics import main_topics
 from itree.topics.documents import DocumentBlock, document_blocks, with_rows
 from itree.topics.embedding import embed_all
-from itree.topics.engine import TopicResult, TrainingCounts
+from itree.topics.engine import NO_CATEGORY, Refitted, TrainingCounts
 from itree.topics.forest import extended
 from itree.topics.metadata import Metadata, MetadataSettings
-from itree.topics.misfit import BAD_FIT, Misfit
-from itree.topics.neighbours import MOST_KEPT, Neighbours
+from itree.topics.misfit import Misfit
+from itree.topics.model.novelty import Novelty
+from itree.topics.model.sample import Sample, sample_rows
+from itree.topics.model.settings import ModelSettings
 from itree.topics.newcomers import select_newcomers
 from itree.topics.results import TopicResults, derive
-from itree.topics.start.sample import Sample
-from itree.topics.start.settings import StartSettings
-from itree.topics.weighing import Sources, Weigher
+from itree.topics.stored_documents import simulated
+from itree.topics.weighing import Weigher
 from itree.training.fit import Run
 
-_LEAST_TO_LEARN_FROM = 10  # documents that fit badly
+_MOST_OF_EACH = ModelSettings.most_documents // 2  # of the old documents and of the new
 _log = logging.getLogger(__name__)
 
 
@@ -56,17 +57,13 @@ def updated(
     if not counted.counts.nnz:
         _log.warning(f"{stream.source}: no document has a word that the run knows or can add; check the text column.")
 
-    engine: Any = run.engine
-    words, parts, inferences = counted.vocabulary, old.parts, list(weigh.parts)
-    rows, subjects = _new_subjects(old, run, weigh, data, _misfits(old, weigh, stream, data))
-    if len(rows):
-        leaves = subjects.leaf[subjects.leaf != updates.NOT_NEW]
-        found, checkpoint, own_weights = _learn(run, data, rows, leaves)
-        forest, sources = updates.grafted(old.forest, old.sources, words, subjects, found, own_weights)
-        parts, inferences = [*parts, checkpoint], [*inferences, engine.inference(checkpoint)]
+    words, parts, inferences, sources = counted.vocabulary, old.parts, list(weigh.parts), old.sources
+    part, is_new = _with_old_documents(old, run, weigh, data, _misfits(old, weigh, stream, data))
+    if part and is_new.any():
+        forest, sources = updates.grafted(old.forest, sources, words, part.result, is_new)
+        parts, inferences = [*parts, part.checkpoint], [*inferences, part.inference]
     else:
-        topic_word = updates.padded(old.forest.topic_word, len(words))
-        forest, sources = extended(old.forest, topic_word, words, [], old.forest.weights), old.sources
+        forest = extended(old.forest, updates.padded(old.forest.topic_word, len(words)), words, [], old.forest.weights)
     weigh = Weigher(forest, sources, inferences)
     first_weights = weigh_documents(weigh, documents, data.embeddings)
     blocks = (
@@ -88,9 +85,9 @@ def updated(
         test=None,  # its counts lack the new words
         embeddings=None if old.given.embeddings is None else np.vstack([old.given.embeddings, np.asarray(embeddings)]),
     )
-    neighbours = _all_neighbours(old.neighbours, counted, embeddings) if old.neighbours else None
-    changes: Any = {"forest": forest, "sources": sources, "weights": weights, "parts": parts, "neighbours": neighbours}
-    return derive(replace(old, given=everything, adjacency=None, **changes), old)
+    changes: Any = {"forest": forest, "sources": sources, "weights": weights, "parts": parts}
+    results = replace(old, given=everything, adjacency=None, **changes)
+    return derive(replace(results, novelty=_novelty(results)), old)
 
 
 def _widened(documents: Iterable[DocumentBlock], words: int) -> Iterator[DocumentBlock]:
@@ -130,7 +127,7 @@ def _misfits(old: TopicResults, weigh: Weigher, stream: Stream, data: TrainingCo
     """One that cannot be told counts as the worst."""
     count, misfits, found = (
         WordCounter(old.forest.vocabulary),
-        Misfit(old.forest, old.findings.fits, old.neighbours),
+        Misfit(old.forest, old.findings.fits, old.novelty),
         [],
     )
     for block, rows in with_rows(stream):
@@ -139,45 +136,34 @@ def _misfits(old: TopicResults, weigh: Weigher, stream: Stream, data: TrainingCo
     return np.nan_to_num(np.concatenate(found), nan=1)
 
 
-def _new_subjects(
+def _with_old_documents(
     old: TopicResults, run: Run, weigh: Weigher, data: TrainingCounts, misfit: np.ndarray
-) -> tuple[np.ndarray, updates.Subjects]:
-    """The rows of the documents that they are learned from, and the subjects."""
-    engine: Any = run.engine
-    rows = np.flatnonzero(~is_empty(data.counts))
-    if (misfit[rows] > BAD_FIT).sum() < _LEAST_TO_LEARN_FROM:
-        return rows[:0], updates.Subjects(rows[:0], rows[:0], {})
-    settings = engine.settings if engine.takes_leaves else StartSettings()
-    size = settings.size()
-    rows = rows[sample_of(len(rows), min(MOST_KEPT, settings.most_documents))]
-    both, old_topics = Sample(data.counts, data.embeddings).rows(rows), np.zeros(0, int)
-    if old.neighbours:
-        known = old.neighbours.sample(len(old.forest.vocabulary))
-        old_topics = main_topics(old.forest, weigh(*known)[1])[0]
-        both = old.neighbours.sample(len(data.vocabulary)).followed_by(both)
+) -> tuple[Refitted | None, np.ndarray]:
+    """The model of old and new documents together, and which of its topics are new."""
+    rows = sample_rows(data.counts, _MOST_OF_EACH)
+    if (misfit[rows] >= updates.POOR_FIT).sum() < updates.LEAST_DOCUMENTS / 2:
+        return None, np.zeros(0, bool)
+    new = Sample.of(data, rows)
+    if old.stored.are_kept:
+        known = old.stored.sample(
+            np.concatenate([~is_empty(each.counts) for each in old.given.documents]), _MOST_OF_EACH
+        )[1]
     else:
-        old_size = sum(len(block.ids) for block in old.weights)
-        size = size._replace(leaf_cost=size.cost_within(len(misfit) / (len(misfit) + old_size)))
-    subjects = updates.find_subjects(settings, both, old_topics, misfit[rows], old.forest, size)
-    return rows[subjects.leaf != updates.NOT_NEW], subjects
+        known = simulated(old.forest, math.ceil(np.median(new.counts.sum(1))))[0]
+    # An old document is observed at a node, and not at its topic, which edits may have made of several.
+    by_entry, (lost, weights) = weigh.by_entry(*known), weigh(*known)
+    is_main = (old.sources.node_topics == main_topics(old.forest, weights)[0][:, None]) | lost[:, None]
+    observed = np.r_[(by_entry * is_main).argmax(1), np.full(len(rows), NO_CATEGORY)]
+    known.counts.resize(len(lost), len(data.vocabulary))
+    counts, embeddings = known.followed_by(new)
+    part = refitter(run)(TrainingCounts(counts, data.vocabulary, embeddings, observed=observed))
+    main = part.inference(new.counts, part.result.nodes, new.embeddings).argmax(1)
+    return part, updates.new_leaves(part.result, main, misfit[rows])
 
 
-def _learn(
-    run: Run, data: TrainingCounts, rows: np.ndarray, leaves: np.ndarray
-) -> tuple[TopicResult, Checkpoint, np.ndarray]:
-    """A model of these documents that starts from their leaves, its checkpoint, and its weights of them."""
-    engine: Any = run.engine
-    counts, embeddings = Sample(data.counts, data.embeddings).rows(rows)
-    own = TrainingCounts(counts, data.vocabulary, embeddings, leaves)
-    checkpoint = one_more_chain(run, own)
-    found = engine.result(own, checkpoint)
-    weigh = Weigher(found.forest, Sources.of(found.nodes, len(data.vocabulary)), [engine.inference(checkpoint)])
-    return found, checkpoint, weigh(counts, embeddings)[1]
-
-
-def _all_neighbours(old: Neighbours, counted: Counted, embeddings: np.ndarray | None) -> Neighbours:
-    """Old and new documents get equal room, as far as they need it."""
-    new = Neighbours.of(counted.counts, embeddings, counted.unknown, max(MOST_KEPT - len(old), MOST_KEPT // 2))
-    words, kept = len(counted.vocabulary), sample_of(len(old), MOST_KEPT - len(new))
-    both = old.sample(words).rows(kept).followed_by(new.sample(words))
-    return Neighbours.of(*both, np.append(old.unknown[kept], new.unknown))
+def _novelty(results: TopicResults) -> Novelty | None:
+    if not (stored := results.stored).are_kept:
+        return None
+    topics = stored.main_topics(results.forest, results.weights)
+    rows, sample, unknown = stored.sample(topics >= 0, 2 * _MOST_OF_EACH)
+    return Novelty.of(sample, unknown, topics[rows])

@@ -7,7 +7,7 @@ import numpy as np
 
 Trace = Sequence[dict[str, Any]]
 # None of these depends on how classes or topics are numbered.
-LABEL_FREE = ("log_joint", "loss", "classes", "topics", "large_topics", "alpha", "gamma", "zeta")
+LABEL_FREE = ("log_joint", "loss", "classes", "topics", "leaves", "large_topics", "spread", "alpha", "gamma", "zeta")
 LEAST_AGREEMENT = 0.5
 UNBOUNDED_R_HAT = 1000.0  # stands for infinity, which JSON lacks
 _LEAST_DRAWS = 4

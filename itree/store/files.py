@@ -32,7 +32,7 @@ FOREST, FOREST_ARRAYS, WEIGHTS, CORPUS_EMBEDDING = (
     "weights.parquet",
     "corpus_embedding.npz",
 )
-CODEBOOK, NEIGHBOURS, ACCURACY = "codebook.json", "neighbours.npz", "accuracy.csv"
+CODEBOOK, NOVELTY, ACCURACY = "codebook.json", "novelty.npz", "accuracy.csv"
 CORRECTED_SHARES = "corrected_shares.csv"
 DOC_TOPICS, DOC_PATHS, EVIDENCE = "doc_topics.csv", "doc_paths.csv", "evidence.json"
 DOC_METADATA, PREVALENCE, DIFFERENCES = "doc_metadata.csv", "prevalence.csv", "differences.csv"
@@ -48,7 +48,7 @@ def chain_folders(folder: Path, chains: int) -> list[Path]:
 
 
 def part_folders(folder: Path, parts: int) -> list[Path]:
-    """Where an updated run keeps the checkpoints of the models that were added to it."""
+    """Where a run keeps the models that updates and splits added to it."""
     return [folder / "parts" / str(number + 1) for number in range(parts)]
 
 

@@ -5,18 +5,25 @@ from typing import Any
 from itree.engines import CLASSES, TOPICS
 from itree.store.files import run_files
 
-FORMAT = 3
+FORMAT = 4
 # Parts of the models that format 1 did not record, and whose defaults are now others.
 _FIRST_SETTINGS: dict[str, dict[str, Any]] = {
     "nfntm": {"embedding_size": 100, "frozen": []},
     "itree-sample": {"class_cost": 0.18, "infers_tags": False},
 }
-_EARLIER_CONSTANTS = ("background", "passed_shares", "embedding_concentration", "inference_refinements")
+# Of a retired topic model: the options that mean the same in today's.
 _LASTING_SETTINGS = {
-    *("preset", "epochs", "batch_size", "max_topics", "concentration", "embeddings", "chains", "no_texts"),
+    *("model", "preset", "sweeps", "epochs", "depth", "concentration", "embeddings", "document_embeddings", "chains"),
     *("language", "tokenized", "min_df", "max_df", "max_words", "stop_words", "keep_words", "phrases", "lemmas"),
-    "tokenizer_rules",
+    *("no_texts", "keep_repeats", "tokenizer_rules"),
 }
+
+
+def has_retired_model(manifest: dict[str, Any]) -> bool:
+    """Both engines' defaults changed with format 4."""
+    settings = manifest["settings"]
+    is_default = settings.get("model") == "nested-hdp" or settings.get("preset") == "default"
+    return manifest["format"] <= 3 and manifest["learns"] == TOPICS and is_default
 
 
 def upgrade_manifest(manifest: dict[str, Any]) -> dict[str, Any]:
@@ -29,10 +36,12 @@ def upgrade_manifest(manifest: dict[str, Any]) -> dict[str, Any]:
             manifest["settings"]["no_texts"] = False
         if manifest["learns"] == CLASSES:
             manifest["settings"]["frame_copies"] = 0
-        if manifest["engine"] == "itree-topics":
-            manifest["settings"]["document_embeddings"] = "none"
-        if manifest["engine"] == "nfntm" and manifest["settings"]["preset"] == "default":
-            manifest["settings"] = _from_earlier_neural_default(manifest["settings"])
+    if has_retired_model(manifest):
+        settings = manifest["settings"]
+        kept = {name: value for name, value in settings.items() if name in _LASTING_SETTINGS}
+        manifest["settings"] = kept | {"document_embeddings": settings.get("document_embeddings") or "none"}
+        if settings.get("structure") == "flat":
+            manifest["settings"]["structure"] = "flat"
     return manifest
 
 
@@ -44,14 +53,3 @@ def _from_first_format(manifest: dict[str, Any]) -> None:
         manifest["trained_on"] = ["tu", "child_more_specific", *(["npmi", "clnpmi"] if settings["npmi_terms"] else [])]
     text = {"tokenizer_rules": 1} if learns == TOPICS else {}
     manifest["settings"] = text | _FIRST_SETTINGS.get(engine, {}) | settings
-
-
-def _from_earlier_neural_default(settings: dict[str, Any]) -> dict[str, Any]:
-    """That model's constants are set aside for its inference, and the options that still mean the same stay."""
-    constants = {name: settings.get(name) for name in _EARLIER_CONSTANTS}
-    kept = {name: value for name, value in settings.items() if name in _LASTING_SETTINGS}
-    return kept | {
-        "structure": "flat" if settings["structure"] == "flat" else "subjects",
-        "document_embeddings": settings.get("document_embeddings") or "none",
-        "earlier_model": constants,
-    }

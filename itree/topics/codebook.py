@@ -19,7 +19,7 @@ from itree.data.tables import fold
 from itree.data.text import count_words
 from itree.data.tokenizer import Tokenizer, Vocabulary
 from itree.errors import InputError
-from itree.topics.engine import NO_CATEGORY, NO_NODE, Seeds, TopicResult
+from itree.topics.engine import NO_NODE, Seeds, TopicResult
 from itree.topics.forest import TopicForest, arrange, walk
 
 MAX_CATEGORIES = 1000
@@ -141,19 +141,23 @@ def seeds_of(codebook: list[Category], vocabulary: Vocabulary, embed: Embedder |
 def named(found: TopicResult, codebook: list[Category], seeds: Seeds) -> TopicResult:
     """Each category as a topic with its name, under its parent. One that the engine has no node for gets no weight."""
     old = found.forest
-    categories = np.full(len(old), NO_CATEGORY) if found.categories is None else found.categories
-    parents, rows = _with_categories(old.parents, categories, seeds.parents)
+    assert found.categories is not None
+    parents, rows = _with_categories(old.parents, found.categories, seeds.parents)
     weights, added = np.pad(old.weights, (0, len(parents) - len(old))), slice(len(old), None)
     topic_word = np.pad(old.topic_word.astype(float), [(0, len(parents) - len(old)), (0, 0)])
-    given = seeds.given_words(1)
     for category, row in enumerate(rows):
         if row >= len(old):
-            topic_word[row] = given[[category]].toarray()[0] + 1e-6
+            examples = seeds.example_counts[np.flatnonzero(seeds.example_categories == category)]
+            topic_word[row] = examples.sum(0) + seeds.words[[category]].sum(0) + 1e-6
     lineage = TopicForest(_scaled(topic_word), old.vocabulary, parents).lineage()
     below = (lineage.T * weights)[added, : len(old)]
     topic_word[added] = 1e-12 * topic_word[added] + below @ old.with_inherited_words()
 
-    order, above = arrange(parents, weights, np.arange(len(parents)))
+    is_shown = np.pad(old.lineage().sum(0) == 1, (0, len(parents) - len(old)))
+    for row in reversed(list(walk(parents))):  # a parent may have lost its children to the categories
+        branches = sum(lineage[is_shown, child].any() for child, parent in enumerate(parents) if parent == row)
+        is_shown[row] |= row in rows or branches > 1
+    order, above = arrange(parents, weights, np.flatnonzero(is_shown))
     forest = TopicForest(
         _scaled(topic_word)[order].astype(old.topic_word.dtype),
         old.vocabulary,
@@ -171,24 +175,21 @@ def named(found: TopicResult, codebook: list[Category], seeds: Seeds) -> TopicRe
 def _with_categories(
     parents: list[int | None], categories: np.ndarray, above: list[int | None]
 ) -> tuple[list[int | None], list[int]]:
-    """The parents, with new rows at the end, and each category's row: its one topic, or a parent of its several."""
-    old, parents, rows = parents, list(parents), dict[int, int]()
+    """The parents, with new rows at the end, and each category's row: its one subtree, or a parent of its several."""
+    old, parents, categories, rows = parents, list(parents), categories.copy(), dict[int, int]()
+    for row in reversed(list(walk(old))):
+        if len(below := {categories[child] for child, parent in enumerate(old) if parent == row}) == 1:
+            categories[row] = below.pop()
     for category in reversed(list(walk(above))):
         own = np.flatnonzero(categories == category).tolist()
         tops = [row for row in own if old[row] not in own]
         children = [rows[each] for each, parent in enumerate(above) if parent == category]
-        if len(tops) == 1 and not children:
-            rows[category] = tops[0]
-        else:
-            shared = (parent for row in tops + children if row < len(old) and (parent := old[row]) is not None)
-            free = (row for row in shared if categories[row] == NO_CATEGORY and row not in rows.values())
-            rows[category] = next(free, len(parents))
-            if rows[category] == len(parents):
-                parents.append(None)
-            for row in tops + children:
-                parents[row] = rows[category]
-        if above[category] is None:
-            parents[rows[category]] = None
+        rows[category] = tops[0] if len(tops) == 1 and not children else len(parents)
+        if rows[category] == len(parents):
+            parents.append(None)
+        for row in tops + children:
+            parents[row] = rows[category]
+        parents[rows[category]] = None
     return parents, [rows[category] for category in range(len(above))]
 
 

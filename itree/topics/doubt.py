@@ -1,7 +1,5 @@
 """How unsure a model is of its documents' weights."""
 
-from typing import Any
-
 import numpy as np
 from scipy import sparse
 
@@ -16,16 +14,14 @@ _DOCUMENTS, _DRAWS = 200, 10
 def measure_doubt(weigh: Weigher, data: TrainingCounts) -> float:
     """The variance of draws of a subtree's weight w, as a multiple of w(1 − w), over some documents.
 
-    A variational model draws from its posterior. A sampler's weights are fitted, so each draw fits them to words
+    A model draws from its posterior. hLDA's weights are fitted, so each draw fits them to words
     that were given random weights: the weighted likelihood bootstrap of Newton and Raftery (1994).
     """
     rows = np.flatnonzero(~is_empty(data.counts))
     rows = rows[sample_of(len(rows), _DOCUMENTS)]
     counts, embeddings = data.counts[rows], None if data.embeddings is None else data.embeddings[rows]
-    inference: Any = weigh.parts[0]
-    if hasattr(inference, "draws"):
-        by_node = inference.draws(counts, weigh.sources.nodes, embeddings, _DRAWS, 0)
-        draws = [weigh.on_topics(each, 0, np.zeros(len(rows), bool))[1] for each in by_node]
+    if hasattr(weigh.parts[0], "draws"):
+        draws = list(weigh.draws(counts, embeddings, _DRAWS, 0))
     else:
         values = np.random.default_rng(0).gamma(counts.data, size=(_DRAWS, counts.nnz)).astype(counts.dtype)
         draws = [

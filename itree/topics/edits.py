@@ -16,10 +16,10 @@ from itree.data.spool import Spool
 from itree.errors import InputError, check_choice, check_number
 from itree.topics.detail import down_to_leaves, down_to_level, joined_names
 from itree.topics.doc_topics import WeightBlock
+from itree.topics.engine import Refit
 from itree.topics.forest import TopicForest, walk
 from itree.topics.results import TopicResults, derive
-from itree.topics.splitting import MOST_CHILDREN, Embed, split
-from itree.topics.start.settings import StartSettings
+from itree.topics.splitting import MOST_CHILDREN, split
 from itree.topics.weighing import moved_weights
 
 ROOT, AUTO = "root", "auto"
@@ -141,7 +141,7 @@ def _new_parents(forest: TopicForest, edits: Edits, heir: list[int]) -> dict[int
     return {topic: None if parent is None else heir[parent] for topic, parent in chosen.items()}
 
 
-def edited(before: TopicResults, edits: Edits, embed: Embed, settings: StartSettings) -> TopicResults:
+def edited(before: TopicResults, edits: Edits, refit: Refit) -> TopicResults:
     """Names come first; then merges, drops and moves; then splits; then levels and leaves."""
     heir = {topic: group[0] for group in edits.merge for topic in group}
     results = replace(
@@ -151,7 +151,7 @@ def edited(before: TopicResults, edits: Edits, embed: Embed, settings: StartSett
     if edits.merge or edits.drop or edits.move:
         results = _restructured(results, edits)
     for topic, count in edits.split.items():
-        results = _split(results, before.forest.ids[heir.get(topic, topic)], count, embed, settings)
+        results = _split(results, before.forest.ids[heir.get(topic, topic)], count, refit)
     if edits.levels and (groups := down_to_level(results.forest, edits.levels)):
         results = _restructured(results, Edits(groups))
     if edits.leaves:
@@ -178,7 +178,7 @@ def _renamed(old: TopicForest, names: dict[int, str], drafted_by: str | None) ->
     return forest
 
 
-def _split(results: TopicResults, key: int, count: int | None, embed: Embed, settings: StartSettings) -> TopicResults:
+def _split(results: TopicResults, key: int, count: int | None, refit: Refit) -> TopicResults:
     """The new children take the place of any that the topic has."""
     forest, whole = results.forest, results
     if key not in forest.ids:
@@ -188,7 +188,7 @@ def _split(results: TopicResults, key: int, count: int | None, embed: Embed, set
         if any(forest.names[each] for each in below):
             raise InputError(f"a split of topic {key} would replace its named children; split one of those instead")
         whole = _restructured(results, Edits([[topic, *below]]))
-    divided = split(whole, whole.forest.ids.index(key), count, embed, settings)
+    divided = split(whole, whole.forest.ids.index(key), count, refit)
     if divided is whole:
         return results
     ordered = _restructured(divided, Edits([]))

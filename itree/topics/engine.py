@@ -4,10 +4,10 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
-from scipy import sparse
 
 from itree.store.checkpoints import Checkpoint
 from itree.topics.forest import TopicForest
+from itree.topics.support import Placing
 from itree.training.engine import Engine
 
 NO_NODE = NO_CATEGORY = -1
@@ -25,12 +25,6 @@ class Seeds(NamedTuple):
     example_embeddings: np.ndarray | None  # None also if the run's are an array, which has no rows for them
     example_categories: np.ndarray
 
-    def given_words(self, seed_count: int) -> Any:
-        """A row for each category: the counts of its examples, and of its seed words."""
-        examples = len(self.example_categories)
-        cells = np.ones(examples, np.float32), (self.example_categories, np.arange(examples))
-        return sparse.csr_array(cells, (len(self.parents), examples)) @ self.example_counts + seed_count * self.words
-
 
 class TrainingCounts(NamedTuple):
     """The data that a topic engine is given."""
@@ -38,8 +32,9 @@ class TrainingCounts(NamedTuple):
     counts: Any  # a CSR array, documents by words; some may be empty
     vocabulary: list[str]
     embeddings: Any = None  # a row a document; indexing it by rising rows gives an array
-    leaves: np.ndarray | None = None  # of the start's sample of documents, in place of those that it would search for
     seeds: Seeds | None = None
+    observed: np.ndarray | None = None  # a category for each document whose leaf is known, and NO_CATEGORY for the rest
+    placed: Any = None  # a `Placed`, once an engine of the default model has prepared the data
 
 
 class TopicResult(NamedTuple):
@@ -47,10 +42,37 @@ class TopicResult(NamedTuple):
     nodes: np.ndarray  # the engine's own number for each topic, or NO_NODE
     metrics: dict[str, Any]  # the engine's own entries of metrics.json
     adjacency: np.ndarray | None = None  # how much each topic attends to each, if its parent was chosen so
-    categories: np.ndarray | None = None  # of each topic, if the engine had seeds
+    categories: np.ndarray | None = None  # of each topic, if the engine had seeds or observed leaves
+
+
+class Pooled(NamedTuple):
+    """What an engine makes of all its chains. Documents are those of its sample."""
+
+    checkpoint: Checkpoint  # of the one model that is shown
+    draws: list[Placing]
+    chains: list[np.ndarray]  # each one's own main topics, if there are several
+
+
+class Refitted(NamedTuple):
+    result: TopicResult
+    checkpoint: Checkpoint
+    inference: Inference
+
+
+# From documents, and any changes of settings by name, to the default model of them.
+Refit = Callable[..., Refitted]
 
 
 class TopicEngine(Engine[State, TopicResult], Protocol[State]):
-    takes_leaves: bool  # whether it can start from those of `TrainingCounts`
+    takes_codebook: bool
+
+    def prepared(self, data: TrainingCounts) -> TrainingCounts:
+        """With whatever all its chains share."""
+
+    def pooled(self, data: TrainingCounts, checkpoints: list[Checkpoint], seed: int) -> Pooled | None:
+        """None if each chain is a result of its own."""
 
     def inference(self, checkpoint: Checkpoint) -> Inference: ...
+
+    def refitting(self, **changes: Any) -> "TopicEngine":
+        """The engine of the default model that updates and splits this one's runs."""

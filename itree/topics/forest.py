@@ -47,8 +47,8 @@ class TopicForest:
     `topic_word` has a word distribution a row, over `vocabulary`. `parents` has a row or None for each topic.
     `weights` are the topics' shares of the corpus, equal if not given. `background` is one more word distribution,
     outside the forest. `inherited` is the share of a child's words that come from its parent, where the weights do not
-    count those as the parent's. After several chains, `support` and `edge_support` have how likely each topic is to
-    recur under a new seed, and its edge to its parent; otherwise they are None.
+    count those as the parent's. `support` and `edge_support` have the share of the draws, or of the other chains, that
+    have each topic and its edge to its parent; with neither they are None.
     """
 
     def __init__(
@@ -173,8 +173,11 @@ class TopicForest:
         """A row a topic: the words that its weight stands for."""
         if not self.inherited:
             return self.topic_word
-        above = [topic if parent is None else parent for topic, parent in enumerate(self.parents)]
-        return (1 - self.inherited) * self.topic_word + self.inherited * self.topic_word[above]
+        words = self.topic_word.copy()
+        for topic in walk(self.parents):
+            if (parent := self.parents[topic]) is not None:
+                words[topic] += self.inherited * (words[parent] - words[topic])
+        return words
 
     def subtree_weights(self) -> np.ndarray:
         """Each topic's share of the corpus, with those of the topics under it."""

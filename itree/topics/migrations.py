@@ -1,4 +1,4 @@
-"""Topic runs of formats 1 and 2, which kept their documents only in the tables that were made for users."""
+"""Topic runs of earlier formats. Those of 1 and 2 kept their documents only in the tables that were made for users."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -17,8 +17,9 @@ from itree.data.stop_words import named_languages, stop_words_of
 from itree.data.text import TextSettings, with_word_lists
 from itree.data.tokenizer import Tokenizer
 from itree.data.writing import as_written
-from itree.store.files import DOC_METADATA, DOC_TOPICS, METRICS, read_metrics, reading_run_file, result_file
+from itree.store.files import DOC_METADATA, DOC_TOPICS, METRICS, Arrays, read_metrics, reading_run_file, result_file
 from itree.store.manifest import Manifest
+from itree.store.migrations import has_retired_model
 from itree.topics.doc_topics import WeightBlock
 from itree.topics.documents import DocumentBlock
 from itree.topics.findings import Findings
@@ -30,9 +31,15 @@ from itree.topics.weighing import Sources
 _FIRST_CONTRACTIONS = "ll ve don didn doesn isn wasn aren weren hasn haven hadn couldn wouldn shouldn did does just"
 
 
-def first_sources(folder: Path, forest: TopicForest) -> Sources:
-    """Format 1 kept the engine's number for each topic in metrics.json."""
-    with reading_run_file(folder / METRICS):
+def stored_sources(folder: Path, manifest: Manifest, forest: TopicForest, arrays: Arrays) -> Sources | None:
+    """None if they name a retired model: an earlier default, or the way in which earlier formats updated and split."""
+    if manifest["format"] > 3:
+        return Sources(*(arrays[name] for name in Sources._fields))
+    if has_retired_model(manifest) or len(arrays.get("part_words", [])) > 1 or "split0.children" in arrays:
+        return None
+    if "nodes" in arrays:
+        return Sources.of(arrays["nodes"], int(arrays["part_words"][0]))._replace(node_topics=arrays["node_topics"])
+    with reading_run_file(folder / METRICS):  # where format 1 kept the engine's number for each topic
         metrics = read_metrics(folder)
         return Sources.of(np.array(metrics.get("nodes") or metrics["sticks"]), len(forest.vocabulary))
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from itree.topics.forest import TopicForest
-from itree.topics.neighbours import Neighbours
+from itree.topics.model.novelty import Novelty
 
 BAD_FIT = 0.97  # the misfit above which a document is "none of these"
 _COMMON_SHARE = 0.2  # of a document's words, that are explained by their frequency alone
@@ -25,7 +25,7 @@ class WordModel:
         # A word of the vocabulary that no training document had would otherwise seem as well explained as any.
         self._common = self._common.clip(min=_RAREST / len(self._common))
 
-    def probabilities(self, counts: Any, weights: np.ndarray) -> np.ndarray:
+    def _probabilities(self, counts: Any, weights: np.ndarray) -> np.ndarray:
         """Of each stored count's word, in its document."""
         rows, weights = np.repeat(np.arange(counts.shape[0]), np.diff(counts.indptr)), weights.astype(np.float32)
         pieces = np.array_split(np.arange(counts.nnz), 1 + counts.nnz * weights.shape[1] // _CELLS)
@@ -34,7 +34,7 @@ class WordModel:
 
     def fits(self, counts: Any, weights: np.ndarray, unknown: np.ndarray) -> np.ndarray:
         """The nats a word by which a document's topics beat the corpus's frequencies. An unknown word loses some."""
-        gains = counts.data * np.log(self.probabilities(counts, weights) / self._common[counts.indices])
+        gains = counts.data * np.log(self._probabilities(counts, weights) / self._common[counts.indices])
         total = sparse.csr_array((gains, counts.indices, counts.indptr), counts.shape).sum(1)
         return (total - _UNKNOWN_COST * unknown) / (counts.sum(1) + unknown).clip(min=1)
 
@@ -42,20 +42,21 @@ class WordModel:
 class Misfit:
     """The share of the training documents that fit better than a new one. NaN if the run does not know them.
 
-    That is judged by the nearest stored documents. Where there are none, it is judged by how well its topics explain
-    its words. A document that is shorter than the stored ones is far from them for that reason, so it gets the
-    better of the two.
+    That is judged by its probability of a new leaf. A run that cannot tell that judges by how well its topics explain
+    its words. A document that is shorter than the run's is far from every leaf for that reason, so it gets the better
+    of the two. One of the run's own keeps its path.
     """
 
-    def __init__(self, forest: TopicForest, percentiles: Sequence[float], neighbours: Neighbours | None) -> None:
-        self._words, self._percentiles, self._neighbours = WordModel(forest), percentiles, neighbours
+    def __init__(self, forest: TopicForest, percentiles: Sequence[float], novelty: Novelty | None) -> None:
+        self._words, self._percentiles, self._novelty = WordModel(forest), percentiles, novelty
 
     def __call__(self, counts: Any, unknown: np.ndarray, embeddings: Any, weights: np.ndarray) -> np.ndarray:
         misfits = np.full(len(unknown), np.nan)
         if self._percentiles:
             fits = self._words.fits(counts, weights, unknown)
             misfits = np.interp(fits, self._percentiles, np.linspace(1, 0, len(self._percentiles)))
-        if not self._neighbours:
+        if self._novelty is None:
             return misfits
-        is_short = counts.sum(1) + unknown < self._neighbours.least_length
-        return np.fmin(np.where(is_short, misfits, np.nan), self._neighbours.misfits(counts, embeddings, unknown))
+        is_short = counts.sum(1) + unknown < self._novelty.least_length
+        misfits = np.fmin(np.where(is_short, misfits, np.nan), self._novelty.ranks(counts, unknown, embeddings))
+        return np.where(self._novelty.knows(counts) & (unknown < counts.sum(1)), misfits.clip(max=BAD_FIT), misfits)

@@ -15,13 +15,13 @@ import pandas
 from scipy.special import stdtrit
 
 from itree.data.writing import write_frame
+from itree.labels import members
 from itree.store.files import DIFFERENCES, PREVALENCE
 from itree.topics.clusters import Units, crossed
 from itree.topics.doc_topics import DECIMALS, WeightBlock
 from itree.topics.documents import with_rows
 from itree.topics.forest import TopicForest
 from itree.topics.metadata import Metadata
-from itree.topics.start.search import members
 
 _MISS = 0.05
 _LEAST_VARIANCE = 1e-6  # or a share of 0 or 1 would have an interval made of rounding errors

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
-from itree.topics.start.search import members
+from itree.labels import members
 
 _MOST_BORROWED = 10  # degrees of freedom, that an estimate takes from clusters that it does not rest on
 _WHOLE = 1 - 1e-9  # a leverage at which one cluster alone decides an estimate

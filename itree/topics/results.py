@@ -24,7 +24,7 @@ from itree.store.files import (
     DOC_TOPICS,
     EVIDENCE,
     FOREST_ARRAYS,
-    NEIGHBOURS,
+    NOVELTY,
     part_folders,
     read_arrays,
     read_metrics,
@@ -35,14 +35,18 @@ from itree.store.files import (
 from itree.store.manifest import read_manifest
 from itree.topics import findings, migrations
 from itree.topics.coding import Coding, accuracy, corrected_shares
+from itree.topics.conversion import SIMULATED_LENGTH, converted
 from itree.topics.doc_topics import WeightBlock, path_columns, table_writer, weight_columns
 from itree.topics.documents import read_weights, write_weights
+from itree.topics.embedding import explained_source
 from itree.topics.findings import Findings
 from itree.topics.forest import TopicForest, read_forest, write_forest
 from itree.topics.given import Given
-from itree.topics.neighbours import Neighbours
+from itree.topics.model.novelty import Novelty
+from itree.topics.model.settings import ModelSettings
 from itree.topics.prevalence import Prevalence, find_prevalence
 from itree.topics.scores import forest_scores
+from itree.topics.stored_documents import StoredDocuments, simulated
 from itree.topics.weighing import Sources
 
 SCORED_SPLITS = ("train", "test")
@@ -56,14 +60,18 @@ class TopicResults:
     sources: Sources
     weights: Iterable[WeightBlock]  # in the blocks of the documents; they can be read again
     adjacency: np.ndarray | None = None
-    parts: list[Checkpoint] = field(default_factory=list)  # of the models that updates added
-    embedding: CorpusEmbedding | None = None
-    neighbours: Neighbours | None = None  # runs with no texts, and those of formats 1 and 2, have none
+    parts: list[Checkpoint] = field(default_factory=list)  # of the models that updates and splits added
+    embedding: CorpusEmbedding | str | None = None  # learned, or the name of its source
+    novelty: Novelty | None = None  # an earlier format has none unless it kept its documents
     coding: Coding | None = None
     doubt: float | None = None  # a weight w has the posterior variance doubt × w(1 − w); earlier formats lack it
     # What `derive` makes of those
     findings: Findings = field(default_factory=lambda: Findings([], [], []))
     scores: dict[str, Any] = field(default_factory=dict)  # the `train` and `test` of metrics.json
+
+    @property
+    def stored(self) -> StoredDocuments:
+        return StoredDocuments(self.given, self.embedding)
 
     @cached_property
     def prevalence(self) -> Prevalence | None:
@@ -81,10 +89,10 @@ class TopicResults:
         write_weights(folder, self.weights)
         for part_folder, part in zip(part_folders(folder, len(self.parts)), self.parts, strict=True):
             write_checkpoint(part_folder, part)
-        if self.embedding:
+        if isinstance(self.embedding, CorpusEmbedding):
             write_arrays(folder / CORPUS_EMBEDDING, self.embedding._asdict())
-        if self.neighbours:
-            write_arrays(folder / NEIGHBOURS, self.neighbours.arrays())
+        if self.novelty:
+            write_arrays(folder / NOVELTY, self.novelty._asdict())
 
         if self.coding:
             write_frame(folder / ACCURACY, accuracy(self.forest, self.weights, self.coding))
@@ -104,34 +112,52 @@ class TopicResults:
         """Without `documents`, it serves only to weigh new ones."""
         manifest, (forest, arrays) = read_manifest(folder), read_forest(folder)
         with reading_run_file(folder / FOREST_ARRAYS):
-            sources = Sources.from_arrays(arrays) if "nodes" in arrays else migrations.first_sources(folder, forest)
+            sources = migrations.stored_sources(folder, manifest, forest, arrays)
             coding = Coding(*(arrays[name] for name in Coding._fields)) if "coded_topics" in arrays else None
             doubt = float(arrays["doubt"]) if "doubt" in arrays else None
         with reading_run_file(result_file(folder, EVIDENCE)) as path:
             stored = json.loads(path.read_bytes())
             found = Findings(stored["topics"], stored.get("openings", []), stored.get("fits", []))
-        parts = [read_checkpoint(each) for each in part_folders(folder, len(sources.part_words) - 1)]
-        embedding = None
+        parts = [read_checkpoint(each) for each in part_folders(folder, len(sources.part_words) - 1 if sources else 0)]
+        embedding: CorpusEmbedding | str | None = explained_source(manifest["settings"])
         if CORPUS_EMBEDDING in manifest["files"]:
             with reading_run_file(result_file(folder, CORPUS_EMBEDDING)) as path:
                 embedding = CorpusEmbedding(**read_arrays(path))
-        neighbours = None
-        if NEIGHBOURS in manifest["files"]:
-            with reading_run_file(result_file(folder, NEIGHBOURS)) as path:
-                neighbours = Neighbours.from_arrays(read_arrays(path), len(forest.vocabulary))
+        novelty = None
+        if NOVELTY in manifest["files"]:
+            with reading_run_file(result_file(folder, NOVELTY)) as path:
+                novelty = Novelty(**read_arrays(path))
 
         scores = {name: each for name, each in read_metrics(folder).items() if name in SCORED_SPLITS}
 
         weights: Iterable[WeightBlock] = ()
-        if not documents:
+        if not documents and manifest["format"] > 3:
             given = Given(forest.vocabulary, {}, ())
         elif manifest["format"] < 3:
             given, weights = migrations.read_tables(folder, manifest, forest, found, stored.get("metadata"))
         else:
             given = Given.read(folder, manifest)
             weights = Spool(tracked(read_weights(folder, given.documents, len(forest)), "reading"))
-        learned = forest, sources, weights, arrays.get("adjacency"), parts, embedding, neighbours, coding, doubt
+        if manifest["format"] <= 3:
+            novelty, sources, parts = _brought_up_to_date(forest, sources, StoredDocuments(given, embedding), weights)
+        assert sources
+        learned = forest, sources, weights, arrays.get("adjacency"), parts, embedding, novelty, coding, doubt
         return cls(given, *learned, found, scores)
+
+
+def _brought_up_to_date(
+    forest: TopicForest, sources: Sources | None, stored: StoredDocuments, weights: Iterable[WeightBlock]
+) -> tuple[Novelty | None, Sources, list[Checkpoint]]:
+    """For a run of format 3 or earlier. It has no `sources` if its model is retired."""
+    novelty, (sample, main) = None, simulated(forest, SIMULATED_LENGTH)
+    if stored.are_kept:
+        topics = stored.main_topics(forest, weights)
+        rows, sample, unknown = stored.sample(topics >= 0, ModelSettings.most_documents)
+        novelty, main = Novelty.of(sample, unknown, topics[rows]), topics[rows]
+    if sources:
+        return novelty, sources, []
+    sources, part = converted(forest, sample, main)
+    return novelty, sources, [part]
 
 
 def derive(results: TopicResults, earlier: TopicResults | None = None) -> TopicResults:

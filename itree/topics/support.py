@@ -1,30 +1,36 @@
-"""What several chains say of each topic and each edge. Topics are compared by the documents that they hold."""
+"""How often each topic and edge recurs in other forests of the same documents: a posterior's draws, or chains."""
 
 from collections.abc import Sequence
 from itertools import combinations
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
 from sklearn.metrics import adjusted_mutual_info_score
 
-from itree.metrics.recurrence import Groups, as_groups, sureness, votes
+from itree.metrics.recurrence import SAME_GROUP, Groups, as_groups, kappas
 from itree.topics.forest import TopicForest
 
 _MOST_PAIRS = 28
 
 
 class Placing(NamedTuple):
-    """A forest, and the main topic of each of some documents."""
+    """A forest's parents, with −1 for a root, and the main topic of each of some documents."""
 
-    forest: TopicForest
+    parents: np.ndarray
     topics: np.ndarray
 
-    def subtrees(self) -> Groups:
-        return as_groups(self.topics, len(self.forest)) @ sparse.csr_array(self.forest.lineage().astype(float))
+    @classmethod
+    def of(cls, forest: TopicForest, topics: np.ndarray) -> Self:
+        return cls(np.array([-1 if parent is None else parent for parent in forest.parents]), topics)
 
-    def parents(self) -> np.ndarray:
-        return np.array([-1 if parent is None else parent for parent in self.forest.parents])
+    def subtrees(self) -> Groups:
+        topics = len(self.parents)
+        lineage, below, above = np.zeros((topics, topics)), np.arange(topics), np.arange(topics)
+        while len(below):
+            lineage[below, above] = 1
+            below, above = below[self.parents[above] >= 0], self.parents[above][self.parents[above] >= 0]
+        return as_groups(self.topics, topics) @ sparse.csr_array(lineage)
 
 
 def pairs_of(chains: int) -> list[tuple[int, int]]:
@@ -33,23 +39,24 @@ def pairs_of(chains: int) -> list[tuple[int, int]]:
     return every if len(every) <= _MOST_PAIRS else [(each, (each + 1) % chains) for each in range(chains)]
 
 
-def agreements(chains: Sequence[Placing]) -> np.ndarray:
-    """Each chain's mean adjusted mutual information with the others."""
+def agreements(chains: Sequence[np.ndarray]) -> np.ndarray:
+    """Each chain's mean adjusted mutual information with the others, by their documents' main topics."""
     pairs = np.array(pairs_of(len(chains)))
-    scores = [adjusted_mutual_info_score(chains[first].topics, chains[second].topics) for first, second in pairs]
+    scores = [adjusted_mutual_info_score(chains[first], chains[second]) for first, second in pairs]
     return np.bincount(pairs.ravel(), np.repeat(scores, 2)) / np.bincount(pairs.ravel())
 
 
-def support(shown: Placing, chains: Sequence[Placing]) -> tuple[np.ndarray, np.ndarray]:
-    """For each topic: how likely it is to recur, and to do so under the same parent, or again as a root."""
-    own, parents, subtrees = shown.subtrees(), shown.parents(), [each.subtrees() for each in chains]
-    found = []
-    for pair in pairs_of(len(chains)):
-        topics, *matches = votes(own, *(subtrees[each] for each in pair))
-        edges = np.where(parents < 0, topics, np.minimum(topics, topics[parents]))
-        for chain, match in zip(pair, matches, strict=True):
-            edges *= chains[chain].parents()[match] == np.where(parents < 0, -1, match[parents])
-        found.append([topics, edges])
-    topics, edges = np.mean(found, axis=0)
-    # When a parent fails to recur, all its edges do. Those that four chains share recur eleven times in twelve.
-    return (sureness(len(chains)) * topics).round(3), ((1 - 1 / (3 * len(chains))) * edges).round(3)
+def support(shown: Placing, draws: Sequence[Placing]) -> tuple[np.ndarray, np.ndarray]:
+    """For each topic, the share of the draws that have it; and that have it under the same parent, or as a root."""
+    own, parents, found = shown.subtrees(), shown.parents, []
+    has_all = own.sum(0) == own.shape[0]  # which every draw has, though κ cannot tell
+    for draw in draws:
+        likeness = kappas(own, draw.subtrees())
+        match, recurs = likeness.argmax(1), likeness.max(1) >= SAME_GROUP
+        is_root = (parents < 0) | has_all[parents]
+        above = np.where(draw.parents[match] >= 0, likeness[parents, draw.parents[match]], 0)
+        tops = [-1, *np.flatnonzero(draw.parents < 0)] if (draw.parents < 0).sum() == 1 else [-1]
+        has_edge = np.where(is_root, np.isin(draw.parents[match], tops), above >= SAME_GROUP)
+        found.append([recurs | has_all, (recurs & has_edge) | has_all])
+    topics, edges = np.mean(found, axis=0).round(3)
+    return topics, edges

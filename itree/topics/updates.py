@@ -1,107 +1,73 @@
-"""Extends a forest to new documents, without the old ones.
+"""Extends a forest to new documents.
 
-New words join the old topics, by the documents that they occur in. The search that starts a run is made over the new
-documents and a sample of the old together, so its leaves have the old ones' grain. Those that are new join the forest.
+The model is fitted to them together with a sample of the old ones, whose leaves are observed. The other leaves are new.
+New words join the old topics, by the documents that they occur in.
 """
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.preprocessing import normalize
 
 from itree.data.tokenizer import Vocabulary
-from itree.topics.engine import TopicResult
-from itree.topics.forest import TopicForest, extended
-from itree.topics.start.directions import find_directions
-from itree.topics.start.sample import Sample
-from itree.topics.start.search import find_leaves, find_parents, members, renumbered
-from itree.topics.start.settings import Size, StartSettings
+from itree.topics.engine import NO_CATEGORY, TopicResult
+from itree.topics.forest import TopicForest, arrange, extended
 from itree.topics.weighing import Sources
 
-NOT_NEW = -1
-_POOR_FIT = 0.75  # the median misfit of a new leaf's documents
-_MOST_OLD = 0.2  # of a new leaf's documents
-_LEAST_DOCUMENTS = 5
-
-
-class Subjects(NamedTuple):
-    leaf: np.ndarray  # of each new document, or NOT_NEW
-    families: np.ndarray  # a number for each of those leaves, which siblings share
-    old_parents: dict[int, int]  # the topic that a family goes under, if there is one
+POOR_FIT = 0.75  # the median misfit of a new leaf's documents
+LEAST_DOCUMENTS = 5
 
 
 def padded(rows: np.ndarray, words: int) -> np.ndarray:
     return np.pad(rows, [(0, 0)] * (rows.ndim - 1) + [(0, words - rows.shape[-1])])
 
 
-def find_subjects(
-    settings: StartSettings, both: Sample, old_topics: np.ndarray, misfit: np.ndarray, forest: TopicForest, size: Size
-) -> Subjects:
-    """`both` has the old documents, whose main topics are given, and then the new, whose misfits are."""
-    directions, known = find_directions(settings, both, [], seed=0), len(old_topics)
-    found = find_leaves(settings, both, directions, 0, size.most_leaves, size.leaf_cost)
-    leaf = np.full(len(misfit), NOT_NEW)
-    for each in np.unique(found[known:]):
-        own = found[known:] == each
-        is_unlike = own.sum() >= (1 - _MOST_OLD) * (found == each).sum()
-        if is_unlike and own.sum() >= _LEAST_DOCUMENTS and np.median(misfit[own]) >= _POOR_FIT:
-            leaf[own] = leaf.max() + 1
-    if (count := leaf.max() + 1) == 0 or size.levels == 1:
-        return Subjects(leaf, np.arange(count), {})
-    if not known:
-        return Subjects(leaf, np.zeros(count, int), {})
+def new_leaves(found: TopicResult, main: np.ndarray, misfit: np.ndarray) -> np.ndarray:
+    """Which of its topics are new subjects, by the new documents' `main` ones.
 
-    # The new leaves are grouped together with the old topics, as a run's first leaves are.
-    rows = np.append(np.arange(known), known + np.flatnonzero(leaf != NOT_NEW))
-    node = np.append(count + renumbered(old_topics), leaf[leaf != NOT_NEW])
-    parents = find_parents(settings, directions[rows], node, 2)
-    family = np.array([each if parent is None else parent for each, parent in enumerate(parents)])
-    above = np.array([-1 if parent is None else parent for parent in forest.parents])[old_topics]
-    old_parents = {}
-    for each in np.unique(family[:count]).tolist():
-        kin, sizes = np.unique(above[family[node[:known]] == each], return_counts=True)
-        # They must be most of that parent, and most of the family. A stray old topic does not make a subject old.
-        if (
-            len(kin)
-            and (parent := int(kin[sizes.argmax()])) >= 0
-            and sizes.max() > max(sizes.sum(), (above == parent).sum()) / 2
-        ):
-            old_parents[each] = parent
-    return Subjects(leaf, family[:count], old_parents)
+    More documents also support finer leaves. One whose documents the run fits well is a part of an old topic.
+    """
+    is_new = (found.categories == NO_CATEGORY) & (np.bincount(main, minlength=len(found.nodes)) >= LEAST_DOCUMENTS)
+    for topic in np.flatnonzero(is_new):
+        is_new[topic] = np.median(misfit[main == topic]) >= POOR_FIT
+    return is_new
 
 
 def grafted(
-    old: TopicForest,
-    sources: Sources,
-    vocabulary: Vocabulary,
-    subjects: Subjects,
-    found: TopicResult,
-    weights: np.ndarray,
+    old: TopicForest, sources: Sources, vocabulary: Vocabulary, found: TopicResult, is_new: np.ndarray
 ) -> tuple[TopicForest, Sources]:
-    """The old topics, and then the new, which have no weight yet.
+    """The old topics, and then the new, which have no weight yet. `found`'s categories are entries of `sources`."""
+    assert found.categories is not None
+    refit, lineage = found.forest, found.forest.lineage()
+    old_topic = np.append(sources.node_topics, -1)[found.categories]
+    # The weight of old documents that lies both under each of the refit's topics and under each old one.
+    shared = (lineage.T * refit.weights * (old_topic >= 0)) @ old.lineage()[old_topic]
+    is_root = np.array([parent is None for parent in old.parents])
+    old_below, new_below = shared[:, is_root].sum(1), (refit.weights * is_new) @ lineage
+    parent_rows = np.array([len(refit) if parent is None else parent for parent in refit.parents])
+    branches = np.bincount(parent_rows, new_below > 0, len(refit) + 1)[:-1]
+    rows, parents = arrange(
+        refit.parents, refit.weights, np.flatnonzero(is_new | (branches > 1) & (new_below > old_below))
+    )
 
-    `found` was trained on the new subjects' documents, and gave them `weights`. Each of its topics joins the leaf that
-    holds most of it.
-    """
-    mass = members(subjects.leaf[subjects.leaf != NOT_NEW]) @ weights
-    leaf_of, words = mass.argmax(0), mass.sum(0)[:, None] * found.forest.with_inherited_words()
-    leaves = np.unique(leaf_of[mass.any(0)])
-    rows, parents, row_of = list[np.ndarray](), list[int | None](), np.full(len(mass), -1)
-    for family in np.unique(subjects.families[leaves]).tolist():
-        own, parent = leaves[subjects.families[leaves] == family], subjects.old_parents.get(family)
-        if parent is None and len(own) > 1:
-            parent = len(old) + len(rows)
-            rows.append(words[np.isin(leaf_of, own)].sum(0))
-            parents.append(None)
-        for leaf in own:
-            row_of[leaf] = len(old) + len(rows)
-            rows.append(words[leaf_of == leaf].sum(0))
-            parents.append(parent)
-    topic_word = np.vstack([padded(old.topic_word, len(vocabulary)), normalize(np.array(rows), "l1")])
-    forest = extended(old, topic_word, vocabulary, parents, padded(old.weights, len(topic_word)))
-    return forest, sources.with_part(found.nodes, row_of[leaf_of], len(vocabulary))
+    def old_parent(row: int | None) -> int | None:
+        """The lowest old parent that is most of the first subtree above with old documents, and mostly in it."""
+        while row is not None and not old_below[row]:
+            row = refit.parents[row]
+        if row is None:
+            return None
+        fits = (2 * shared[row] > old_below[row]) & (2 * shared[row] > shared[parent_rows == len(refit)].sum(0))
+        candidates = [topic for topic in np.flatnonzero(fits).tolist() if topic in old.parents]
+        return max(candidates, key=old.levels().__getitem__, default=None)
+
+    above = [
+        old_parent(row) if parent is None else len(old) + parent for row, parent in zip(rows, parents, strict=True)
+    ]
+    topic_word = np.vstack([padded(old.topic_word, len(vocabulary)), refit.topic_word[rows]])
+    forest = extended(old, topic_word, vocabulary, above, padded(old.weights, len(topic_word)))
+    leaves, takes = np.flatnonzero(is_new[rows]), np.ones(len(sources.nodes), bool)
+    return forest, sources.with_part(found.nodes[rows[leaves]], len(old) + leaves, len(vocabulary), takes)
 
 
 def admit_words(

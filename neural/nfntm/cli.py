@@ -23,13 +23,14 @@ from itree.commands.topics import (
     document_embeddings_option,
     infer_options,
     infer_topics,
+    shape_options,
     test_option,
     train_topics,
     update_options,
     update_topics,
 )
 from nfntm.paper.settings import POSTERIORS
-from nfntm.presets import STRUCTURES
+from nfntm.settings import STRUCTURES
 
 device_option = click.option("--device", default="cpu", help="cpu, cuda or cuda:N.")
 
@@ -45,14 +46,14 @@ def main() -> None:
 @training_options
 @preset_option
 @test_option
-@click.option("--epochs", type=int, metavar="N", help="Epochs in all.  [default: 10; paper: 100]")
-@click.option("--batch-size", type=int, metavar="N", help="Documents a step, at most.  [default: 256]")
+@shape_options
+@click.option("--epochs", type=int, metavar="N", help="Epochs in all.  [default: up to 20; paper: 100]")
+@click.option("--batch-size", type=int, metavar="N", help="Documents a step, at most.  [default: 1024; paper: 256]")
 @click.option("--learning-rate", type=float, help="Adam's step size.  [default: by preset]")
-@click.option("--max-topics", type=int, metavar="N", help="The truncation; the default adds parents.  [default: 200]")
-@click.option("--concentration", type=float, help="Higher gives more topics.  [default: 20]")
+@click.option("--max-topics", type=int, metavar="N", help="Sticks at the start.  [default: 300; paper: 200]")
 @click.option("--posterior", type=click.Choice(POSTERIORS), help="Of --preset paper; gaussian ablates its sticks.")
 @click.option(
-    "--structure", type=click.Choice(STRUCTURES), help="flat gives no edges. attention and random are the paper's."
+    "--structure", type=click.Choice(STRUCTURES), help="flat gives no edges, and random ablates the attention."
 )
 @click.option(
     "--embeddings",

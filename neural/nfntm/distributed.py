@@ -7,7 +7,7 @@ other process its state, and that process's share of each batch.
 import atexit
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import timedelta
 from functools import cache
 from typing import Any
@@ -16,7 +16,8 @@ import torch
 import torch.distributed.nn  # imported once a group exists, its default arguments would keep that group alive
 from torch import distributed
 
-from nfntm.devices import check_device
+from itree.errors import InputError
+from nfntm.devices import check_device, torch_defaults
 
 PATIENCE = timedelta(days=30)
 
@@ -75,6 +76,14 @@ def scatter(messages: list[Any] | None = None) -> Any:
     box = [None]
     distributed.scatter_object_list(box, messages and [None, *messages], src=0, group=_patient_group())
     return box[0]
+
+
+@torch_defaults()
+def follow(device: torch.device) -> None:
+    """Do each piece of work that the leader sends: a function of the device, and its other arguments."""
+    while message := scatter():
+        with suppress(InputError):  # the leader meets the same fault, and reports it
+            message[0](device, *message[1:])
 
 
 def average(*tensors: torch.Tensor) -> None:

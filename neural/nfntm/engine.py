@@ -4,6 +4,8 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any
 
+from itree.store.checkpoints import Checkpoint
+from itree.topics.engine import TrainingCounts
 from nfntm.devices import one_torch_thread
 from nfntm.settings import Settings
 
@@ -15,7 +17,9 @@ class NeuralEngine:
     settings: Settings
     device: str
     name, library, unit, samples = "nfntm", "torch", "epoch", False
-    takes_leaves = False
+
+    def pooled(self, data: TrainingCounts, checkpoints: list[Checkpoint], seed: int) -> None:
+        return None
 
     def one_thread(self) -> AbstractContextManager[object]:
         return one_torch_thread()

@@ -19,10 +19,10 @@ from itree.topics.embedding import fitting_embeddings
 from itree.training.seeds import resolve_seed
 from nfntm import distributed
 from nfntm.default.engine import DefaultEngine
+from nfntm.default.settings import DefaultSettings
 from nfntm.devices import check_device
 from nfntm.engine import NeuralEngine
 from nfntm.paper.engine import PaperEngine
-from nfntm.paper.training import follow
 from nfntm.presets import resolve_settings
 
 
@@ -47,6 +47,8 @@ class NFNTM(TopicModel):
         batch_size: int | None = None,
         learning_rate: float | None = None,
         max_topics: int | None = None,
+        depth: int | None = None,
+        leaves: int | None = None,
         concentration: float | None = None,
         posterior: str | None = None,
         structure: str | None = None,
@@ -98,7 +100,7 @@ class NFNTM(TopicModel):
             raise InputError("torchrun supplies the processes; leave out --workers and --scheduler")
         with distributed.process_group(device):
             if distributed.is_follower():
-                follow(device)
+                distributed.follow(device)
                 return self
             return super().fit(
                 documents,
@@ -130,17 +132,10 @@ class NFNTM(TopicModel):
         """
         check_number("draws", draws, 1, whole=True)
         reads, seed = list(self._read(documents, document_embeddings)), resolve_seed(random_state)
-        counts, (inference, *updates) = sparse.vstack([read.counts for read in reads], format="csr"), self._weigh.parts
-        if updates:
-            raise InputError(
-                "an updated run has several models, and no one posterior; draw from the run that it came from"
-            )
+        counts = sparse.vstack([read.counts for read in reads], format="csr")
         embedded = [read.embeddings for read in reads if read.embeddings is not None]
         embeddings = np.vstack(embedded) if embedded else None
-        nodes, words = self._results.sources.part(0)
-        drawn = inference.draws(counts[:, :words], nodes, embeddings, draws, seed)  # type: ignore[attr-defined]
-        drawn = drawn * self._weigh.child_shares(counts, embeddings, 0)
-        return np.array([self._weigh.on_topics(each, 0, np.zeros(len(each), bool))[1] for each in drawn])
+        return self._weigh.draws(counts, embeddings, draws, seed)
 
     @classmethod
     def load(cls, run: PathLike, *, device: str = "cpu") -> Self:
@@ -160,7 +155,7 @@ class NFNTM(TopicModel):
         }
         settings: Any = resolve_settings(**{**values, **sources})
         if settings.preset == "paper":
-            return PaperEngine(settings, self.device)
+            return PaperEngine(settings, self.device, DefaultEngine(DefaultSettings(), self.device))
         if settings.document_embeddings is None:
             # Word vectors that the user gives take the place of ours.
             traits = values if settings.embeddings == "corpus" else {**values, "english_texts": False}

@@ -9,7 +9,6 @@ from nfntm.paper.settings import PaperSettings
 from nfntm.settings import Settings
 
 PRESETS: dict[str, type[Settings]] = {"default": DefaultSettings, "paper": PaperSettings}
-STRUCTURES = tuple(dict.fromkeys(name for kind in PRESETS.values() for name in kind.STRUCTURES))
 
 
 def resolve_settings(**given: Any) -> Settings:
@@ -18,9 +17,4 @@ def resolve_settings(**given: Any) -> Settings:
     check_choice("preset", preset, PRESETS)
     if given.get("posterior") and preset != "paper":
         raise InputError(f"posterior {given['posterior']} is part of another preset; give --preset paper")
-    settings = PRESETS[preset](**chosen(PRESETS[preset], given))
-    check_choice("structure", settings.structure, STRUCTURES)
-    if settings.structure not in settings.STRUCTURES:
-        other = next(name for name in PRESETS if name != preset)
-        raise InputError(f"structure {settings.structure} is part of another preset; give --preset {other}")
-    return settings
+    return PRESETS[preset](**chosen(PRESETS[preset], given))

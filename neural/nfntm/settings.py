@@ -1,18 +1,16 @@
 """The settings that every preset has. They load no torch."""
 
 from dataclasses import dataclass
-from typing import ClassVar
 
-from itree.errors import check_number
+from itree.errors import check_choice, check_number
 
 MAX_TOPICS = 2000
+STRUCTURES = ("attention", "random", "flat")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
     """Each preset extends these with its own, and gives the defaults."""
-
-    STRUCTURES: ClassVar[tuple[str, ...]]
 
     preset: str
     epochs: int | None
@@ -20,11 +18,12 @@ class Settings:
     learning_rate: float
     max_topics: int = 200
     concentration: float = 20.0
-    structure: str
+    structure: str = "attention"
     embeddings: str = "corpus"
     document_embeddings: str | None = None
 
     def __post_init__(self) -> None:
+        check_choice("structure", self.structure, STRUCTURES)
         check_number("epochs", self.epochs, 1, whole=True)
         check_number("batch_size", self.batch_size, 1, whole=True)
         check_number("max_topics", self.max_topics, 2, MAX_TOPICS, whole=True)

@@ -1,13 +1,15 @@
 """Draws of every assignment, made by running a fitted model's chains on."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import count, islice
 from typing import Any
 
 import numpy as np
 import pandas
 
 from itree.errors import InputError, check_number, import_extra
+from itree.store.checkpoints import Checkpoint
 from itree.training.fit import Run
 
 MAX_CELLS, MAX_CHOSEN = 500_000_000, 10_000
@@ -51,20 +53,27 @@ class Posterior:
         return pandas.DataFrame(np.divide(together, len(chosen), dtype=float), chosen.columns, chosen.columns)
 
 
-def draw_posterior(
-    run: Run, data: Any, items: pandas.DataFrame, read: Callable[[Any], np.ndarray], draws: int, thinning: int
-) -> Posterior:
-    """`read` gives the items' assignments in an engine's state. The run is left as it is."""
-    check_number("draws", draws, 1, MAX_CELLS // (len(items) * len(run.checkpoints)), whole=True)
-    check_number("thinning", thinning, 1, whole=True)
+def continued(run: Run, data: Any, read: Callable[[Any], np.ndarray]) -> list[Iterator[np.ndarray]]:
+    """For each chain, what `read` finds in the engine's state after each further sweep. The run is left as it is."""
     engine: Any = run.engine
     engine = replace(engine, settings=replace(engine.settings, sweeps=_ENDLESS))
-    assignments = np.empty((len(run.checkpoints), draws, len(items)), np.int32)
-    for chain, checkpoint in enumerate(run.checkpoints):
+
+    def sweeps(chain: int, checkpoint: Checkpoint) -> Iterator[np.ndarray]:
         arrays = {name: array.copy() for name, array in checkpoint.arrays.items()}
         state = engine.restore(data, run.manifest["seed"], chain, arrays)
-        for step in range(draws * thinning):
-            engine.step(state, len(checkpoint.trace) + step)
-            if (step + 1) % thinning == 0:
-                assignments[chain, step // thinning] = read(state)
-    return Posterior(assignments, items)
+        for done in count(len(checkpoint.trace)):
+            engine.step(state, done)
+            if not engine.burning_in(state, done + 1):
+                yield read(state)
+
+    return [sweeps(*each) for each in enumerate(run.checkpoints)]
+
+
+def draw_posterior(
+    chains: Sequence[Iterator[np.ndarray]], items: pandas.DataFrame, draws: int, thinning: int
+) -> Posterior:
+    """Each chain gives the items' assignments, a sweep at a time."""
+    check_number("draws", draws, 1, MAX_CELLS // (len(items) * len(chains)), whole=True)
+    check_number("thinning", thinning, 1, whole=True)
+    kept = (islice(chain, thinning - 1, draws * thinning, thinning) for chain in chains)
+    return Posterior(np.array([[each.astype(np.int32) for each in chain] for chain in kept]), items)

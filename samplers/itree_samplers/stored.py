@@ -4,6 +4,7 @@ import numpy as np
 
 from itree.store.files import Arrays
 from itree.store.ranges import HUGE, TINY, Range, check_ranges, check_rules
+from itree_samplers.topics.nested.sampler import LEAF, UNUSED, Target
 from itree_samplers.tree.events import Events
 
 _CONCENTRATION, _MOST = Range((), TINY, HUGE), 2**31 - 1
@@ -48,29 +49,24 @@ def check_hlda(arrays: Arrays, depth: int) -> None:
     )
 
 
-def check_nested(arrays: Arrays, depth: int, unassigned: int) -> None:
-    (words, nodes), z = arrays["word_node"].shape, arrays["z"]
+def check_nested(arrays: Arrays, tree: Arrays, target: Target) -> None:
+    """`tree` is the chain's state, or one of its draws."""
+    counts = {"burn_in": Range((), 0, 10**6), "proposals": Range((), 2, 10**5), "first": Range((), -1, 10**6)}
+    check_ranges(arrays, counts | {"precision": Range((), 1e-6, HUGE), "draws": Range((None,), 0, _MOST)})
+    nodes = len(tree["parent"])
     ranges = {
-        "z": Range((None,), unassigned, unassigned) if z.min() == unassigned else Range((None,), 0, nodes - 1),
-        "depth": Range((), 1, depth),
-        "parent": Range((nodes,), 0, nodes - 1),
-        "level": Range((nodes,), 0, int(arrays["depth"])),
-        "beta": Range((nodes,), TINY, 1.0),
-        "unused": Range((nodes,), 0.0, 1.001),
-        "stop": Range((nodes,), 0.0, 1.0),
-        "word_node": Range((words, nodes), 0, _MOST),
-        "burn_in": Range((), 0, 10_000),
-        "alpha": _CONCENTRATION,
-        "gamma": Range((), TINY, 1e6),
+        "leaf": Range((len(target.places),), 1, nodes - 1),
+        "parent": Range((nodes,), UNUSED, nodes - 1),
+        "height": Range((nodes,), 0, LEAF),
+        "spread": Range((), *map(float, target.settings.spread_range)),
     }
-    if "seeded.node" in arrays:
-        seeds, tokens = len(arrays["seeded.node"]), len(arrays["seeded.word"])
-        ranges["seeded.word"], ranges["seeded.start"] = Range((None,), 0, words - 1), Range((seeds + 1,), 0, tokens)
-        ranges["seeded.node"], ranges["seeded.category"] = Range((seeds,), 1, nodes - 1), Range((seeds,), 0, 10_000)
-        starts = arrays["seeded.start"]
-        check_rules((starts[0], starts[-1]) == (0, tokens), (np.diff(starts) > 0).all())
-    check_ranges(arrays, ranges)
-    parent, level = arrays["parent"], arrays["level"]
+    check_ranges(tree, ranges)
+    parent, height = tree["parent"][1:], tree["height"]
+    children, is_leaf = np.bincount(parent, minlength=nodes), height == LEAF
     check_rules(
-        parent[0] == level[0] == 0, (parent[1:] < np.arange(1, nodes)).all(), (level[1:] == level[parent[1:]] + 1).all()
+        height[0] == 0,
+        (height[parent] < height[1:]).all(),
+        height[~is_leaf].max() < (target.settings.depth or LEAF),
+        np.array_equal(np.unique(tree["leaf"]), np.flatnonzero(is_leaf)),
+        (children[1:][~is_leaf[1:]] > 1).all() and children.max() <= target.width,
     )

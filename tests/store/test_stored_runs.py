@@ -40,6 +40,14 @@ def shown_by(run):
     return tables | json.loads((run / "metrics.json").read_text())
 
 
+def check_weights(found, stored, is_converted):
+    if is_converted:
+        assert np.mean(found.argmax(1) == stored.argmax(1)) > 0.9
+        assert np.abs(found - stored).sum(1).mean() / 2 < 0.15
+    else:
+        np.testing.assert_allclose(found, stored, atol=1e-5)
+
+
 @pytest.mark.parametrize("stored", STORED, ids=lambda path: "/".join(path.parts[-2:]))
 @pytest.mark.parametrize("rewritten", [False, True])
 def test_stored_runs_open_whole_and_resume(stored, rewritten, tmp_path):
@@ -57,21 +65,26 @@ def test_stored_runs_open_whole_and_resume(stored, rewritten, tmp_path):
         assert itree.Parser(run).score(treebank)["uas"] > 50
     else:
         data, weights = DEMO_DOCUMENTS, pandas.read_csv(stored / "doc_topics.csv").iloc[:, 2:].to_numpy()
-        if "history" in json.loads((run / "run.json").read_text()):
-            np.testing.assert_allclose(model.transform(ROOT / "docs/demo/new-documents.csv"), weights[120:], atol=0.01)
+        manifest = json.loads((stored / "run.json").read_text())
+        # A retired model's run keeps its weights, and today's model gives new documents about the same.
+        is_converted = manifest["format"] < 4 and stored.name not in ("hlda", "nfntm-paper")
+        np.testing.assert_allclose(model.doc_topics_, weights, atol=1e-6)
+        if "history" in manifest:
+            check_weights(model.transform(ROOT / "docs/demo/new-documents.csv"), weights[120:], is_converted)
             assert (model.forest_.names[0], len(model.prevalence()) > 0) == ("The largest subject", True)
             with pytest.raises(itree.InputError, match="edited or updated"):
                 model.fit(data, run=run, resume=True)
             return
-        np.testing.assert_allclose(model.transform(data), weights, atol=1e-5)
+        check_weights(model.transform(data), weights, is_converted)
         changed = model.edit(drop=model.forest_.ids[-1:]).update(CASES / "runs/overlap.csv")
         assert changed.update(CASES / "runs/four-new.csv").metrics_["documents"] == 124
     total, before = "epochs" if isinstance(model, nfntm.NFNTM) else "sweeps", len(model.trace_)
-    assert len(model.set_params(**{total: before + 1}).fit(data, run=run, resume=True).trace_) == before + 1
-    assert json.loads((run / "run.json").read_text())["format"] == 3
-    if "nfntm" in stored.name:  # the earlier default hands its topics to today's model
+    done = len(model.set_params(**{total: before + 1}).fit(data, run=run, resume=True).trace_)
+    assert done > before + 1 if data == DEMO_DOCUMENTS and is_converted else done == before + 1
+    assert json.loads((run / "run.json").read_text())["format"] == 4
+    if data == DEMO_DOCUMENTS and is_converted:  # today's model starts anew, and finds the same subjects
         before, after = (pandas.read_csv(each / "doc_paths.csv")["topic"] for each in (stored, run))
-        assert adjusted_mutual_info_score(before, after) > (0.9 if "paper" not in stored.name else 0.3)
+        assert adjusted_mutual_info_score(before, after) > 0.8
     if (stored / "doc_metadata.csv").exists():
         assert (run / "doc_metadata.csv").read_text() == (stored / "doc_metadata.csv").read_text()
 
@@ -85,7 +98,7 @@ def test_the_first_format_resumes_with_its_own_stop_list(finished, tmp_path):
     options = ["-o", run, "--resume", "--sweeps=21", "--seed=1"]
     succeed(COMMANDS["itree-topics"], "train", CASES / "runs/format-1-documents.csv", *options)
     model = itree_samplers.NestedHDP.load(run)
-    assert (model.forest_.vocabulary, len(model.trace_)) == (words, 21)
+    assert (model.forest_.vocabulary, len(model.trace_)) == (words, 20 + 50)
 
 
 @pytest.mark.parametrize("name", ["doc_topics.csv", "doc_metadata.csv"])

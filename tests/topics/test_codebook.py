@@ -46,8 +46,9 @@ def test_categories_are_named_topics_and_the_rest_gets_its_own(command, tmp_path
 @pytest.mark.parametrize(("command", "total"), TOTALS.items())
 def test_a_resumed_run_keeps_its_codebook(command, total, tmp_path):
     train = [COMMANDS[command], "train", DEMO_DOCUMENTS, "-o"]
-    succeed(*train, tmp_path / "whole", "--codebook", CODEBOOK, total, 4, "--chains=2")
-    succeed(*train, tmp_path / "parts", "--codebook", CODEBOOK, total, 2, "--chains=2")
+    for name in ("whole", "parts"):
+        succeed(*train, tmp_path / name, "--codebook", CODEBOOK, total, 2, "--chains=2")
+    succeed(*train, tmp_path / "whole", "--resume", "--codebook", CODEBOOK, total, 4)
     other = save(tmp_path, "other.csv", "name,words\nSky,comet\n")
     assert "another codebook" in refusal(*train, tmp_path / "parts", "--resume", "--codebook", other)
     succeed(*train, tmp_path / "parts", "--resume", total, 4)

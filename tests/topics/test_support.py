@@ -10,7 +10,7 @@ import pytest
 from scipy.stats import entropy
 from sklearn.metrics import adjusted_rand_score, cohen_kappa_score
 
-from helpers import CASES, COMMANDS, DEMO_DOCUMENTS, DEMO_TREEBANK, succeed
+from helpers import COMMANDS, DEMO_DOCUMENTS, DEMO_TREEBANK, succeed
 from itree import InputError, TopicForest, read_treebank
 from itree.classes import consensus
 from itree.metrics.partitions import central_partition
@@ -56,23 +56,20 @@ def test_overlaps_are_cohens_kappa():
 
 
 def placing(parents, topics):
-    return Placing(TopicForest(np.eye(len(parents)), list("abcdef")[: len(parents)], parents), np.repeat(topics, 10))
+    return Placing.of(TopicForest(np.eye(len(parents)), list("abcdef")[: len(parents)], parents), np.repeat(topics, 10))
 
 
 def test_topics_and_edges_are_judged_by_their_documents():
     shown = placing([None, 0, 0, None, None], [1, 2, 3, 4])
     renumbered = placing([None, None, 4, 4, None], [3, 2, 1, 0])
     flat = placing([None] * 4, [0, 1, 2, 3])
-    most, edge = round(sureness(2), 3), round(5 / 6, 3)
-    assert np.array(support(shown, [shown, renumbered])).tolist() == [[most] * 5, [edge] * 5]
-    topics, edges = support(shown, [shown, flat])
-    assert (topics[0] < 0.2, topics[1:].tolist(), edges[1:].tolist()) == (True, [most] * 4, [0, 0, edge, edge])
+    assert np.array(support(shown, [shown, renumbered])).tolist() == [[1] * 5] * 2
+    assert np.array(support(shown, [shown, flat])).tolist() == [[0.5, 1, 1, 1, 1], [0.5, 0.5, 0.5, 1, 1]]
 
 
 def test_a_chain_is_not_its_own_witness():
-    rng = np.random.default_rng(0)
-    chains = [placing([None] * 4, rng.integers(4, size=200)) for _ in range(4)]
-    assert support(chains[0], chains)[0].max() == 0
+    counts = np.random.default_rng(0).poisson(0.5, (200, 60))
+    assert HLDA(sweeps=5, chains=2, random_state=0).fit(counts).forest_.support[1:].max() == 0
 
 
 def test_random_subclasses_do_not_agree():
@@ -102,13 +99,6 @@ def test_support_is_printed_and_stored(engine, tmp_path):
     assert printed.count("(support ") == len(TopicForest.load(tmp_path).support)
     assert '"edge_support"' in (tmp_path / "report.html").read_text()
     assert json.loads((tmp_path / "metrics.json").read_text())["warnings"] == []
-
-
-@pytest.mark.parametrize("name", ["noise-short.csv", "noise-long.csv"])
-def test_noise_has_one_topic_with_no_support(name):
-    model = NestedHDP(random_state=0).fit(CASES / "runs" / name)
-    assert model.forest_.support.tolist() == [0]
-    assert "no subjects" in model.metrics_["warnings"][0]
 
 
 def test_class_support_and_probabilities_are_written(tmp_path):

@@ -238,5 +238,5 @@ def test_shards_give_the_local_chain_even_when_a_worker_is_killed(cluster, tmp_p
         client.wait_for_workers(2)
     monkeypatch.setattr(RemoteShards, "step", step_and_kill)
     model.set_params(shards=2, scheduler=address).fit(corpus, run=tmp_path / "remote")
-    assert steps == [2] * 8
+    assert steps == [2] * 40
     assert outcome(tmp_path / "remote") == outcome(tmp_path / "local")

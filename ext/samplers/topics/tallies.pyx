@@ -1,9 +1,8 @@
-"""Counts of tokens, and what is drawn or summed from them."""
+"""Counts of tokens, and their log probability."""
 
 import numpy as np
 
-from libc.math cimport floor, fmod, lgamma, log, log1p
-from numpy.random.c_distributions cimport binomial_t, random_binomial, random_standard_exponential
+from libc.math cimport lgamma, log
 
 from arrays cimport *
 
@@ -45,47 +44,3 @@ def log_words(word_node, double eta):
     for count in word_node.sum(0, np.int32).tolist():
         total -= lgamma(prior + count) - lgamma(prior)
     return total
-
-
-def sample_tables(visits, masses, rng):
-    """SampleM, summed over documents: m_k = Σ_i Binomial(documents with over i walks at k, a_k / (a_k + i))."""
-    visits, result = [np.ascontiguousarray(column, np.int64) for column in visits], np.zeros(len(masses))
-    cdef int64_t *node = int64s(visits[0])
-    cdef int64_t *walks = int64s(visits[1])
-    cdef int64_t *having = int64s(visits[2])
-    cdef double *mass = doubles(masses)
-    cdef double *tables = doubles(result)
-    cdef bitgen_t *bits = bit_generator(rng)
-    cdef intp at, k, documents = 0
-    cdef bint is_least
-    for at in reversed(range(len(visits[0]))):
-        k, is_least = node[at], at == 0 or node[at - 1] != node[at]
-        documents += having[at]
-        tables[k] += later_tables(documents, mass[k], 1 if is_least else walks[at - 1], walks[at], bits)
-        if is_least:
-            tables[k], documents = tables[k] + documents, 0
-    return result
-
-
-cdef intp later_tables(intp documents, double mass, intp low, intp high, bitgen_t *bits) noexcept nogil:
-    """Those opened for i from `low` to before `high`.
-
-    Rare successes are found by their geometric gaps under the largest probability in a run of i, and then thinned.
-    """
-    cdef binomial_t memo
-    cdef intp tables = 0, run
-    cdef double rate, trial
-    memo.has_binomial = 0
-    while low < high and mass > 0:
-        if documents * mass > mass + low:
-            tables += random_binomial(bits, mass / (mass + low), documents, &memo)
-            low += 1
-            continue
-        run, rate = min(high, 2 * low) - low, log1p(mass / low)
-        trial = floor(random_standard_exponential(bits) / rate)
-        while trial < run * documents:
-            if run == 1 or random(bits) * (mass + low + fmod(trial, run)) < mass + low:
-                tables += 1
-            trial += 1 + floor(random_standard_exponential(bits) / rate)
-        low += run
-    return tables

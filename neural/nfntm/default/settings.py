@@ -2,45 +2,52 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from itree.topics.start.settings import Size, StartSettings
+from itree.topics.model.settings import ModelSettings
 from nfntm.settings import Settings
 
-_USUAL_CONCENTRATION = 20
+_USUAL_HEIGHTS = 4
 
 
 @dataclass(frozen=True, kw_only=True)
-class DefaultSettings(Settings, StartSettings):
-    STRUCTURES = ("subjects", "flat")
-
+class DefaultSettings(Settings, ModelSettings):
     preset: str = "default"
     epochs: int | None = None
+    batch_size: int = 1024
     learning_rate: float = 0.1
-    structure: str = "subjects"
+    max_topics: int = 300
 
-    # The rest are parts of the model, not options.
-    usual_epochs: int = 10  # unless a number is given
+    # The rest are parts of the method, not options.
+    usual_steps: int = 500  # unless a number of epochs is given
+    least_steps: int = 25  # of an epoch
+    stage_ends: tuple[float, float] = (
+        0.4,
+        0.92,
+    )  # the shares of all steps at which the tree, and then the words, begin
+    first_heat: float = 1.5
+    pressure: float = 0.5  # the share of a vector's cost that at first falls on its stick, and not on its documents
+    hidden_size: int = 256
+    encoder_rate: float = 0.03  # multiples of the learning rate
+    vector_rate: float = 0.2
+    stick_rate: float = 4.0
+    attention_rate: float = 1.2
+    word_rate: float = 0.1  # of the natural gradient
 
-    # The model
-    idf_power: float = 2.0  # of each word's weight
-    word_scale: float = 0.15  # the mean of those weights; words come in bursts, so each tells less than a draw would
-    kappa: float = 40.0  # of the directions around their leaf's
-    main_words: float = 2.0  # the pseudo-count of a document's main topic
-    other_words: float = 0.1  # and that of all topics together
-    inherited: float = 0.5  # the share of a leaf's words that are its parent's
-    background: float = 0.4  # the share of all words that come from no topic
-    eta: float = 0.002  # the pseudo-count of each word in a topic
-    category_cost: float = 40.0  # nats, for a main leaf outside the category that a codebook gives the document
-    weighing_steps: int = 10
-    encoder_scale: float = 20.0  # of its first weights
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.check_model()
 
-    earlier_model: dict[str, Any] | None = None  # of a run of format 1 or 2: the constants that its inference needs
+    @property
+    def levels(self) -> int | None:
+        return 1 if self.structure == "flat" else self.depth
 
-    def size(self) -> Size:
-        """A higher concentration keeps finer leaves."""
-        cost = self.leaf_cost * (_USUAL_CONCENTRATION / self.concentration) ** 0.5
-        return Size(1 if self.structure == "flat" else 2, self.max_topics, cost)
+    @property
+    def heights(self) -> int:
+        """At which two leaves may part: the truncation of the depth."""
+        return _USUAL_HEIGHTS if self.levels is None else self.levels - 1
+
+    def unused(self) -> dict[str, str]:
+        return dict.fromkeys(["concentration", "max_topics"] if self.leaves else [], "--leaves")
 
     def word_knowledge(self) -> str:
         """What the model knows of words beside their counts, by the last part of its name."""

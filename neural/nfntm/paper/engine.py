@@ -60,6 +60,14 @@ class PaperInference:
 @dataclass(frozen=True)
 class PaperEngine(NeuralEngine):
     settings: PaperSettings
+    default: Any = None  # the other preset's engine
+    takes_codebook = False
+
+    def prepared(self, data: TrainingCounts) -> TrainingCounts:
+        return data
+
+    def refitting(self, **changes: Any) -> Any:
+        return self.default.refitting(**changes)
 
     @torch_defaults()
     def init(self, data: TrainingCounts, seed: int, chain: int) -> Trainer:

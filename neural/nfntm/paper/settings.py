@@ -10,13 +10,10 @@ POSTERIORS = ("sticks", "gaussian")
 
 @dataclass(frozen=True, kw_only=True)
 class PaperSettings(Settings):
-    STRUCTURES = ("attention", "random", "flat")
-
     preset: str = "paper"
     epochs: int = 100
     learning_rate: float = 0.005
     posterior: str = "sticks"
-    structure: str = "attention"
 
     # The rest are parts of the model, not options.
     hidden_size: int = 256
@@ -41,4 +38,5 @@ class PaperSettings(Settings):
             raise InputError("the paper's model reads no embeddings; leave out --preset paper or --document-embeddings")
 
     def unused(self) -> dict[str, str]:
-        return {"concentration": "--posterior gaussian"} if self.posterior == "gaussian" else {}
+        causes = dict.fromkeys(["depth", "leaves"], "--preset paper")
+        return causes | ({"concentration": "--posterior gaussian"} if self.posterior == "gaussian" else {})

@@ -3,7 +3,6 @@
 import copy
 import math
 from collections.abc import Iterable
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -12,8 +11,9 @@ from torch.nn.parallel import DistributedDataParallel
 
 from itree.errors import InputError
 from itree.store.checkpoints import TraceRow
+from itree.store.files import Arrays
 from nfntm import distributed
-from nfntm.devices import flushing_denormals, seed_torch, seeded, torch_defaults
+from nfntm.devices import flushing_denormals, seed_torch, seeded
 from nfntm.optimizers import optimizer_arrays, restore_optimizer
 from nfntm.paper.losses import paper_terms
 from nfntm.paper.network import Network, Share
@@ -68,7 +68,7 @@ class Trainer:
 
         if processes > 1:
             state = self.settings, self.seed, self.arrays(), done
-            distributed.scatter([(*state, list(shares(rank))) for rank in range(1, processes)])
+            distributed.scatter([(_follow, *state, list(shares(rank))) for rank in range(1, processes)])
         return shares(0)
 
     def train_batches(self, done: int, shares: Iterable[Share]) -> tuple[dict[str, float], np.ndarray]:
@@ -109,13 +109,10 @@ class Trainer:
         return network_arrays(self.network, self.schedule) | optimizer_arrays(self.optimizer)
 
 
-@torch_defaults()
-def follow(device: torch.device) -> None:
-    """Under torchrun, train on each share of an epoch that the leader sends."""
-    while message := distributed.scatter():
-        settings, seed, arrays, done, shares = message
-        trainer = Trainer(*restore_network(settings, arrays), None, seed, device)
-        restore_optimizer(trainer.optimizer, arrays)
-        # The leader meets the same fault, and reports it.
-        with seeded(seed, done + 1, device), flushing_denormals(), suppress(InputError):
-            trainer.train_batches(done, shares)
+def _follow(
+    device: torch.device, settings: PaperSettings, seed: int, arrays: Arrays, done: int, shares: list[Share]
+) -> None:
+    trainer = Trainer(*restore_network(settings, arrays), None, seed, device)
+    restore_optimizer(trainer.optimizer, arrays)
+    with seeded(seed, done + 1, device), flushing_denormals():
+        trainer.train_batches(done, shares)

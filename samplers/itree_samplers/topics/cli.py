@@ -13,6 +13,7 @@ from itree.commands.topics import (
     document_embeddings_option,
     infer_options,
     infer_topics,
+    shape_options,
     test_option,
     train_topics,
     update_options,
@@ -35,19 +36,25 @@ def main() -> None:
 @click.option(
     "--model", type=click.Choice(TOPIC_MODELS), default=TOPIC_MODELS[0], help="A forest, or hLDA's one path a document."
 )
-@click.option("--depth", type=int, metavar="D", help="Levels of topics, at most.  [default: 2; hlda: 3]")
-@click.option("--sweeps", type=int, metavar="N", help="Sweeps in all.  [default: 40; hlda: 400]")
-@click.option("--eta", type=float, help="Smoothing of each topic's words.  [default: by model]")
+@shape_options
+@click.option("--sweeps", type=int, metavar="N", help="Sweeps in all.  [default: 50; hlda: 400]")
+@click.option("--eta", type=float, help="Smoothing of each topic's words.  [default: 0.05; hlda: 0.1]")
+@click.option("--alpha", type=float, help="Prior weight of a document's other topics.  [default: 3; hlda: resampled]")
+@click.option("--gamma", type=float, help="Concentration of a node's children.  [default: 2; hlda: resampled]")
 @click.option(
-    "--alpha", type=float, help="Concentration of a document's weights.  [default: 0.01; hlda or depth 1: resampled]"
+    "--initial-topics",
+    type=int,
+    metavar="N",
+    help="Leaves at the start, which the chain forgets.  [default: up to 100]",
 )
-@click.option("--gamma", type=float, help="Concentration of a node's children.  [default: resampled]")
-@click.option("--initial-topics", type=int, metavar="K", help="Leaves at the start.  [default: as the data show]")
 @document_embeddings_option
 @click.option(
-    "--threads", type=int, metavar="N", help="Of each chain; any number gives the same result.  [default: free cores]"
+    "--threads",
+    type=int,
+    metavar="N",
+    help="That sample the words; any number gives the same result.  [default: all cores]",
 )
-@click.option("--shards", type=int, metavar="N", help="Spread each chain over so many workers of --scheduler.")
+@click.option("--shards", type=int, metavar="N", help="Sample the words on so many workers of --scheduler.")
 @text_options
 @metadata_options
 @corpus_options

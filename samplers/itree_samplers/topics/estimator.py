@@ -8,9 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas
 from joblib import cpu_count
-from scipy import sparse
 
-from itree.data.documents import is_empty
 from itree.data.embeddings import source_name
 from itree.data.files import PathLike
 from itree.data.tables import Column, TextColumns
@@ -19,31 +17,32 @@ from itree.errors import InputError, check_choice, check_number
 from itree.estimators.base import warn_of_unused
 from itree.estimators.study import TopicModel
 from itree.settings import chosen
+from itree.topics.codebook import seeds_of
 from itree.topics.embedding import fitting_embeddings
 from itree.topics.engine import TrainingCounts
 from itree.training.cluster import Cluster
 from itree_samplers.posterior import Posterior, draw_posterior
 from itree_samplers.topics.hlda.engine import HLDAEngine
 from itree_samplers.topics.nested.engine import NestedEngine
-from itree_samplers.topics.nested.sampler import Placement
-from itree_samplers.topics.settings import Settings, resolve_settings
-from itree_samplers.topics.tokens import as_tokens, token_count
+from itree_samplers.topics.nested.words import Placement
+from itree_samplers.topics.settings import HLDASettings, NestedSettings
+from itree_samplers.topics.tokens import as_tokens
 
 MAX_THREADS, MAX_SHARDS = 256, 1000
 _USUAL_CHAINS = 4
-_MOST_TOKENS_FOR_SEVERAL = 2_000_000  # each chain holds every token's node
 
 
 class _TopicSampler(TopicModel):
     threads: int | None
     shards: int | None
     _model: ClassVar[str]
-    _engine_class: ClassVar[type[NestedEngine] | type[HLDAEngine]]
 
     def __init__(
         self,
         *,
         depth: int | None = None,
+        leaves: int | None = None,
+        concentration: float | None = None,
         sweeps: int | None = None,
         eta: float | None = None,
         alpha: float | None = None,
@@ -80,13 +79,12 @@ class _TopicSampler(TopicModel):
         self._keep(locals())
 
     def _new_engine(self, values: Mapping[str, Any]) -> NestedEngine | HLDAEngine:
-        given = {"model": self._model} | chosen(Settings, values)
-        if (model := given["model"]) != self._model:
+        if (model := values.get("model", self._model)) != self._model:
             raise InputError(f"the run's model is {model}; open it with {MODELS[model].estimator} or --model {model}")
-        given["document_embeddings"] = source_name(values.get("document_embeddings")) or fitting_embeddings(values)
-        return self._engine_class(
-            resolve_settings(values.get("vocabulary_size", 1), values.get("mean_length", 100), **given)
-        )
+        if model == HLDASettings.model:
+            return HLDAEngine(HLDASettings(**chosen(HLDASettings, values)))
+        source = source_name(values.get("document_embeddings")) or fitting_embeddings(values)
+        return NestedEngine(replace(NestedSettings(**chosen(NestedSettings, values)), document_embeddings=source))
 
     def posterior(self, draws: int = 25, *, of: str = "documents", thinning: int = 2) -> Posterior:
         """Draws of the topic of each training document, or with `of="words"` of each word in it.
@@ -95,20 +93,24 @@ class _TopicSampler(TopicModel):
         """
         self._check_unchanged()
         check_choice("of", of, ("documents", "words"))
-        run, blocks = self._fitted.run, list(self._results.given.documents)
+        run, stored = self._fitted.run, self._results.stored
         if any("update" in change for change in run.manifest.get("history", [])):
             raise InputError("an updated run has no one posterior; draw from the run that it came from")
-        if any(block.counts is None for block in blocks):
+        if not stored.are_kept:
             raise InputError("the run does not keep its documents' words; train or resume it without --no-texts")
-        counts, words = sparse.vstack([block.counts for block in blocks], format="csr"), self.forest_.vocabulary
-        ids = np.array([each for block in blocks for each in block.ids], object)[~is_empty(counts)]
+        ids = np.array([each for block in stored.given.documents for each in block.ids], object)
+        sample, words = stored.sample(np.ones(len(ids), bool), len(ids))[1], self.forest_.vocabulary
+        data = TrainingCounts(sample.counts, words, sample.embeddings)
+        if codebook := list(stored.given.codebook):
+            data = data._replace(seeds=seeds_of(codebook, words, self._embedder(None) if stored.can_embed else None))
         engine: Any = run.engine
-        if of == "documents":
-            items, read = pandas.DataFrame(index=pandas.Index(ids, name="doc")), engine.document_nodes
-        else:
-            tokens, read = as_tokens(counts), engine.token_nodes
-            items = pandas.DataFrame({"doc": ids[tokens.document], "word": np.array(words, object)[tokens.word]})
-        return draw_posterior(run, TrainingCounts(counts, words), items, read, draws, thinning)
+        data = engine.prepared(data)
+        rows, chains = engine.posterior_chains(data, run, of)
+        items = pandas.DataFrame(index=pandas.Index(ids[rows], name="doc"))
+        if of == "words":
+            tokens = as_tokens(data.counts[rows])
+            items = pandas.DataFrame({"doc": ids[rows][tokens.document], "word": np.array(words, object)[tokens.word]})
+        return draw_posterior(chains, items, draws, thinning)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -117,13 +119,13 @@ class _TopicSampler(TopicModel):
 
 
 class NestedHDP(_TopicSampler):
-    """Samples a forest of topics, on several of whose branches a document may draw. Depth 1 is the flat HDP.
+    """Samples a forest of topics, whose leaves, parents and depth the documents decide.
 
     The parameters are the options of `itree-topics train`. After `fit` it has `NFNTM`'s attributes: `forest_`,
     `doc_topics_`, `trace_` and `metrics_`.
     """
 
-    _model, _engine_class = "nested-hdp", NestedEngine
+    _model = NestedSettings.model
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
@@ -132,8 +134,8 @@ class NestedHDP(_TopicSampler):
         if self.shards and not self.scheduler:
             raise InputError("--shards spreads a chain over Dask workers; give their --scheduler, or use --threads")
 
-    def _usual_chains(self, counts: Any) -> int:
-        return 1 if self.shards or token_count(counts) > _MOST_TOKENS_FOR_SEVERAL else _USUAL_CHAINS
+    def _usual_chains(self) -> int:
+        return _USUAL_CHAINS
 
     def _workers(self) -> int | None:
         return 1 if self.shards else self.workers
@@ -142,10 +144,9 @@ class NestedHDP(_TopicSampler):
         return None if self.shards else self.scheduler
 
     @contextmanager
-    def _placed(self, engine: NestedEngine, chains: int = 1) -> Iterator[NestedEngine]:
-        """Chains that run at once share the cores. On a cluster, each of them or of the shards has one."""
-        at_once = min(chains, self.workers or cpu_count())
-        free = 1 if self.scheduler else max(cpu_count() // at_once, 1)
+    def _placed(self, engine: NestedEngine) -> Iterator[NestedEngine]:
+        """Words are sampled once the chains are done, so they have all the cores; on a cluster, one for each shard."""
+        free = 1 if self.shards else cpu_count()
         with ExitStack() as exits:
             cluster = exits.enter_context(closing(Cluster(self.scheduler))) if self.shards and self.scheduler else None
             yield replace(engine, placement=Placement(self.threads or free, self.shards or 1, cluster))
@@ -154,7 +155,7 @@ class NestedHDP(_TopicSampler):
 class HLDA(_TopicSampler):
     """Samples a tree of topics, in which a document takes one path. Otherwise it is used as `NestedHDP` is."""
 
-    _model, _engine_class = "hlda", HLDAEngine
+    _model = HLDASettings.model
 
     def _check_parameters(self) -> None:
         super()._check_parameters()

@@ -4,7 +4,6 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from itree.data.corpus import row_blocks
 from itree.errors import InputError
@@ -28,12 +27,6 @@ class Tokens(NamedTuple):
     def divide(self, parts: int) -> np.ndarray:
         """The documents at which parts of about equal length start, and the last ends."""
         return np.searchsorted(self.start, np.arange(parts + 1) * len(self.word) // parts)
-
-    def by_document(self, z: np.ndarray, nodes: int) -> Any:
-        """A sparse row for each document, with its number of tokens at each node."""
-        counts = sparse.csr_array((np.ones(len(z), np.float32), z, self.start), (len(self.start) - 1, nodes), copy=True)
-        counts.sum_duplicates()
-        return counts
 
     def pieces(self, parts: int) -> list["Tokens"]:
         word, start, size = self.word, self.start, self.vocabulary_size

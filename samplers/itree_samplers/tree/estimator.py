@@ -32,7 +32,7 @@ from itree.store.files import METRICS, TAGGED, TEXT_CLASSES, read_metrics, readi
 from itree.store.manifest import fingerprint, new_manifest
 from itree.training.fit import Run, fit
 from itree.training.seeds import resolve_seed
-from itree_samplers.posterior import Posterior, draw_posterior
+from itree_samplers.posterior import Posterior, continued, draw_posterior
 from itree_samplers.tree.data import TrainingData, training_data
 from itree_samplers.tree.engine import TreeEngine
 from itree_samplers.tree.settings import Settings, resolve_settings
@@ -169,7 +169,8 @@ class InfiniteTree(Estimator):
     def posterior(self, draws: int = 25, *, thinning: int = 2) -> Posterior:
         """Draws of each training word's class. Each chain goes on from its end, for `thinning` sweeps a draw."""
         words, data = tables.trained_words(self._finished), self._data
-        return draw_posterior(self._fitted.run, data, words, lambda state: state.sample.z[data.node], draws, thinning)
+        chains = continued(self._fitted.run, data, lambda state: state.sample.z[data.node])
+        return draw_posterior(chains, words, draws, thinning)
 
     def class_words(self) -> pandas.DataFrame:
         """A row for each class and word, with its `count` and its `share` of the class."""

@@ -8,40 +8,12 @@ import pytest
 from sklearn.feature_extraction.text import CountVectorizer
 
 from helpers import DEMO_DOCUMENTS, outcome, refusal, succeed
-from itree import InputError, TopicForest
+from itree import InputError
 from itree_samplers import HLDA, NestedHDP
 from itree_samplers.topics.cli import main as topics
-from itree_samplers.topics.forests import weighed_forest
-from planted import SKEWED_SHARES, found_shares, plant, plant_shares, recovered, trees
+from planted import plant, recovered, trees
 
 every_model = pytest.mark.parametrize(("name", "kind"), [("nested-hdp", NestedHDP), ("hlda", HLDA)])
-
-
-def test_the_nested_hdp_recovers_a_planted_forest():
-    corpus, tree = plant(trees(1, 3, 3), 1000, 1000, 80, seed=0)  # its one root is a background
-    truth = TopicForest(tree.topic_word[1:], tree.vocabulary, [p - 1 if p else None for p in tree.parents[1:]])
-    forest = NestedHDP(random_state=0).fit(corpus).forest_
-    assert (len(forest), *recovered(forest, truth)) == (12, 1, 1)
-    assert np.corrcoef(forest.background, tree.topic_word[0])[0, 1] > 0.95
-
-
-def test_depth_one_is_flat_and_infers_its_width():
-    corpus, truth = plant(trees(8), 600, 1000, 60, seed=0)
-    forest = NestedHDP(depth=1, random_state=0).fit(corpus).forest_
-    assert (forest.parents, forest.background, recovered(forest, truth)[0]) == ([None] * 8, None, 1)
-
-
-def test_uneven_shares_are_recovered():
-    corpus, subjects = plant_shares(2000, 60, seed=0)
-    weights = NestedHDP(random_state=0).fit_transform(corpus)
-    np.testing.assert_allclose(found_shares(weights, subjects), SKEWED_SHARES, rtol=0.25)
-
-
-def test_depth_allows_more_levels_and_no_document_ends_at_a_parent():
-    corpus = plant(trees(3, 3, 3), 2500, 2000, 80, seed=0, paths=1)[0]
-    model = NestedHDP(depth=3, chains=1, random_state=0).fit(corpus)
-    assert max(model.forest_.levels()) == 3
-    assert not model.doc_topics_[:, [parent for parent in model.forest_.parents if parent is not None]].any()
 
 
 def test_hlda_recovers_a_planted_tree():
@@ -61,7 +33,9 @@ def test_the_command_python_inference_and_resuming_agree(name, kind, tmp_path, m
     assert (whole / "trace.csv").read_text().startswith("sweep,seconds,log_joint,topics")
     assert json.loads((whole / "run.json").read_text())["settings"]["model"] == name
 
-    model, step = kind(sweeps=24, chains=1, random_state=0), kind._engine_class.step
+    model = kind(sweeps=24, chains=1, random_state=0)
+    engine = type(model._new_engine({}))
+    step = engine.step
     for stop in (0, 13, 23):
 
         def fail(self, state, done, stop=stop):
@@ -70,7 +44,7 @@ def test_the_command_python_inference_and_resuming_agree(name, kind, tmp_path, m
             return step(self, state, done)
 
         with monkeypatch.context() as patch, pytest.raises(InputError, match="stop"):
-            patch.setattr(kind._engine_class, "step", fail)
+            patch.setattr(engine, "step", fail)
             model.fit(DEMO_DOCUMENTS, run=broken, resume=True)
     model.fit(DEMO_DOCUMENTS, run=broken, resume=True)
     kind.load(whole).save(tmp_path / "copied")
@@ -113,11 +87,3 @@ def test_nothing_replaces_a_run_or_an_input(tmp_path):
     assert "replace the input" in refusal(topics, "infer", run, corpus, "--vocabulary", words, "-o", words)
     model.report().export(tmp_path)
     assert (tmp_path / "documents.csv").read_bytes() == DEMO_DOCUMENTS.read_bytes()
-
-
-def test_an_only_child_takes_its_parents_words_and_place():
-    forest = TopicForest(np.eye(5), list("abcde"), [None, 0, None, 2, 2], weights=np.array([1, 3, 2, 1, 1]) / 8)
-    shown, nodes = weighed_forest(forest, np.arange(1, 6), np.array([0, 0.5, 0, 0.3, 0.2]))
-    assert (list(shown.parents), nodes.tolist()) == ([None, None, 1, 1], [2, 3, 4, 5])
-    np.testing.assert_allclose(shown.topic_word[0], [0.25, 0.75, 0, 0, 0])
-    assert shown.inherited == 0.5

@@ -1,28 +1,42 @@
 """hLDA as a `TopicEngine`."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from itree.data.documents import is_empty
 from itree.store.checkpoints import Checkpoint, TraceRow
 from itree.store.files import Arrays
 from itree.store.ranges import check_rules
 from itree.topics.engine import TopicResult, TrainingCounts
+from itree.training.fit import Run
 from itree.training.seeds import chain_seed
 from itree_samplers.engine import Sampler, SamplerState, generator_array, restore_generator
 from itree_samplers.kernels.fold_in import hlda_weights
+from itree_samplers.posterior import continued
 from itree_samplers.stored import check_hlda
-from itree_samplers.topics.forests import large_nodes, read_forest
 from itree_samplers.topics.hlda import sampler
-from itree_samplers.topics.settings import Settings
+from itree_samplers.topics.hlda.forests import large_nodes, read_forest
+from itree_samplers.topics.nested.engine import NestedEngine
+from itree_samplers.topics.settings import HLDASettings, NestedSettings
 from itree_samplers.topics.tokens import as_tokens, word_distributions
 
 
 @dataclass(frozen=True)
 class HLDAEngine(Sampler):
-    settings: Settings
-    name, takes_leaves = "itree-topics", False
+    settings: HLDASettings
+    name, takes_codebook = "itree-topics", False
+
+    def prepared(self, data: TrainingCounts) -> TrainingCounts:
+        return data
+
+    def refitting(self, **changes: Any) -> NestedEngine:
+        return NestedEngine(NestedSettings(**changes))
+
+    def pooled(self, data: TrainingCounts, checkpoints: list[Checkpoint], seed: int) -> None:
+        return None
 
     def init(self, data: TrainingCounts, seed: int, chain: int) -> SamplerState:
         tokens, rng = as_tokens(data.counts), np.random.default_rng(chain_seed(seed, chain))
@@ -33,17 +47,21 @@ class HLDAEngine(Sampler):
         return {
             "log_joint": sampler.log_joint(state.data, state.sample, self.settings, word_node),
             "topics": word_node.shape[1],
-            "large_topics": len(large_nodes(word_node.sum(0) + 1e-9, self.settings, background=False)),
+            "large_topics": len(large_nodes(word_node.sum(0) + 1e-9, self.settings)),
             "alpha": state.sample.alpha,
             "gamma": state.sample.gamma,
         }
 
-    def token_nodes(self, state: SamplerState) -> np.ndarray:
-        return state.sample.paths[state.data.document, state.sample.levels]
+    def posterior_chains(
+        self, data: TrainingCounts, run: Run, of: str
+    ) -> tuple[np.ndarray, list[Iterator[np.ndarray]]]:
+        """The rows that are sampled, and each chain's further sweeps. A document's topic is the end of its path."""
 
-    def document_nodes(self, state: SamplerState) -> np.ndarray:
-        """The end of each document's path."""
-        return state.sample.paths[:, -1]
+        def read(state: SamplerState) -> np.ndarray:
+            paths = state.sample.paths
+            return paths[:, -1] if of == "documents" else paths[state.data.document, state.sample.levels]
+
+        return np.flatnonzero(~is_empty(data.counts)), continued(run, data, read)
 
     def arrays(self, state: SamplerState) -> Arrays:
         names = ("levels", "paths", "parent", "alpha", "gamma")
@@ -60,7 +78,7 @@ class HLDAEngine(Sampler):
     def result(self, data: TrainingCounts, checkpoint: Checkpoint) -> TopicResult:
         check_hlda(checkpoint.arrays, self.settings.depth)
         word_node, parent = checkpoint.arrays["word_node"], checkpoint.arrays["parent"]
-        forest, nodes = read_forest(word_node, parent, data.vocabulary, self.settings, background=False)
+        forest, nodes = read_forest(word_node, parent, data.vocabulary, self.settings)
         return TopicResult(forest, nodes, {"log_joint": checkpoint.trace[-1]["log_joint"]})
 
     def inference(self, checkpoint: Checkpoint) -> "HLDAInference":

@@ -15,7 +15,7 @@ from itree.sticks import break_sticks
 from itree_samplers.hdp import log_rising, sample_concentration
 from itree_samplers.kernels.hlda import redraw_documents
 from itree_samplers.kernels.tallies import count_pairs, log_words
-from itree_samplers.topics.settings import Settings
+from itree_samplers.topics.settings import HLDASettings
 from itree_samplers.topics.tokens import Tokens
 
 _BLOCK = 8  # slots come in whole vectors
@@ -45,7 +45,7 @@ class State:
         return parent
 
 
-def init(tokens: Tokens, settings: Settings, rng: np.random.Generator) -> State:
+def init(tokens: Tokens, settings: HLDASettings, rng: np.random.Generator) -> State:
     """Paths come from the prior, with a truncated stick. Common words start near the root, which finds better modes."""
     gamma, paths = settings.gamma or 1.0, np.zeros((len(tokens.start) - 1, settings.depth), np.uint32)
     children = settings.first_children
@@ -75,7 +75,7 @@ def lay_out(paths: np.ndarray, vocabulary_size: int, eta: float) -> tuple[np.nda
     )
 
 
-def step(tokens: Tokens, state: State, settings: Settings, rng: np.random.Generator) -> tuple[State, np.ndarray]:
+def step(tokens: Tokens, state: State, settings: HLDASettings, rng: np.random.Generator) -> tuple[State, np.ndarray]:
     """Redraw every path and level, then α and γ. Also returns the counts by word and node."""
     levels, paths, done = state.levels.copy(), state.paths, 0
     priors = float(state.alpha), float(state.gamma), float(settings.eta)
@@ -108,7 +108,7 @@ def word_counts(tokens: Tokens, state: State) -> np.ndarray:
     return count_pairs(tokens.word, z, tokens.vocabulary_size, int(state.paths.max()) + 1)
 
 
-def log_joint(tokens: Tokens, state: State, settings: Settings, word_node: np.ndarray) -> float:
+def log_joint(tokens: Tokens, state: State, settings: HLDASettings, word_node: np.ndarray) -> float:
     """log p(words, levels, paths | α, γ)."""
     levels = log_rising(state.alpha, _level_counts(tokens, state))
     levels -= log_rising(settings.depth * state.alpha, np.diff(tokens.start))

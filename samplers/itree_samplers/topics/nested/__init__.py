@@ -1,1 +1,1 @@
-"""The nested HDP."""
+"""The default: the sampler of the model in `itree.topics.model`."""

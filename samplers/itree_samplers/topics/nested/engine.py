@@ -1,171 +1,177 @@
-"""The nested HDP as a `TopicEngine`."""
+"""The tree's sampler as a `TopicEngine`."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
 
 import numpy as np
-from sklearn.preprocessing import normalize
 
-from itree.data.corpus import sample_of
+from itree.errors import InputError
 from itree.store.checkpoints import Checkpoint, TraceRow
 from itree.store.files import Arrays
-from itree.store.ranges import check_rules
-from itree.topics.centres import Centres
-from itree.topics.engine import NO_CATEGORY, TopicResult, TrainingCounts
-from itree.topics.start.sample import Sample
-from itree.topics.start.search import NO_SUBJECTS, shows_subjects
+from itree.topics.engine import Pooled, TopicResult, TrainingCounts
+from itree.topics.model.fitted import ForestInference, Placer, Topics, forest_result, named_arrays, stored_record
+from itree.topics.model.sample import Sample, sample_rows, with_places
+from itree.topics.support import Placing
+from itree.training.fit import Run
 from itree.training.seeds import chain_seed
-from itree_samplers.engine import Sampler, SamplerState, generator_array, restore_generator
-from itree_samplers.metropolis import Acceptance
+from itree_samplers.engine import Sampler, SamplerState, burn_in_length, generator_array, restore_generator
+from itree_samplers.posterior import continued
 from itree_samplers.stored import check_nested
-from itree_samplers.topics.forests import large_nodes, one_topic, read_forest, weighed_forest
-from itree_samplers.topics.nested import sampler, start
-from itree_samplers.topics.nested.inference import NestedInference
-from itree_samplers.topics.nested.moves import FLAT_MOVES, MOVES, ForestMoves
-from itree_samplers.topics.nested.nodes import NODE, UNASSIGNED, Nodes, lineage
-from itree_samplers.topics.nested.sampler import Placement, Seeded, State, Sweeper
-from itree_samplers.topics.settings import MAX_DEPTH, Settings
-from itree_samplers.topics.tokens import as_tokens, token_count, word_distributions
+from itree_samplers.topics.nested import sampler
+from itree_samplers.topics.nested.estimate import central_leaves, estimate
+from itree_samplers.topics.nested.sampler import Target, Tree
+from itree_samplers.topics.nested.words import Placement, WordSampler
+from itree_samplers.topics.settings import NestedSettings
+from itree_samplers.topics.tokens import as_tokens, token_count
+
+_MOST_DRAWS = 32
+_COOLING_SHARE = 0.8  # of the burn-in
+_ADAPTATION, _MOST_ADAPTED = (
+    0.25,
+    100.0,
+)  # of log κ to the log ratio of the leaves wanted and found; and its factor in all
 
 
 @dataclass
 class NestedState(SamplerState):
-    """Until the first step `sample` is a `State`, and then a `Sweeper`."""
-
-    words: np.ndarray | None  # the counts by word and node of a `State`
-    centres: Centres | None  # after the last sweep
+    precision: float  # κ. Only the burn-in changes it
+    proposals: int  # a sweep
+    first: int = 0  # the sweep at which this chain began, if it took over from a retired model's
+    draws: dict[int, Tree] = field(default_factory=dict)  # by sweep, evenly spaced since the burn-in
 
 
 @dataclass(frozen=True)
 class NestedEngine(Sampler):
-    settings: Settings
+    settings: NestedSettings
     placement: Placement = field(default_factory=Placement)
-    name, takes_leaves = "itree-topics", True
+    name, takes_codebook = "itree-topics", True
+
+    def prepared(self, data: TrainingCounts) -> TrainingCounts:
+        token_count(data.counts)
+        return with_places(self.settings, data)
+
+    def refitting(self, **changes: Any) -> "NestedEngine":
+        anew: Any = {"sweeps": NestedSettings.sweeps, "leaves": None, "initial_topics": None} | changes
+        return replace(self, settings=replace(self.settings, **anew))
+
+    def _target(self, data: TrainingCounts, precision: float) -> Target:
+        return Target(data.placed.places, data.placed.categories, self.settings, precision)
 
     def init(self, data: TrainingCounts, seed: int, chain: int) -> NestedState:
-        """If the start's sample is not the whole corpus, the first sweep gives each token a node in turn."""
-        seed, sample = chain_seed(seed, chain), Sample.of(self.settings, data)
-        found = start.search(self.settings, sample, data, seed)
-        seeded = start.seed_documents(found, data.seeds, sample, self.settings) if data.seeds else None
-        rng, length, tokens = np.random.default_rng(seed), token_count(data.counts), as_tokens(sample.counts)
-        first = start.first_state(tokens, found.leaf, found.parents, self.settings, rng, seeded)
-        words = sampler.word_counts(tokens, first)
-        if len(first.z) < length:
-            first = replace(first, z=np.full(length, UNASSIGNED, NODE))
-        return NestedState(data, first, rng, 0, words, None)
+        settings, rng = self.settings, np.random.default_rng(chain_seed(seed, chain))
+        usual = min(1 + len(data.placed.rows) // 10, 100)
+        leaves = settings.initial_topics or settings.leaves or usual
+        precision = settings.precision(data.placed.noise)
+        tree = sampler.start(self._target(data, precision), leaves, rng)
+        return NestedState(data, tree, rng, burn_in_length(settings), precision, sampler.proposals_for(tree))
 
     def step(self, state: NestedState, done: int) -> TraceRow:
-        settings, sweeper, rng, acceptance = self.settings, self._sweeper(state), state.rng, Acceptance()
-        length = len(sweeper.tokens.word)
-        is_due = (done + 1) % -(-length // settings.tokens_a_round) == 0 and done
-        # These moves would take a codebook's tokens along.
-        if is_due and length <= settings.most_moved_tokens and not sweeper.weights.seeded:
-            moves = ForestMoves(sweeper.tokens, settings, rng)
-            sweeper.load(moves.run(sweeper.state(), settings.proposals, acceptance))
-        weights = sweeper.sweep(rng).weights
-        sizes = sweeper.usage.stopped.totals(len(weights.nodes.parent)) + 1e-9
-        is_last = self.finished(state, done + 1)
-        state.centres = self._centres(state.data, sweeper) if is_last else None
-        return {
-            "log_joint": sweeper.log_joint(),
-            "topics": len(sizes) - 1,
-            "large_topics": len(large_nodes(sizes, settings, background=len(sizes) > 1)),
-            "alpha": weights.alpha,
-            "gamma": weights.gamma,
-            **acceptance.rates(MOVES if settings.depth > 1 else FLAT_MOVES),
-        }
+        if state.first < 0:
+            state.first, state.burn_in = done, done + state.burn_in
+        if done < state.burn_in:
+            state.precision, state.proposals = self._burning_precision(state, done), sampler.proposals_for(state.sample)
+        state.sample, row = sampler.sweep(
+            self._target(state.data, state.precision), state.sample, state.rng, state.proposals
+        )
+        if (since := done - state.burn_in) >= 0:
+            spacing = 2 ** (since // _MOST_DRAWS).bit_length()
+            draws = state.draws | {done: state.sample}
+            state.draws = {sweep: tree for sweep, tree in draws.items() if (sweep - state.burn_in) % spacing == 0}
+        return row
 
-    def _sweeper(self, state: NestedState) -> Sweeper:
-        if isinstance(state.sample, State):
-            sweeper = Sweeper(as_tokens(state.data.counts), self.settings, self.placement)
-            state.sample = sweeper.load(state.sample, state.words)
-        return state.sample
+    def burning_in(self, state: Any, done: int) -> bool:
+        return state.first < 0 or super().burning_in(state, done)
 
-    def _centres(self, data: TrainingCounts, sweeper: Sweeper) -> Centres:
-        sample, state, start = Sample.of(self.settings, data), sweeper.state(), sweeper.tokens.start
-        rows = sample_of(len(start) - 1, self.settings.most_documents)
-        z = np.concatenate([state.z[start[row] : start[row + 1]] for row in rows])
-        tokens = as_tokens(sample.counts).by_document(z, len(state.nodes.parent))
-        # Categories with examples were drawn mostly by the embeddings.
-        has_examples = data.seeds and data.seeds.example_embeddings is not None and len(data.seeds.example_categories)
-        word_weight = self.settings.category_word_weight if has_examples else 1.0
-        return Centres.of(sample, normalize(tokens, "l1").toarray(), word_weight)
+    def finished(self, state: Any, done: int) -> bool:
+        return super().finished(state, done) and (not state.first or done >= state.first + NestedSettings.sweeps)
 
-    def token_nodes(self, state: NestedState) -> np.ndarray:
-        return self._sweeper(state).state().z
+    def _burning_precision(self, state: NestedState, done: int) -> float:
+        """It falls to the prior's; or, for a number of `leaves`, moves to where the posterior has so many."""
+        settings, usual = self.settings, self.settings.precision(state.data.placed.noise)
+        if settings.leaves:
+            found = max(int((np.bincount(state.sample.leaf) > 2).sum()), 1)
+            wanted = state.precision * (settings.leaves / found) ** _ADAPTATION
+            return float(np.clip(wanted, usual / _MOST_ADAPTED, usual * _MOST_ADAPTED))
+        progress = (done + 1 - state.first) / (_COOLING_SHARE * (state.burn_in - state.first))
+        return usual * settings.first_heat ** max(1 - progress, 0)
 
-    def document_nodes(self, state: NestedState) -> np.ndarray:
-        """The leaf that has most of each document's tokens, or if none has any, the parent that has."""
-        sweeper = self._sweeper(state)
-        sample = sweeper.state()
-        parent = sample.nodes.parent
-        weight = np.where(np.isin(np.arange(len(parent)), parent), 1e-6, 1)
-        weight[0] = 1e-12
-        return (sweeper.tokens.by_document(sample.z, len(parent)) * weight).argmax(1)
+    def posterior_chains(
+        self, data: TrainingCounts, run: Run, of: str
+    ) -> tuple[np.ndarray, list[Iterator[np.ndarray]]]:
+        """The rows that are sampled, and each chain's further sweeps. Words are drawn given the tree that is shown."""
+        if of == "documents":
+            return data.placed.rows, continued(run, data, lambda state: state.sample.leaf[: len(data.placed.rows)])
+        if "word_node" in run.shown.arrays:
+            raise InputError("the run is of an earlier model, whose words are not sampled any more; resume it first")
+        shown = self.inference(run.shown)
+
+        def sweeps(rng: np.random.Generator) -> Iterator[np.ndarray]:
+            words = self._word_sampler(data, shown.topics, shown.placer, rng)
+            while True:
+                words.sweep(rng)
+                yield words.token_nodes()
+
+        generators = np.random.default_rng([run.manifest["seed"], 2]).spawn(len(run.checkpoints))
+        return sample_rows(data.counts, self.settings.most_word_documents), list(map(sweeps, generators))
 
     def arrays(self, state: NestedState) -> Arrays:
-        live = isinstance(state.sample, Sweeper)
-        sample, words = (state.sample.state(), state.sample.words()) if live else (state.sample, state.words)
-        return sample.nodes._asdict() | {
-            "z": sample.z,
-            **{name: np.array(getattr(sample, name)) for name in ("depth", "alpha", "gamma")},
-            "word_node": words,
-            "burn_in": np.array(state.burn_in),
-            **(state.centres._asdict() if state.centres else {}),
-            **{f"seeded.{name}": array for name, array in (sample.seeded._asdict() if sample.seeded else {}).items()},
-            "rng": generator_array(state.rng),
-        }
+        trees = {"tree": state.sample} | {f"draw{sweep}": tree for sweep, tree in state.draws.items()}
+        arrays = {name: each for prefix, tree in trees.items() for name, each in named_arrays(prefix, tree).items()}
+        arrays |= {name: np.array(getattr(state, name)) for name in ("burn_in", "precision", "proposals", "first")}
+        return arrays | {"draws": np.array(list(state.draws), int), "rng": generator_array(state.rng)}
 
     def restore(self, data: TrainingCounts, seed: int, chain: int, arrays: Arrays) -> NestedState:
-        sample, length, burn_in = _stored_sample(arrays), token_count(data.counts), int(arrays["burn_in"])
-        # Formats 1 and 2 had a search of their own, in the burn-in. One that was stopped early is given up.
-        if burn_in and (sample.depth != self.settings.depth or len(sample.z) < length):
-            return replace(self.init(data, seed, chain), burn_in=burn_in)
-        check_rules(len(sample.z) == length, arrays["word_node"].shape[0] == len(data.vocabulary))
-        rng = restore_generator(arrays["rng"])
-        return NestedState(data, sample, rng, burn_in, arrays["word_node"], _stored_centres(arrays))
+        if "word_node" in arrays:  # of a retired model
+            return replace(self.refitting().init(data, seed, chain), first=-1)
+
+        def tree(prefix: str) -> Tree:
+            stored = stored_record(prefix, Tree, arrays)
+            check_nested(arrays, stored._asdict(), self._target(data, 1.0))
+            return stored._replace(spread=float(stored.spread))
+
+        numbers = [arrays[name].item() for name in ("burn_in", "precision", "proposals", "first")]
+        state = NestedState(data, tree("tree"), restore_generator(arrays["rng"]), *numbers)
+        return replace(state, draws={sweep: tree(f"draw{sweep}") for sweep in arrays["draws"].tolist()})
+
+    def pooled(self, data: TrainingCounts, checkpoints: list[Checkpoint], seed: int) -> Pooled:
+        """The tree that all chains' draws point to, and its words."""
+        states = [self.restore(data, seed, chain, each.arrays) for chain, each in enumerate(checkpoints)]
+        draws = [np.array([tree.leaf for tree in state.draws.values()]) for state in states]
+        target = self._target(data, float(np.mean([state.precision for state in states])))
+        rng, documents = np.random.default_rng([seed, 1]), len(data.placed.rows)
+        parent, centres, observed = estimate(target, np.vstack(draws), documents, states[0].sample.spread, rng)
+
+        sizes = centres.chances(target.places[:documents]).sum(0) + 1e-6
+        topics = Topics.without_words(parent, sizes, observed, self.settings)
+        arrays = named_arrays("map", data.placed.place_map) | named_arrays("centres", centres)
+        words = self._word_sampler(data, topics, partial(centres.chances_of, data.placed.place_map), rng)
+        arrays |= named_arrays("topics", topics._replace(phi=words.mean_words(self.settings.word_sweeps, rng)))
+        return Pooled(
+            Checkpoint(arrays, checkpoints[0].trace),
+            [
+                Placing(tree.parent[1:] - 1, tree.leaf[:documents] - 1)
+                for state in states
+                for tree in state.draws.values()
+            ],
+            [central_leaves(each, target.categories)[:documents] for each in draws] if len(draws) > 1 else [],
+        )
+
+    def _word_sampler(
+        self, data: TrainingCounts, topics: Topics, placer: Placer, rng: np.random.Generator
+    ) -> WordSampler:
+        """After its burn-in, with each document at its likeliest leaf."""
+        rows = sample_rows(data.counts, self.settings.most_word_documents)
+        blocks = np.array_split(rows, -(-len(rows) // self.settings.most_documents))
+        main = np.concatenate([placer(*Sample.of(data, block)).argmax(1) for block in blocks])
+        words = WordSampler(as_tokens(data.counts[rows]), main, topics, self.settings.eta, self.placement)
+        words.burn_in(self.settings.word_sweeps, rng)
+        return words
 
     def result(self, data: TrainingCounts, checkpoint: Checkpoint) -> TopicResult:
-        arrays, infer = checkpoint.arrays, self.inference(checkpoint)
-        word_node, parent = arrays["word_node"], arrays["parent"]
-        seeded, has_background = _stored_sample(arrays).seeded, len(parent) > 1
-        kept = seeded.node.tolist() if seeded else []
-        forest, nodes = read_forest(word_node, parent, data.vocabulary, self.settings, has_background, kept)
-        if infer.centres:
-            sample = Sample.of(self.settings, data)
-            weights = normalize(infer(sample.counts, nodes, sample.embeddings), "l1")
-            # Even on noise, a sample holds passing topics.
-            if kept or self.settings.initial_topics or shows_subjects(self.settings, sample, weights.argmax(1)):
-                forest, nodes = weighed_forest(forest, nodes, weights.mean(0))
-            else:
-                forest, nodes = one_topic(forest, nodes, int(weights.mean(0).argmax()))
-        metrics = {
-            "log_joint": checkpoint.trace[-1]["log_joint"],
-            "warnings": [NO_SUBJECTS] if len(forest) == 1 and not kept else [],
-        }
-        if seeded is None:
-            return TopicResult(forest, nodes, metrics)
-        # A node that has grown under a category's is that category's too.
-        under = lineage(infer.nodes)[np.ix_(nodes, kept)]
-        categories = np.where(under.any(1), seeded.category[under.argmax(1)], NO_CATEGORY)
-        return TopicResult(forest, nodes, metrics, categories=categories)
+        found = forest_result(self.inference(checkpoint), data, self.settings)
+        return found._replace(metrics=found.metrics | {"log_joint": checkpoint.trace[-1]["log_joint"]})
 
-    def inference(self, checkpoint: Checkpoint) -> NestedInference:
-        arrays, settings = checkpoint.arrays, self.settings
-        sample, phi = _stored_sample(arrays), word_distributions(arrays["word_node"], settings.eta)
-        priors, centres = sampler.priors(sample, settings), _stored_centres(arrays)
-        return NestedInference(np.ascontiguousarray(phi, np.float32), sample.nodes, priors, settings, centres)
-
-
-def _stored_centres(arrays: Arrays) -> Centres | None:
-    return Centres(*(arrays[name] for name in Centres._fields)) if "by_word" in arrays else None
-
-
-def _stored_sample(arrays: Arrays) -> State:
-    check_nested(arrays, MAX_DEPTH, UNASSIGNED)
-    nodes, z = Nodes(*(arrays[name] for name in Nodes._fields)), arrays["z"]
-    state = State(
-        z.astype(NODE, copy=False), nodes, int(arrays["depth"]), float(arrays["alpha"]), float(arrays["gamma"])
-    )
-    if "seeded.node" in arrays:
-        state.seeded = Seeded(*(arrays[f"seeded.{name}"] for name in Seeded._fields))
-    return state
+    def inference(self, checkpoint: Checkpoint) -> ForestInference:
+        return ForestInference.by_centres(checkpoint.arrays)

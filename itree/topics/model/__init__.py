@@ -1,0 +1,1 @@
+"""The model of a topic forest that both engines fit: docs/topic-model.md."""
