@@ -26,7 +26,7 @@ $(BIN)/pip:
 
 demo: .venv/demo-installed
 	$(BIN)/python docs/demo/speeches.py runs/speeches.csv
-	$(BIN)/itree-topics train runs/speeches.csv -o runs/demo --depth 3 --date-column year --group-column party --seed 0 --overwrite
+	$(BIN)/itree-topics train runs/speeches.csv -o runs/demo --date-column year --group-column party --seed 0 --overwrite
 
 test: install
 	$(BIN)/pytest -n 2 --dist worksteal
@@ -46,6 +46,5 @@ bench: install
 	$(BIN)/python -m benchmarks.tree_speed
 	$(BIN)/python -m benchmarks.nfntm_speed
 	$(BIN)/python -m benchmarks.engines speed growth
-	$(BIN)/python -m benchmarks.nested_speed
 	$(BIN)/python -m benchmarks.scale pipeline
 	$(BIN)/python -m benchmarks.chains

@@ -6,6 +6,10 @@ from typing import Any
 
 from benchmarks.common import data_path
 from itree import Corpus, read_corpus
+from itree_samplers import NestedHDP
+from nfntm import NFNTM
+
+ENGINES = {"`itree-topics`": NestedHDP, "`nfntm`": NFNTM}
 
 # Each folder's test file and vocabulary.
 _COUNTED = {
@@ -34,11 +38,10 @@ def texts(name: str) -> Corpus:
     return read_corpus(data_path(f"corpora/{TEXTS.get(name, name)}"))
 
 
-def changed_nfntm(seed: int, **changes: Any) -> Any:
+def changed(kind: Any, seed: int = 0, **changes: Any) -> Any:
     """A model with other values for any of its settings, also those that are no options."""
-    from nfntm import NFNTM
 
-    class Changed(NFNTM):
+    class Changed(kind):
         def _new_engine(self, values: Any) -> Any:
             return super()._new_engine(values | changes)
 

@@ -1,4 +1,4 @@
-"""Every topic engine beside tomotopy's: `python -m benchmarks.engines table speed growth`."""
+"""The published topic models beside tomotopy's: `python -m benchmarks.engines table speed growth`."""
 
 import sys
 import time
@@ -15,7 +15,7 @@ from benchmarks import peers
 from benchmarks.common import print_header, print_row
 from benchmarks.corpora import COLUMNS, cells, splits
 from itree import Corpus, TopicForest, forest_scores
-from itree_samplers import HLDA, NestedHDP
+from itree_samplers import HLDA
 from nfntm import NFNTM
 
 PEER_SWEEPS = 300
@@ -32,9 +32,7 @@ def theirs(make: Callable[[], Any], train: Corpus, seed: int) -> TopicForest:
 
 
 ENGINES = {
-    "`itree-topics`": partial(ours, partial(NestedHDP, threads=1)),
     "`itree-topics --model hlda`": partial(ours, HLDA),
-    "`nfntm`": partial(ours, NFNTM),
     "`nfntm --preset paper`": partial(ours, partial(NFNTM, preset="paper")),
     "tomotopy LDA": partial(theirs, partial(tomotopy.LDAModel, k=76, seed=0)),
     "tomotopy HDP": partial(theirs, partial(tomotopy.HDPModel, initial_k=76, eta=0.1, seed=0)),
@@ -48,12 +46,9 @@ def table() -> None:
         print_header(corpus, *COLUMNS, "Seconds")
         train, test = splits(corpus)
         for name, engine in ENGINES.items():
-            seeds, start = (3 if (name, corpus) == ("`itree-topics`", "reuters") else 1), time.process_time()
-            forests = [engine(train, seed) for seed in range(seeds)]
-            seconds = (time.process_time() - start) / seeds
-            print_row(
-                name, *cells([forest_scores(forest, test, paper=True) for forest in forests], corpus), f"{seconds:.0f}"
-            )
+            start = time.process_time()
+            forest, seconds = engine(train, 0), time.process_time() - start
+            print_row(name, *cells([forest_scores(forest, test, paper=True)], corpus), f"{seconds:.0f}")
 
 
 def late_seconds(model: Any) -> float:
@@ -85,12 +80,11 @@ def speed() -> None:
 def growth() -> None:
     print_header("Nanoseconds a token (nodes)", "A tenth of Reuters", "Reuters", "Ratio")
     counts = splits("reuters")[0].counts
-    for kind, options in ((NestedHDP, {"threads": 1}), (HLDA, {})):
-        parts = [sparse.csr_array(counts[::10]), counts]
-        models = [kind(sweeps=100, chains=1, random_state=0, **options).fit(part) for part in parts]
-        costs = [1e9 * late_seconds(model) / part.sum() for model, part in zip(models, parts, strict=True)]
-        shown = [f"{cost:.0f} ({model.trace_[-1]['topics']})" for cost, model in zip(costs, models, strict=True)]
-        print_row(kind.__name__, *shown, f"{costs[1] / costs[0]:.2f}×")
+    parts = [sparse.csr_array(counts[::10]), counts]
+    models = [HLDA(sweeps=100, random_state=0).fit(part) for part in parts]
+    costs = [1e9 * late_seconds(model) / part.sum() for model, part in zip(models, parts, strict=True)]
+    shown = [f"{cost:.0f} ({model.trace_[-1]['topics']})" for cost, model in zip(costs, models, strict=True)]
+    print_row("hLDA", *shown, f"{costs[1] / costs[0]:.2f}×")
 
 
 if __name__ == "__main__":

@@ -1,83 +1,82 @@
-"""nFNTM's default on word scores, planted forests and noise: `python -m benchmarks.forests [PART...]`."""
+"""Both default engines on word scores, planted forests and noise: `python -m benchmarks.forests [PART...]`."""
 
 import sys
-import tempfile
-import time
-from statistics import median
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+import tomotopy
 
-from benchmarks.common import command, data_path, peak_megabytes, print_header, print_row
-from benchmarks.corpora import changed_nfntm, splits
-from itree import forest_scores
+from benchmarks import peers
+from benchmarks.common import print_header, print_row
+from benchmarks.corpora import ENGINES, changed, splits
+from itree import Corpus, TopicForest, forest_scores
 from nfntm import NFNTM
-from tests.planted import SKEWED_SHARES, found_shares, plant_shares, plant_with_weights, recovered, trees, weight_error
+from tests.planted import SKEWED_SHARES, clades, found_shares, plant_shares, plant_with_weights, trees
 
 COLUMNS = "Topics", "NPMI", "TU", "CLNPMI", "Perplexity"
-CHANGES: dict[str, dict[str, Any]] = {
-    "default": {},
-    "`--concentration 5`": {"concentration": 5},
-    "`--concentration 80`": {"concentration": 80},
-    "no idf weights": {"idf_power": 0.0},
-    "no background": {"background": 1e-6},
-    "no words from the parent": {"inherited": 1e-6},
-}
+LDA_SWEEPS = 300
 
 
-def print_scores(label: str, corpus: str, seeds: tuple[int, ...] = (0,), **changes: Any) -> None:
-    train, test = splits(corpus)
-    found = [forest_scores(changed_nfntm(seed, **changes).fit(train).forest_, test, paper=True) for seed in seeds]
-    middles = [median(each[name.lower()] for each in found) for name in COLUMNS]
-    print_row(label, *(f"{value:.{0 if value > 1 else 3}f}" for value in middles))
+def _cells(forest: TopicForest, test: Corpus) -> list[str]:
+    values = map(forest_scores(forest, test, paper=True).get, map(str.lower, COLUMNS))
+    return ["–" if value is None else f"{value:.{0 if value > 1 else 3}f}" for value in values]
 
 
 def scores() -> None:
-    print_header("Median of three seeds", *COLUMNS)
+    """tomotopy's LDA gets as many topics as the sampler has, parents included."""
     for corpus in ("reuters", "20news-srivastava"):
-        print_scores(corpus, corpus, (0, 1, 2))
-
-
-def changes() -> None:
-    print_header("Reuters, one seed", *COLUMNS)
-    for label, values in CHANGES.items():
-        print_scores(label, "reuters", **values)
-
-
-def cost() -> None:
-    reuters = data_path("corpora/reuters")
-    with tempfile.TemporaryDirectory() as run:
-        start, corpus = time.perf_counter(), [reuters / "train.feat.gz", "--vocabulary", reuters / "data.vocab"]
-        peak = peak_megabytes([command("nfntm"), "train", *corpus, "-o", run, "--quiet"])
-    print(f"\nReuters: {time.perf_counter() - start:.0f} s, {peak:.0f} MB")
+        print_header(corpus, *COLUMNS)
+        train, test = splits(corpus)
+        forests = {engine: kind(random_state=0).fit(train).forest_ for engine, kind in ENGINES.items()}
+        forests["`nfntm`, its decoder not trained"] = changed(NFNTM, word_rate=0.0).fit(train).forest_
+        lda = peers.start(tomotopy.LDAModel(k=len(forests["`itree-topics`"]), seed=0), train)
+        lda.train(LDA_SWEEPS, workers=1)
+        for label, forest in (forests | {"tomotopy's LDA": peers.as_forest(lda)}).items():
+            print_row(label, *_cells(forest, test))
 
 
 def planted() -> None:
-    print_header("Planted forest", "Topics planted", "Found", "Recovered", "Edges recovered", "Error of the weights")
-    for shape in ((10,), (30,), (90,), (4, 4), (3, 3, 3)):
-        corpus, truth, theta = plant_with_weights(trees(*shape), 4000, 2000, 100, seed=1)
-        model = NFNTM(random_state=0).fit(corpus)
-        shares = ["–" if share is None else f"{share:.0%}" for share in recovered(model.forest_, truth)]
-        error = f"{weight_error(model.forest_, model.doc_topics_, truth, theta):.2f}" if len(shape) == 1 else "–"
-        print_row(" × ".join(map(str, shape)), len(truth), len(model.forest_), *shares, error)
+    """A subtree counts if it holds the same documents as a planted one, by a Dice overlap of 0.9."""
+    shapes = (12,), (4, 4), (2, 2, 2), (3, 3, 3), (4, 3, 2)
+    print_header("Planted subtrees found / found ones planted", *(" × ".join(map(str, shape)) for shape in shapes))
+    for engine, kind in ENGINES.items():
+        cells = []
+        for shape in shapes:
+            found = []
+            for seed in (1, 2, 3):
+                corpus, truth, theta = plant_with_weights(trees(*shape), 3000, 2000, 100, seed, paths=1)
+                model = kind(random_state=0).fit(corpus)
+                found.append(clades(model.forest_, model.doc_topics_, truth, theta))
+            cells.append("{:.0%} / {:.0%}".format(*np.mean(found, 0)))
+        print_row(engine, *cells)
 
 
 def shares() -> None:
-    print_header("Documents, words in each", *(f"{share:.1%}" for share in SKEWED_SHARES))
-    for documents, length in ((4000, 20), (4000, 150), (2000, 60), (2000, 10)):
-        corpus, subjects = plant_shares(documents, length, seed=1)
-        found = found_shares(NFNTM(random_state=0).fit_transform(corpus), subjects)
-        print_row(f"{documents:,}, {length}", *(f"{share:.2%}" for share in found))
+    print_header("Planted share", *(f"{share:.1%}" for share in SKEWED_SHARES))
+    corpus, subjects = plant_shares(4000, 60, seed=1)
+    for engine, kind in ENGINES.items():
+        found = found_shares(kind(random_state=0).fit_transform(corpus), subjects)
+        print_row(engine, *(f"{share:.1%}" for share in found))
+
+
+def two_subjects() -> None:
+    print_header("Texts that are half about each of two subjects", "Mean of the larger weight", "Of the smaller")
+    for engine, kind in ENGINES.items():
+        weights = kind(random_state=0).fit_transform(
+            Path(__file__).parent.parent / "tests/cases/topics/two-subjects.csv"
+        )
+        print_row(engine, *(f"{each:.2f}" for each in np.sort(weights[120:]).mean(0)[:-3:-1]))
 
 
 def noise() -> None:
-    print_header("Random words: documents, words in each", "Topics")
-    rng = np.random.default_rng(0)
-    for documents, length in ((100, 30), (600, 5), (600, 100), (10_000, 30)):
-        counts = rng.multinomial(length, rng.dirichlet(np.ones(2000)), documents)
-        print_row(f"{documents:,}, {length}", len(NFNTM(random_state=0).fit(counts).forest_))
+    rng, sizes = np.random.default_rng(0), ((100, 30), (600, 5), (600, 100), (10_000, 30))
+    corpora: list[Any] = [rng.multinomial(length, rng.dirichlet(np.ones(2000)), count) for count, length in sizes]
+    print_header("Topics in random words", *(f"{count:,} documents of {length}" for count, length in sizes))
+    for engine, kind in ENGINES.items():
+        print_row(engine, *(len(kind(random_state=0).fit(counts).forest_) for counts in corpora))
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ["scores", "changes", "cost", "planted", "shares", "noise"]:
+    for part in sys.argv[1:] or ["scores", "planted", "shares", "two_subjects", "noise"]:
         globals()[part]()

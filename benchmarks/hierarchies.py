@@ -4,7 +4,6 @@ MiniLM's embeddings take long to make, so they are kept in `runs/benchmarks/`.
 """
 
 import sys
-import time
 from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
@@ -14,37 +13,45 @@ import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_mutual_info_score as ami
-from sklearn.metrics.cluster import contingency_matrix
 from threadpoolctl import threadpool_limits
 
 from benchmarks.common import data_path, print_header, print_row
-from benchmarks.corpora import changed_nfntm, texts
+from benchmarks.corpora import ENGINES, changed, texts
 from itree import Corpus, read_corpus
 from itree.data.embeddings import Embedder
 from itree.data.english_vectors import embed_english
 from itree.topics.doc_topics import main_topics
-from itree.topics.model.places import from_mean as centred
+from itree.topics.model.places import from_mean
+from itree_samplers import NestedHDP
+from nfntm import NFNTM
 
 CORPORA = ("articles", "messages", "reviews", "tasks", "intents")
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 ABLATIONS: dict[str, dict[str, Any]] = {
-    "default": {},
+    "the encoder is not trained": {"encoder_rate": 0.0},
+    "the sticks are not trained": {"stick_rate": 0.0},
+    "the attention is not trained": {"attention_rate": 0.0},
+    "`--structure random`": {"structure": "random"},
+    "`--structure flat`": {"structure": "flat"},
+    "`--epochs 1`": {"epochs": 1},
     "no English vectors": {"document_embeddings": "none"},
-    "no neighbours": {"smoothing_steps": 0},
-    "no context": {"context_weight": 0.0},
-    "encoder not trained": {"learning_rate": 1e-9},
-    "no pseudo-count for the main topic": {"main_words": 1e-3},
-    "no idf weights": {"idf_power": 0.0},
 }
 
 
 class Found(NamedTuple):
-    """Each document's topic and root, and its weights if the model has them."""
+    """Each document's topic when the forest is cut at each of its first three levels, and last at its leaves."""
 
-    topics: np.ndarray
-    roots: np.ndarray
-    weights: np.ndarray | None = None
-    at_parents: float = 0.0
+    cuts: list[np.ndarray]
+    model: Any = None
+
+    @property
+    def leaves(self) -> np.ndarray:
+        return self.cuts[-1]
+
+    def scores(self, fine: np.ndarray, coarse: np.ndarray) -> list[float]:
+        """The fine and the coarse labels against their best cuts, and the coarse ones against the roots."""
+        by_cut = np.array([[ami(labels, cut) for cut in self.cuts] for labels in (fine, coarse)])
+        return [*by_cut.max(1), by_cut[1, 0]]
 
 
 @cache
@@ -54,7 +61,7 @@ def labelled(name: str) -> tuple[Corpus, np.ndarray, np.ndarray]:
         corpus = read_corpus(data_path(f"corpora/{name}/test.csv.gz"), quote_char="'", header=False, label_column=1)
     else:
         corpus = (
-            read_corpus(data_path(f"hierarchies/{name}.csv.gz"), text_column="text") if name in CORPORA else texts(name)
+            texts(name) if name == "bbc" else read_corpus(data_path(f"hierarchies/{name}.csv.gz"), text_column="text")
         )
     fine, coarse = (np.array(corpus.columns.get(column, corpus.labels)) for column in ("fine", "coarse"))
     return Corpus(corpus.ids, corpus.texts), fine, coarse
@@ -69,36 +76,29 @@ def minilm(name: str) -> np.ndarray:
 
 
 def paths(model: Any, weights: np.ndarray) -> Found:
-    forest = model.forest_
-    topics = main_topics(forest, weights)[0]
-    roots = (forest.lineage() & (np.array(forest.levels()) == 1)).argmax(1)
-    return Found(topics, roots[topics], weights, float(np.isin(topics, forest.parents).mean()))
+    topics, levels = main_topics(model.forest_, weights)[0], np.array(model.forest_.levels())
+    cuts = ((model.forest_.lineage() * np.where(levels <= level, levels, 0)).argmax(1) for level in (1, 2, 3))
+    return Found([*(cut[topics] for cut in cuts), topics], model)
 
 
-def fit_nfntm(name: str, seed: int = 0, **changes: Any) -> Found:
-    model = changed_nfntm(seed, **changes).fit(labelled(name)[0])
-    return paths(model, model.doc_topics_)
+@cache
+def fit(kind: Any, name: str, seed: int = 0, rows: int | None = None, **changes: Any) -> Found:
+    model = changed(kind, seed, **changes).set_params(chains=changes.get("chains"))
+    return paths(model, model.fit(labelled(name)[0].texts[:rows]).doc_topics_)
 
 
-def fit_with_minilm(name: str) -> Found:
-    model = changed_nfntm(0).set_params(document_embeddings=minilm(name)).fit(labelled(name)[0])
-    return paths(model, model.doc_topics_)
-
-
-def fit_sampler(name: str) -> Found:
-    from itree_samplers import NestedHDP
-
-    model = NestedHDP(threads=1, random_state=0).fit(labelled(name)[0])
+def fit_with_minilm(kind: Any, name: str) -> Found:
+    model = kind(document_embeddings=minilm(name), random_state=0).fit(labelled(name)[0])
     return paths(model, model.doc_topics_)
 
 
 def _with_ward(name: str, topics: np.ndarray, centres: np.ndarray) -> Found:
-    return Found(topics, fcluster(linkage(centres, "ward"), len(set(labelled(name)[2])), "maxclust")[topics])
+    return Found([fcluster(linkage(centres, "ward"), len(set(labelled(name)[2])), "maxclust")[topics], topics])
 
 
 def fit_k_means(name: str) -> Found:
     corpus, fine, _ = labelled(name)
-    model = KMeans(len(set(fine)), n_init=3, random_state=0).fit(centred(embed_english(corpus.texts)))
+    model = KMeans(len(set(fine)), n_init=3, random_state=0).fit(from_mean(embed_english(corpus.texts)))
     return _with_ward(name, model.labels_, model.cluster_centers_)
 
 
@@ -114,82 +114,100 @@ def fit_bertopic(name: str) -> Found:
     return _with_ward(name, topics, model.topic_embeddings_[model._outliers :])
 
 
-def print_scores(label: str, fit: Callable[[str], Found], corpora: tuple[str, ...] = CORPORA) -> None:
-    scores, start = [], time.perf_counter()
-    for name in corpora:
-        found, (_, fine, coarse) = fit(name), labelled(name)
-        scores.append([ami(fine, found.topics), ami(coarse, found.roots)])
-    cells = ["{:.3f} / {:.3f}".format(*each) for each in (*scores, np.mean(scores, 0))]
-    print_row(label, *cells, f"{time.perf_counter() - start:.0f}")
+def print_scores(label: str, find: Callable[[str], Found], corpora: tuple[str, ...] = CORPORA) -> None:
+    found = list(map(find, corpora))
+    scores = [each.scores(*labelled(name)[1:]) for name, each in zip(corpora, found, strict=True)]
+    cells = (" / ".join(f"{score:.3f}".removeprefix("0") for score in each) for each in (*scores, np.mean(scores, 0)))
+    print_row(label, *cells, f"{np.mean([len(set(each.leaves)) for each in found]):.0f}")
+
+
+def gold() -> None:
+    print_header("Fine / coarse / roots", *CORPORA, "Mean", "Leaves")
+    for engine, kind in ENGINES.items():
+        print_scores(engine, partial(fit, kind))
+    others = "goods", "requests-de", "bbc", "10kgnad-de"
+    print_header("Fine / coarse / roots", *others, "Mean", "Leaves")
+    for engine, kind in ENGINES.items():
+        print_scores(engine, partial(fit, kind), others)
+    print_header("Leaves / roots / levels / most children", *CORPORA, "goods")
+    for engine, kind in ENGINES.items():
+        forests = (fit(kind, name).model.forest_ for name in (*CORPORA, "goods"))
+        shapes = (
+            (
+                (each.lineage().sum(0) == 1).sum(),
+                each.parents.count(None),
+                max(each.levels()),
+                max(map(each.parents.count, range(len(each)))),
+            )
+            for each in forests
+        )
+        print_row(engine, *(" / ".join(map(str, each)) for each in shapes))
+
+
+def with_minilm() -> None:
+    print_header("Fine / coarse / roots", *CORPORA, "Mean", "Leaves")
+    for engine, kind in ENGINES.items():
+        print_scores(f"{engine} with MiniLM", partial(fit_with_minilm, kind))
 
 
 def peers() -> None:
-    print_header("Fine / coarse AMI", *CORPORA, "Mean", "Seconds")
-    for name in CORPORA:
-        minilm(name)
-    print_scores("`nfntm`", fit_nfntm)
+    print_header("Fine / coarse / roots", *CORPORA, "Mean", "Leaves")
     print_scores("k-means and Ward on the same vectors, told both counts", fit_k_means)
-    print_scores("`nfntm` with MiniLM", fit_with_minilm)
     print_scores("BERTopic with MiniLM, and Ward told the coarse count", fit_bertopic)
 
 
-def sampler() -> None:
-    print_header("Fine / coarse AMI", *CORPORA, "Mean", "Seconds")
-    print_scores("`itree-topics`", fit_sampler)
+def _alike(first: Found, second: Found) -> str:
+    return f"{len(set(first.leaves))} / {len(set(second.leaves))}; {ami(first.leaves, second.leaves):.2f}"
 
 
-def others() -> None:
-    print_header("AMI of topics / roots with the sections", "bbc", "10kgnad-de", "Mean", "Seconds")
-    print_scores("`nfntm`", fit_nfntm, ("bbc", "10kgnad-de"))
+def starts() -> None:
+    """The two sides of each row have unrelated seeds."""
+    rows: dict[str, Callable[[str], str]] = {
+        "Single chains from 1 / 400 leaves": lambda name: _alike(
+            *(fit(NestedHDP, name, count, chains=1, initial_topics=count) for count in (1, 400))
+        ),
+        "nFNTM with 300 / 600 sticks": lambda name: _alike(fit(NFNTM, name), fit(NFNTM, name, 1, max_topics=600)),
+        "nFNTM, two seeds": lambda name: _alike(fit(NFNTM, name), fit(NFNTM, name, 2)),
+        "The sampler / nFNTM": lambda name: _alike(fit(NestedHDP, name), fit(NFNTM, name, 2)),
+        "Their roots": lambda name: _alike(*(Found(fit(kind, name).cuts[:1]) for kind in ENGINES.values())),
+        "R-hat of the log joint / the leaves": lambda name: "{log_joint:.2f} / {leaves:.2f}".format(
+            **fit(NestedHDP, name).model.metrics_["chains"]["r_hat"]
+        ),
+    }
+    print_header("Leaves; AMI", *CORPORA)
+    for label, cell in rows.items():
+        print_row(label, *map(cell, CORPORA))
 
 
-def _small_subjects(found: Found, labels: np.ndarray) -> tuple[float, float]:
-    """For labels with 20 documents or more, but under 5%: their own topics' weight in those, and in the others.
-
-    A topic belongs to the commonest label among its documents. A label that has no topic is left out.
-    """
-    names, sizes = np.unique(labels, return_counts=True)
-    owner, topics, pairs = contingency_matrix(labels, found.topics).argmax(0), np.unique(found.topics), []
-    for label in np.intersect1d(owner, np.flatnonzero((sizes >= 20) & (sizes < 0.05 * len(labels)))):
-        own, inside = found.weights[:, topics[owner == label]].sum(1), labels == names[label]
-        pairs.append([own[inside].mean(), own[~inside].mean()])
-    return tuple(np.mean(pairs, 0))
+def small() -> None:
+    print_header("Leaves; fine AMI", "causes", *(f"400 of {name}" for name in CORPORA))
+    for engine, kind in ENGINES.items():
+        found = {name: fit(kind, name, rows=400) for name in ("causes", *CORPORA)}
+        cells = (f"{len(set(f.leaves))}; {ami(labelled(name)[1][:400], f.leaves):.2f}" for name, f in found.items())
+        print_row(engine, *cells)
 
 
-def details() -> None:
-    columns = (
-        "Leaves",
-        "Roots",
-        "At parents",
-        "Small subjects: inside / outside",
-        "Seeds agree",
-        "Trained on half, the other half",
-    )
-    print_header("Corpus", *columns, "Fine / coarse AMI, two more seeds")
-    for name in CORPORA:
-        (corpus, fine, coarse), found = labelled(name), [fit_nfntm(name, seed) for seed in range(3)]
-        first, half = found[0], len(corpus) // 2
-        model = changed_nfntm(0).fit(corpus.texts[:half])
-        new = paths(model, model.transform(corpus.texts[half:]))
-        print_row(
-            name,
-            len(set(first.topics)),
-            len(set(first.roots)),
-            f"{first.at_parents:.0%}",
-            "{:.2f} / {:.3f}".format(*_small_subjects(first, fine)),
-            f"{np.mean([ami(found[at].topics, found[at - 1].topics) for at in range(3)]):.2f}",
-            f"{ami(fine[half:], new.topics):.3f} / {ami(coarse[half:], new.roots):.3f}",
-            ", ".join(f"{ami(fine, each.topics):.3f} / {ami(coarse, each.roots):.3f}" for each in found[1:]),
-        )
+def held_out() -> None:
+    """Trained on the first half of a corpus."""
+    print_header("Median top weight, trained / held out; fine AMI, held out", *CORPORA)
+    for engine, kind in ENGINES.items():
+        cells = []
+        for name in CORPORA:
+            corpus, fine, _ = labelled(name)
+            model = fit(kind, name, rows=(half := len(corpus) // 2), chains=1).model
+            new = model.transform(corpus.texts[half:])
+            tops = (np.median(each.max(1)) for each in (model.doc_topics_, new))
+            cells.append("{:.2f} / {:.2f}; {:.2f}".format(*tops, ami(fine[half:], paths(model, new).leaves)))
+        print_row(engine, *cells)
 
 
 def ablations() -> None:
-    print_header("Fine / coarse AMI", *CORPORA, "Mean", "Seconds")
+    print_header("nFNTM: fine / coarse / roots", *CORPORA, "Mean", "Leaves")
     for label, changes in ABLATIONS.items():
-        print_scores(label, partial(fit_nfntm, **changes))
+        print_scores(label, partial(fit, NFNTM, **changes))
 
 
 if __name__ == "__main__":
     with threadpool_limits(1):
-        for part in sys.argv[1:] or ["peers", "sampler", "others", "details", "ablations"]:
+        for part in sys.argv[1:] or ["gold", "with_minilm", "peers", "starts", "small", "held_out", "ablations"]:
             globals()[part]()

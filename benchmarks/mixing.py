@@ -1,6 +1,5 @@
-"""Whether the samplers forget their start: `python -m benchmarks.mixing classes topics`."""
+"""Whether the Infinite Tree's sampler forgets its start: `python -m benchmarks.mixing`."""
 
-import sys
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -9,11 +8,9 @@ import numpy as np
 from arviz_stats.base import array_stats
 
 from benchmarks.common import print_header, print_row
-from benchmarks.corpora import TEXTS, texts
 from benchmarks.word_classes import EWT_DEV, GERMAN, WSJ, treebank
 from itree.metrics.convergence import late_draws
-from itree_samplers import InfiniteTree, NestedHDP
-from tests.planted import plant, trees
+from itree_samplers import InfiniteTree
 
 SIZES = (5, 20, 50)
 
@@ -57,21 +54,5 @@ def classes() -> None:
         _print_counts(size, models, "classes")
 
 
-def topics() -> None:
-    print_header("Topics", "From 2", "From 200")
-    for name in TEXTS:
-        models = [NestedHDP(initial_topics=k, chains=1, random_state=0).fit(texts(name)) for k in (2, 200)]
-        print_row(name, *(len(model.forest_) for model in models))
-    print_header("Simulated topics", "Mean count from 2, 10, 60 and 400", "R-hat")
-    for size in SIZES:
-        corpus = plant(trees(size), 1500, 2000, 60, seed=1)[0]
-        models = [
-            NestedHDP(depth=1, initial_topics=k, sweeps=400, chains=1, random_state=k).fit(corpus)
-            for k in (2, 10, 60, 400)
-        ]
-        _print_counts(size, models, "large_topics")
-
-
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ["classes", "topics"]:
-        globals()[part]()
+    classes()

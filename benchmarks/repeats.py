@@ -3,17 +3,16 @@
 import sys
 from collections import defaultdict
 from itertools import combinations, permutations
-from typing import Any
 
 import numpy as np
-from sklearn.metrics import adjusted_mutual_info_score, adjusted_rand_score
+from sklearn.metrics import adjusted_rand_score
 from threadpoolctl import threadpool_limits
 
 from benchmarks.common import print_header, print_row
-from benchmarks.hierarchies import CORPORA, labelled, paths
+from benchmarks.hierarchies import CORPORA, fit
 from benchmarks.word_classes import EWT_DEV, GERMAN, LATIN, VIETNAMESE, treebank
 from itree.metrics.recurrence import SAME_GROUP, as_groups, kappas, renamed
-from itree.topics.support import Placing, agreements
+from itree.topics.support import Placing, support
 from itree_samplers import InfiniteTree, NestedHDP
 
 SEEDS = (11, 12, 13)
@@ -56,36 +55,16 @@ def classes() -> None:
     print_calibration(trials)
 
 
-def _topic_trials(ours: Placing, theirs: Placing, trials: Trials) -> None:
-    table = kappas(ours.subtrees(), theirs.subtrees())
-    match, found, parents = table.argmax(1), table.max(1) >= SAME_GROUP, ours.parents()
-    same_parent = theirs.parents()[match] == np.where(parents < 0, -1, match[parents])
-    forest: Any = ours.forest
-    trials["Support, topics"].append((forest.support, found))
-    trials["Support, edges"].append((forest.edge_support, found & same_parent & ((parents < 0) | found[parents])))
-
-
 def topics() -> None:
+    """Support is a share of draws. This shows how it compares with what another seed's whole run reports."""
     trials: Trials = defaultdict(list)
-    print_header("`itree-topics`", "Leaves", "Roots", "At parents", "Seeds agree", "Fine / coarse AMI of each seed")
     for name in CORPORA:
-        corpus, fine, coarse = labelled(name)
-        models = [NestedHDP(threads=1, workers=1, random_state=seed).fit(corpus) for seed in SEEDS]
-        found = [paths(model, model.doc_topics_) for model in models]
-        placings = [Placing(model.forest_, each.topics) for model, each in zip(models, found, strict=True)]
-        for pair in permutations(placings, 2):
-            _topic_trials(*pair, trials)
-        scores = (
-            (adjusted_mutual_info_score(fine, f.topics), adjusted_mutual_info_score(coarse, f.roots)) for f in found
-        )
-        print_row(
-            name,
-            len(set(found[0].topics)),
-            len(set(found[0].roots)),
-            f"{found[0].at_parents:.0%}",
-            f"{agreements(placings).mean():.2f}",
-            ", ".join("{:.3f} / {:.3f}".format(*each) for each in scores),
-        )
+        found = [fit(NestedHDP, name, seed) for seed in SEEDS[:2]]
+        for ours, theirs in permutations(found, 2):
+            forest, placings = ours.model.forest_, [Placing.of(f.model.forest_, f.leaves) for f in (ours, theirs)]
+            recurs = support(placings[0], placings[1:])
+            trials["Support, topics"].append((forest.support, recurs[0]))
+            trials["Support, edges"].append((forest.edge_support, recurs[1]))
     print_calibration(trials)
 
 

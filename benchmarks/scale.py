@@ -28,7 +28,7 @@ def write_documents(path: Path, count: int) -> Path:
 def pipeline(folder: Path, count: int = 100_000) -> None:
     print_header(f"{count:,} documents, all but training", "Seconds", "CountVectorizer", "Ratio")
     path = write_documents(folder / "documents.txt", count)
-    for model in (NestedHDP(sweeps=40, random_state=0), NFNTM(epochs=8, random_state=0)):
+    for model in (NestedHDP(random_state=0), NFNTM(random_state=0)):
         start = time.perf_counter()
         CountVectorizer().fit_transform(path.read_text().splitlines())
         middle = time.perf_counter()

@@ -12,16 +12,13 @@ from sklearn.preprocessing import normalize
 from threadpoolctl import threadpool_limits
 
 from benchmarks.common import print_header, print_row
-from benchmarks.corpora import texts
+from benchmarks.corpora import ENGINES, texts
 from benchmarks.hierarchies import MINILM, labelled
 from itree import Corpus
 from itree.data.embeddings import ENGLISH, Embedder
 from itree.topics.doc_topics import main_topics
-from itree_samplers import NestedHDP
-from nfntm import NFNTM
 
 SOURCE = MINILM if "--minilm" in sys.argv else ENGLISH
-ENGINES = {"`nfntm`": NFNTM, "`itree-topics`": NestedHDP}
 # Each category's seed words, and what a passage that names it matches.
 SEEDS = {
     "Vietnam": ("vietnam, vietnamese, hanoi, saigon", r"(?i)viet[- ]?nam"),
@@ -134,11 +131,32 @@ def update() -> None:
             found = main_topics(updated.forest_, updated.transform(list(documents[is_new | is_later])))[0]
             is_leaf, truth = updated.forest_.lineage().sum(0) == 1, is_new[is_new | is_later]
             adopted = sum(parent is not None and parent < size for parent in updated.forest_.parents[size:])
-            shares = truth[found >= size].mean(), (found >= size)[truth].mean()
+            shares = truth[found >= size].sum() / max((found >= size).sum(), 1), (found >= size)[truth].mean()
             fit = f"{ami(fine[is_new], found[truth]):.2f}" if len(set(fine[is_new])) > 1 else "–"
             more = len(model.update(list(documents[is_later])).forest_) - size
             counts = is_leaf[:size].sum(), is_leaf[size:].sum(), (afresh > 0.5).sum(), adopted
             print_row(f"{name}: {subject}", engine, *counts, *(f"{each:.0%}" for each in shares), fit, more)
+
+
+def rare_subjects() -> None:
+    """A subject that the corpus hardly has, and one that is unlike all of it."""
+    print_header(
+        "Engine", "100 sport texts among 100,000: precision / recall", "Sport added to `sotu`: new leaves / roots"
+    )
+    (corpus, _, sections), rng = labelled("bbc"), np.random.default_rng(0)
+    articles = np.array(corpus.texts, object)
+    tennis = [text for text in articles[sections == "sport"] if "Wimbledon" in text]
+    others = " ".join(articles[sections != "sport"]).split()
+    documents = [" ".join(others[start : start + 30]) for start in rng.integers(len(others) - 30, size=99_900)]
+    documents += [" ".join(text.split()[start : start + 30]) for text in tennis for start in (0, 30, 60)][:100]
+    is_rare = np.arange(len(documents)) >= 99_900
+    for engine, model in models(chains=1):
+        main = model.fit(documents).doc_topics_.argmax(1)
+        is_found = main == np.bincount(main[is_rare]).argmax()
+        size = len(model.fit(texts("sotu").texts).forest_)
+        forest = model.update(list(articles[sections == "sport"])).forest_
+        new = (forest.lineage().sum(0) == 1)[size:].sum(), forest.parents[size:].count(None)
+        print_row(engine, f"{is_rare[is_found].mean():.2f} / {is_found[is_rare].mean():.2f}", "{} / {}".format(*new))
 
 
 if __name__ == "__main__":
@@ -148,5 +166,6 @@ if __name__ == "__main__":
             "examples",
             "none_of_these",
             "update",
+            "rare_subjects",
         ]:
             globals()[part]()

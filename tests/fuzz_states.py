@@ -1,6 +1,6 @@
 """Sets each value that a run stores to extremes, and reports any command that then crashes, hangs or gives a traceback.
 
-python tests/fuzz_states.py [RUN...]    by default, the stored runs of the latest format
+python tests/fuzz_states.py [RUN...]    by default, the latest stored run of each name
 """
 
 import json
@@ -91,7 +91,8 @@ def faults(stored, scratch):
 
 if __name__ == "__main__":
     os.environ["LOKY_MAX_CPU_COUNT"], count = "1", 0
-    for stored in map(Path, sys.argv[1:] or sorted(max(ROOT.glob("tests/stored_runs/*")).iterdir())):
+    latest = {run.name: run for run in sorted(ROOT.glob("tests/stored_runs/*/*"))}
+    for stored in map(Path, sys.argv[1:] or latest.values()):
         with tempfile.TemporaryDirectory() as scratch:
             for fault in faults(stored, Path(scratch)):
                 print(fault, flush=True)

@@ -182,7 +182,9 @@ def failing_test(bug):
         (copy / bug.file).write_text((ROOT / bug.file).read_text().replace(bug.right, bug.wrong))
         if bug.file.startswith(KERNELS):
             for file in ("setup.py", "pyproject.toml", "README.md", "LICENSE"):
-                shutil.copy(ROOT / file, copy)
+                shutil.copy2(ROOT / file, copy)
+            if (ROOT / "build").exists():  # so that only what the bug touches is compiled
+                shutil.copytree(ROOT / "build", copy / "build")
             subprocess.run(
                 [sys.executable, "setup.py", "build_ext", "--inplace"], cwd=copy, check=True, capture_output=True
             )

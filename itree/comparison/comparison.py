@@ -131,7 +131,7 @@ class Comparison(Page):
         leaders, pairs = {group["name"] for group in self.summary["groups"]}, self.summary["pairs"]
         drawn = sorted(self._matches, key=lambda pair: not leaders.issuperset(pair))[:_MOST_DRAWINGS]
         drawings = [
-            {"first": a, "second": b} | side_by_side(self._items(a), self._items(b), self._matches[a, b][0])
+            {"first": a, "second": b} | side_by_side(self._items(a), self._items(b), *self._matches[a, b])
             for a, b in drawn
         ]
         pair_names = [name for pair in pairs[:1] for name, value in pair.items() if not isinstance(value, str | list)]

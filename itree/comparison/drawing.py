@@ -36,9 +36,17 @@ def _trees(items: Items, theirs: Items, matched: np.ndarray, partners: list[int 
     return [nodes[at] for at in roots], homes
 
 
-def side_by_side(first: Items, second: Items, matching: Matching) -> dict[str, Any]:
+def _with_destinations(unmatched: Items, items: Items, theirs: Items) -> Items:
+    own, other = ({item["id"]: item for item in side} for side in (items, theirs))
+    return [
+        own[each["id"]] | each | {"went": [(other[key], share) for key, share in each["went"]]} for each in unmatched
+    ]
+
+
+def side_by_side(first: Items, second: Items, matching: Matching, more: dict[str, Any]) -> dict[str, Any]:
     """`rows` of left and right trees, and each side's items that are `only` there.
 
+    Of topics, those are all that have no match, each with where its documents `went`.
     The last row has the trees with no partner, and all lone pairs share one.
     """
     partners = matching.counterparts()
@@ -46,6 +54,11 @@ def side_by_side(first: Items, second: Items, matching: Matching) -> dict[str, A
         [item for item, partner in zip(*side, strict=True) if partner is None]
         for side in zip((first, second), partners, strict=True)
     ]
+    if "unmatched_first" in more:
+        only = [
+            _with_destinations(more["unmatched_first"], first, second),
+            _with_destinations(more["unmatched_second"], second, first),
+        ]
     sides = (first, second), (second, first), (matching.first, matching.second), partners
     (left, left_homes), (right, right_homes) = map(_trees, *sides)
     shared = np.zeros((len(left), len(right)))

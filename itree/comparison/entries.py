@@ -7,6 +7,8 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from itree.classes.tree_run import TreeRun
 from itree.data.files import PathLike
 from itree.data.treebank import TAG_COLUMNS
@@ -15,6 +17,7 @@ from itree.errors import InputError
 from itree.store.checkpoints import read_checkpoints, restoring
 from itree.store.files import FOREST, GRID_TABLE, LOCK, MANIFEST, read_usage
 from itree.store.manifest import read_manifest, shown_settings
+from itree.topics.doc_topics import main_topics
 from itree.topics.documents import OPENING_LENGTH
 from itree.topics.forest import TopicForest
 from itree.topics.results import TopicResults
@@ -38,6 +41,9 @@ class Entry:
     model: str = "another tool's forest"  # in words
     folder: Path | None = None  # if it is a run, and so has a page
     given: tuple[str, ...] = ()  # the scores against tags that it was given
+    doubt: float | None = None  # about its documents' weights
+    documents: object = field(default_factory=object)  # equal for runs that have the same ones
+    main_topics: np.ndarray | None = None  # of those, with −1 for an empty one
 
 
 def open_runs(runs: Runs) -> list[Entry]:
@@ -65,12 +71,14 @@ def _open(name: str, folder: Path) -> Entry:
         return Entry(name, TopicForest.load(folder))
     manifest = read_manifest(folder)
     engine, settings = manifest["engine"], manifest["settings"]
-    result: Any = TreeRun.load(folder) if manifest["learns"] == CLASSES else TopicResults.load(folder, documents=False)
-    openings = frozenset[str]()
+    result: Any = TreeRun.load(folder) if manifest["learns"] == CLASSES else TopicResults.load(folder)
+    openings, more = frozenset[str](), dict[str, Any]()
     if isinstance(result, TopicResults):
         texts = result.findings.openings or [
             each["text"] for topic in result.findings.topics for each in topic["documents"]
         ]
+        main = np.concatenate([np.where(b.empty, -1, main_topics(result.forest, b.weights)[0]) for b in result.weights])
+        more = {"doubt": result.doubt, "documents": (manifest["data"]["fingerprint"], len(main)), "main_topics": main}
         result, openings = result.forest, frozenset(text[:OPENING_LENGTH] for text in texts if text)
     with restoring(folder):
         traces = [checkpoint.trace for checkpoint in read_checkpoints(folder, manifest)[0]]
@@ -89,6 +97,7 @@ def _open(name: str, folder: Path) -> Entry:
         _model(engine, settings),
         folder,
         _given_scores(settings),
+        **more,
     )
 
 

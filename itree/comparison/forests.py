@@ -1,8 +1,10 @@
-"""Scores and matches topic forests. Only their word distributions and parents are read, so all engines fare alike."""
+"""Scores and matches topic forests. Scores read only word distributions and parents, so all engines fare alike."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from sklearn.metrics import adjusted_mutual_info_score
 
 from itree.comparison.entries import Entry
 from itree.data.corpus import Corpus
@@ -10,6 +12,7 @@ from itree.data.documents import is_empty
 from itree.data.text import count_words
 from itree.data.tokenizer import Tokenizer, Vocabulary
 from itree.errors import InputError
+from itree.labels import members
 from itree.metrics.labels import label_scores
 from itree.metrics.matching import Matching, match_topics, shared_ancestry
 from itree.metrics.perplexity import fit_weights
@@ -19,6 +22,7 @@ from itree.topics.forest import TopicForest
 from itree.topics.scores import forest_scores
 
 _WORDS_DRAWN = 6
+_NEARLY_ALL, _LEAST_SHOWN = 0.8, 0.05  # shares of a topic's documents
 _OVERLAP = 0.25  # above which shared documents are no accident
 
 
@@ -34,6 +38,8 @@ class ForestJudge:
             raise InputError("the runs share fewer than two words; compare runs on one corpus, with one tokenisation")
         self.warnings = []
         self.reference = f"{len(reference):,} documents of {reference.source}"
+        self._by_words: dict[str, np.ndarray] = {}
+        self._entries = {entry.name: entry for entry in entries}
         self._shown = {entry.name: entry.result for entry in entries}
         self._forests = {entry.name: self._restricted(entry.result) for entry in entries}
         self._counts, self._reference = count_words(reference, self._words), reference
@@ -74,13 +80,31 @@ class ForestJudge:
         forest, labels = self._forests[name], self._reference.labels
         scores = forest_scores(forest, self._reference)
         scores |= {f"specialisation_{n}": value for n, value in enumerate(scores.pop("specialisation_by_level"), 1)}
+        shown = self._shown[name]
+        scores |= {"leaves": int((shown.lineage().sum(0) == 1).sum()), "roots": shown.parents.count(None)}
+        scores |= {"doubt": self._entries[name].doubt}
+        for kind, values in (("support", shown.support), ("edge_support", shown.edge_support)):
+            scores[kind] = None if values is None else float(values.mean())
         rows = np.flatnonzero(~is_empty(self._counts) & np.array(labels or [""], bool))
         if labels and len({labels[row] for row in rows}) > 1:
-            main = np.empty(len(rows), int)
-            for block, weights in fit_weights(forest.distributions(), self._counts[rows]):
-                main[block] = weights[:, : len(forest)].argmax(1)
-            scores |= label_scores(forest.lineage(), main, [labels[row] for row in rows])
+            scores |= label_scores(forest.lineage(), self._placed(name)[rows], [labels[row] for row in rows])
         return scores
+
+    def _placed(self, name: str) -> np.ndarray:
+        """Each reference document's heaviest topic, by its words alone."""
+        if name not in self._by_words:
+            forest, main = self._forests[name], np.empty(self._counts.shape[0], int)
+            for block, weights in fit_weights(forest.distributions(), self._counts):
+                main[block] = weights[:, : len(forest)].argmax(1)
+            self._by_words[name] = np.where(is_empty(self._counts), -1, main)
+        return self._by_words[name]
+
+    def _main_topics(self, *names: str) -> np.ndarray:
+        """A row for each of two runs: of their own documents if those are the same, and else of the reference."""
+        first, second = map(self._entries.__getitem__, names)
+        are_same = first.documents == second.documents
+        both = np.array([self._entries[name].main_topics if are_same else self._placed(name) for name in names])
+        return both[:, (both >= 0).all(0)]
 
     def match(self, first: str, second: str) -> tuple[Matching, dict[str, Any]]:
         a, b = self._forests[first], self._forests[second]
@@ -93,7 +117,18 @@ class ForestJudge:
             match_topics(a.topic_word, whole[1]).table,
         ]
         matching = matching._replace(table=np.max(likeness, 0))
-        return matching, {"shared_ancestry": shared_ancestry(a.lineage(), b.lineage(), matching)}
+
+        main, shown = self._main_topics(first, second), (self._shown[first], self._shown[second])
+        roots = [
+            (each.lineage() & np.equal(each.levels(), 1)).argmax(1)[own] for each, own in zip(shown, main, strict=True)
+        ]
+        return matching, {
+            "shared_ancestry": shared_ancestry(a.lineage(), b.lineage(), matching),
+            "leaf_agreement": float(adjusted_mutual_info_score(*main)),
+            "root_agreement": float(adjusted_mutual_info_score(*roots)),
+            "unmatched_first": _unmatched(shown, main, matching.first),
+            "unmatched_second": _unmatched(shown[::-1], main[::-1], matching.second),
+        }
 
     def ranking(self) -> list[dict[str, Any]]:
         return []
@@ -112,3 +147,21 @@ class ForestJudge:
             }
             for topic, parent in enumerate(forest.parents)
         ]
+
+
+def _unmatched(forests: Sequence[TopicForest], main: np.ndarray, matched: np.ndarray) -> list[dict[str, Any]]:
+    """Each topic of the first forest that has no match, with the topics of the second that its documents went to."""
+    (own, other), found = forests, []
+    shared = (
+        own.lineage().T @ (members(main[0], len(own)) @ members(main[1], len(other)).T).toarray()
+    ) @ other.lineage()
+    sizes = np.bincount(main[0], minlength=len(own)) @ own.lineage()
+    for topic in np.setdiff1d(np.arange(len(own)), matched):
+        shares = shared[topic] / max(sizes[topic], 1)
+        # The lowest subtree that has nearly all of them, or its parts.
+        lowest = max(np.flatnonzero(shares >= _NEARLY_ALL).tolist(), key=other.levels().__getitem__, default=None)
+        parts = [row for row, parent in enumerate(other.parents) if parent == lowest and shares[row] >= _LEAST_SHOWN]
+        rows = sorted(parts or ([] if lowest is None else [lowest]), key=lambda row: -shares[row])
+        went = [[other.ids[row], round(float(shares[row]), 3)] for row in rows]
+        found.append({"id": own.ids[topic], "documents": int(sizes[topic]), "went": went})
+    return found

@@ -18,7 +18,7 @@ _UNRELATED = 0.1  # a label agreement under which a lead says nothing of the top
 
 def verdict(summary: dict[str, Any], things: str) -> list[str]:
     """`things` are topics or classes."""
-    return [sentence for sentence in (_best(summary), _agreement(summary, things)) if sentence]
+    return [sentence for sentence in (_best(summary), _agreement(summary, things), _shapes(summary)) if sentence]
 
 
 def _named(group: dict[str, Any]) -> str:
@@ -62,4 +62,20 @@ def _agreement(summary: dict[str, Any], things: str) -> str | None:
     return (
         " ".join(f"{who} share {sum(own) / len(own):.0%} of their {things}." for who, own in shares.items() if own)
         or None
+    )
+
+
+def _shapes(summary: dict[str, Any]) -> str | None:
+    """Where the first two topic models differ."""
+    names = [group["name"] for group in summary["groups"][:2]]
+    pair: dict[str, Any] = next((each for each in summary["pairs"] if [each["first"], each["second"]] == names), {})
+    if "leaf_agreement" not in pair:
+        return None
+    shapes = (
+        "{} has {leaves} leaves under {roots} roots, at a depth of {depth}".format(name, **summary["runs"][name])
+        for name in names
+    )
+    return (
+        f"{'; '.join(shapes)}. By their documents, the leaves agree by {pair['leaf_agreement']:.2f} "
+        f"and the roots by {pair['root_agreement']:.2f}."
     )

@@ -27,6 +27,8 @@ _TERMS = {
     "clones": Term("Clones", "The share of children that repeat their parent's top words.", LOWER),
     "weak_edges": Term("Weak edges", "The share of children whose words hardly occur with their parent's.", LOWER),
     "topics": Term("Topics", "How many there are."),
+    "leaves": Term("Leaves", "The topics that have no subtopics."),
+    "roots": Term("Roots", "The topics at the top."),
     "trees": Term("Trees", "The topics at the top that have subtopics."),
     "depth": Term("Levels", "The longest path from the top."),
     "with_parent": Term("Topics with a parent", "Their share of all topics."),
@@ -37,6 +39,9 @@ _TERMS = {
     "specialisation": Term(
         "Specialisation", "How far topics are from the corpus's word frequencies. It should rise with the level."
     ),
+    "support": Term("Mean support", "The share of its own draws or chains in which a topic recurs."),
+    "edge_support": Term("Mean edge support", "The same, under the same parent."),
+    "doubt": Term("Doubt about weights", "A weight w has the posterior variance w(1 − w) times this."),
     "seconds": Term("Training time", "Seconds, for all chains.", LOWER),
     "peak_megabytes": Term("Peak memory", "Megabytes.", LOWER),
     "classes": Term("Classes", "How many there are."),
@@ -53,6 +58,8 @@ _TERMS = {
     "shared_ancestry": Term(
         "Shared ancestry", "Of the ancestor relations between matches, the share that both have.", HIGHER
     ),
+    "leaf_agreement": Term("Leaves agree", "The adjusted mutual information of documents' main topics.", HIGHER),
+    "root_agreement": Term("Roots agree", "The same, of their roots.", HIGHER),
     "r_hat": Term(
         "R-hat", "How far chains differ. Over 1.05, no one chain stands for the posterior, which is usual.", LOWER
     ),
@@ -61,6 +68,9 @@ _TERMS = {
     "log_joint": Term("Log joint", "The log probability of the data and the sample. It should level off.", HIGHER),
     "loss": Term("Loss", "What training lowers. It should level off.", LOWER),
     "reconstruction": Term("Reconstruction loss", "How badly the topics explain the words.", LOWER),
+    "places": Term("Loss on places", "How badly the leaves explain where the documents lie.", LOWER),
+    "tree": Term("Loss on the tree", "What the leaves' vectors and their edges cost.", LOWER),
+    "spread": Term("Spread", "How far the leaves lie from each other."),
     "kl": Term("KL divergence", "How far documents' weights are from their prior."),
     "h": Term("Cycles", "How far the edges are from forming a forest.", LOWER),
     "large_topics": Term("Large topics", "Those that are large enough to be shown."),

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 SUMMARY_WORDS, LABEL_WORDS = 10, 3
+_POWER = 0.7  # at 1, words that are frequent everywhere crowd out the telling ones
 
 
 def has_words(probabilities: np.ndarray) -> np.ndarray:
@@ -15,7 +16,7 @@ def has_words(probabilities: np.ndarray) -> np.ndarray:
 def summarise(subtree_words: np.ndarray, parents: Sequence[int | None], top_down: Sequence[int]) -> list[list[int]]:
     """Each topic's words, best first. `subtree_words` has each word's share of the corpus in each subtree.
 
-    A word scores p log(p / q): its term in the divergence of the subtree's words p from q, which is half its parent's
+    A word scores p^0.7 log(p / q), for the subtree's words p, and q, which is half its parent's
     and half the corpus's. In a parent, the first p is averaged over the children's square roots, so that no one child
     speaks for all. The words that label a parent do not label its child.
     """
@@ -31,7 +32,7 @@ def summarise(subtree_words: np.ndarray, parents: Sequence[int | None], top_down
         if len(children) > 1:
             shared = np.sqrt(shared) * np.average(np.sqrt(words[children]), axis=0, weights=np.sqrt(mass[children]))
         contrast = np.log(words[topic] / around).round(6)
-        order = np.lexsort((-shared, -shared * contrast.clip(min=0)))
+        order = np.lexsort((-shared, -(shared**_POWER) * contrast.clip(min=0)))
         ranked = order[has_words(words[topic])[order]][: SUMMARY_WORDS + LABEL_WORDS].tolist()
         taken = [] if parent is None else summaries[parent][:LABEL_WORDS]
         label = [word for word in ranked if word not in taken][:LABEL_WORDS]

@@ -33,6 +33,19 @@ def test_topics_match_whatever_their_order_and_one_moved_edge_counts():
     )
 
 
+def test_an_unmatched_topic_is_listed_with_where_its_own_documents_went(tmp_path):
+    model = NestedHDP(chains=1, random_state=0).fit(DEMO_DOCUMENTS, run=tmp_path / "whole")
+    model.edit(merge=[[0, 3]]).save(tmp_path / "merged")
+    summary = Comparison([tmp_path / "whole", tmp_path / "merged"], DEMO_DOCUMENTS).summary
+    (pair,), documents = summary["pairs"], int((model.doc_topics_.argmax(1) == 3).sum())
+    assert (pair["unmatched_first"], pair["unmatched_second"]) == (
+        [{"id": 3, "documents": documents, "went": [[0, 1]]}],
+        [],
+    )
+    assert 0.8 < pair["leaf_agreement"] == pair["root_agreement"] < 0.9
+    assert "has 4 leaves under 4 roots" in summary["verdict"][-1]
+
+
 def test_different_vocabularies_are_compared_on_what_they_share():
     rows = TRUTH.topic_word[:, :59:-1]
     smaller = TopicForest(rows / rows.sum(1, keepdims=True), TRUTH.vocabulary[:59:-1], TRUTH.parents)

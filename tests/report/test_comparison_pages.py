@@ -1,5 +1,7 @@
 """A comparison's page, in a real browser."""
 
+import re
+
 import numpy as np
 import pandas
 from playwright.sync_api import expect
@@ -67,7 +69,8 @@ def test_what_only_one_side_found_is_listed(tmp_path, visit):
     runs = {"both": TopicForest(rows, words, [None, None]), "one": TopicForest(rows[:1], words, [None])}
     Comparison(runs, DEMO_DOCUMENTS).export(tmp_path)
     only = visit(tmp_path / "comparison.html").locator(".only ul").all_inner_texts()
-    assert ("oven" in only[0], "comet" in only[0], only[1]) == (True, False, "nothing")
+    assert re.fullmatch(r"1 oven flour\s+Of its \d+ documents, the other run has\s+100% in 0 comet orbit\s*", only[0])
+    assert only[1] == "nothing"
 
 
 def test_a_split_runs_tag_scores_are_flagged_as_given(tmp_path, visit):

@@ -170,28 +170,29 @@ def test_a_page_has_only_the_columns_that_were_asked_for(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("run", "name", "value"),
+    ("run", "name", "value", "uses"),
     [
-        ("hlda", "paths", 10**9),
-        ("hlda", "alpha", -1),
-        ("nested-hdp", "beta", np.nan),
-        ("tree-default", "earlier", 2**31 - 1),
+        ("format-4/hlda", "paths", 10**9, "resume infer"),
+        ("format-4/hlda", "alpha", -1, "resume infer"),
+        ("format-4/nested-hdp", "tree.parent", 1, "resume"),
+        ("format-4/nested-hdp", "topics.phi", -1, "infer"),
+        ("format-3/tree-default", "earlier", 2**31 - 1, "sample"),
     ],
 )
-def test_a_stored_value_out_of_range_is_refused(run, name, value, tmp_path):
-    run = shutil.copytree(ROOT / "tests/stored_runs/format-3" / run, tmp_path / "run")
+def test_a_stored_value_out_of_range_is_refused(run, name, value, uses, tmp_path):
+    run = shutil.copytree(ROOT / "tests/stored_runs" / run, tmp_path / "run")
     for path in run.rglob("checkpoint.npz"):
-        arrays = dict(np.load(path))
-        np.savez(path, **arrays | {name: np.full_like(arrays[name], value)})
-    if name == "earlier":
-        commands = [[SAMPLE, shutil.copy(run / "tagged.conllu", tmp_path), "-o", run, "--resume"]]
-    else:
-        commands = [
-            [TOPICS, "train", DEMO_DOCUMENTS, "-o", run, "--resume"],
-            [TOPICS, "infer", run, DEMO_DOCUMENTS, "-o-"],
-        ]
-    for command in commands:
-        assert "checkpoint.npz: damaged" in refusal(*command)
+        if name in (arrays := dict(np.load(path))):
+            np.savez(path, **arrays | {name: np.full_like(arrays[name], value)})
+    commands = {
+        "sample": [SAMPLE, tmp_path / "tagged.conllu", "-o", run, "--resume"],
+        "resume": [TOPICS, "train", DEMO_DOCUMENTS, "-o", run, "--resume"],
+        "infer": [TOPICS, "infer", run, DEMO_DOCUMENTS, "-o-"],
+    }
+    for treebank in run.glob("tagged.conllu"):
+        shutil.copy(treebank, tmp_path)
+    for use in uses.split():
+        assert "checkpoint.npz: damaged" in refusal(*commands[use])
 
 
 def test_a_changed_parser_is_made_anew(here):

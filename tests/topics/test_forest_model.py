@@ -72,7 +72,7 @@ def test_a_text_on_two_subjects_has_weight_in_both(kind):
     model = fitted(kind, CASES / "topics/two-subjects.csv")
     buses, rent = (model.doc_topics_[120:, model.find(word).index[0]] for word in ("bus", "rent"))
     assert leaves(model) == 3
-    assert min(buses.mean(), rent.mean()) > (0.35 if kind is NestedHDP else 0.2)
+    assert min(buses.mean(), rent.mean()) > 0.3
     assert model.doc_topics_[:120].max(1).mean() > 0.9
 
 

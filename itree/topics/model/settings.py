@@ -30,10 +30,10 @@ class ModelSettings:
     spread_range: tuple[float, float] = (0.3, 1.2)  # of B, the variance from the top to a leaf
     top_variance: float = 1.0
     widest: int = 20
-    own_words: float = 3.0  # a: the prior weight of a document's own leaf, in words
+    own_words: float = 5.0  # a: the prior weight of a document's own leaf, in words
     other_share: float = 0.05  # b, for each word of a short document
-    inherited: float = 0.3  # of the words that reach a node, the share that goes on up to its parent
-    background: float = 0.1  # of all words
+    inherited: float = 0.35  # of the words that reach a node, the share that goes on up to its parent
+    background: float = 0.45  # of all words
     example_copies: int = 10  # the documents that one of a codebook's examples counts for
     first_heat: float = 2.5  # an engine starts at this multiple of κ, where leaves divide easily
 

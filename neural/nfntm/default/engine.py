@@ -88,14 +88,14 @@ class DefaultEngine(NeuralEngine):
         """Each ends with any codebook's examples."""
         placed, own = data.placed, len(data.placed.rows)
         none = sparse.csr_array((len(placed.places) - own, data.counts.shape[1]), dtype=data.counts.dtype)
-        examples = placed.directions[own:], placed.places[own:], placed.categories[own:]
         for rows in map(np.sort, np.array_split(rng.permutation(np.flatnonzero(~is_empty(data.counts))), count)):
-            arrays: Any = placed.directions, placed.places, placed.categories
+            directions, places, categories = placed.directions, placed.places, placed.categories
             if count > 1:
-                directions = placed.place_map.directions(*Sample.of(data, rows))
-                corpus = directions, placed.place_map.smoothed(directions), np.full(len(rows), NO_CATEGORY)
-                arrays = tuple(map(np.concatenate, zip(corpus, examples, strict=True)))
-            yield Documents(*arrays, sparse.vstack([data.counts[rows], none], format="csr"))
+                found = placed.place_map.directions(*Sample.of(data, rows))
+                directions = np.vstack([found, directions[own:]])
+                places = np.vstack([placed.place_map.smoothed(found), places[own:]])
+                categories = np.r_[np.full(len(rows), NO_CATEGORY), categories[own:]]
+            yield Documents(directions, places, categories, sparse.vstack([data.counts[rows], none], format="csr"))
 
     @torch_defaults()
     def step(self, state: State, done: int) -> TraceRow:

@@ -31,7 +31,7 @@ class DefaultSettings(Settings, ModelSettings):
     vector_rate: float = 0.2
     stick_rate: float = 4.0
     attention_rate: float = 1.2
-    word_rate: float = 0.1  # of the natural gradient
+    word_rate: float = 1.0  # of the natural gradient, times a batch's share of the documents, or a tenth
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -183,7 +183,7 @@ class Trainer:
         term = scale * word_terms(share.counts, prior, phi)
         expected = phi.detach() * torch.autograd.grad(term, phi)[0]
         distributed.average(expected)
-        self.word_counts.lerp_(expected, self.settings.word_rate)
+        self.word_counts.lerp_(expected, self.settings.word_rate * min(max(distributed.place()[1] / scale, 0.1), 1))
         return torch.stack([torch.zeros_like(term), torch.zeros_like(term), term]).detach()
 
     @torch.no_grad()

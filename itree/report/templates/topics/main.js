@@ -25,7 +25,7 @@ function drawTopic(topic) {
       topic.npmi !== null && ` · coherence (NPMI) ${topic.npmi.toFixed(2)}`, " · ", all),
     topic.isCategory && quiet("It is a category of the run's codebook."),
     topic.drafted_by && quiet("Its name was drafted by the language model ", word(topic.drafted_by)),
-    "support" in topic && quiet(`Support: ${percent(topic.support)} likely to recur under a new seed, and ${percent(topic.edge_support)} ${parent ? "under this parent" : "as a root"}.`),
+    "support" in topic && quiet(`Support: ${percent(topic.support)} of the run's draws or other chains have it, and ${percent(topic.edge_support)} ${parent ? "under this parent" : "as a root"}.`),
     topic.collapsed && warning("Collapsed: it is nearly one word, or favours none."),
     topic.duplicates.length > 0 && warning("Shares most top words with: ", topic.duplicates.map((id) => link(topicOf.get(id)))),
     make("div", { className: "columns" },
