@@ -24,10 +24,12 @@ from itree.topics.doc_topics import main_topics
 from itree.topics.model.places import from_mean
 from itree_samplers import NestedHDP
 from nfntm import NFNTM
+from tests.planted import clades, plant_with_weights, trees
 
 CORPORA = ("articles", "messages", "reviews", "tasks", "intents")
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 ABLATIONS: dict[str, dict[str, Any]] = {
+    "the default": {},
     "the encoder is not trained": {"encoder_rate": 0.0},
     "the sticks are not trained": {"stick_rate": 0.0},
     "the attention is not trained": {"attention_rate": 0.0},
@@ -202,9 +204,20 @@ def held_out() -> None:
 
 
 def ablations() -> None:
-    print_header("nFNTM: fine / coarse / roots", *CORPORA, "Mean", "Leaves")
+    """People's labels do not show all that a part does, so the size and planted subtrees stand beside them."""
+    print_header("nFNTM", "Fine / coarse / roots", "Leaves of `tasks`, 300 / 600 sticks; AMI", "Planted subtrees found")
+    planted = [plant_with_weights(trees(*shape), 3000, 2000, 100, 1, paths=1) for shape in ((3, 3, 3), (4, 3, 2))]
     for label, changes in ABLATIONS.items():
-        print_scores(label, partial(fit, NFNTM, **changes))
+        scores = np.mean([fit(NFNTM, name, **changes).scores(*labelled(name)[1:]) for name in CORPORA], 0)
+        sizes = _alike(fit(NFNTM, "tasks", **changes), fit(NFNTM, "tasks", 1, max_topics=600, **changes))
+        models = [changed(NFNTM, **changes).fit(corpus) for corpus, *_ in planted]
+        found = [
+            clades(model.forest_, model.doc_topics_, *truth[1:])[0]
+            for model, truth in zip(models, planted, strict=True)
+        ]
+        print_row(
+            label, " / ".join(f"{score:.3f}".removeprefix("0") for score in scores), sizes, f"{np.mean(found):.0%}"
+        )
 
 
 if __name__ == "__main__":

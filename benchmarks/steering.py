@@ -24,6 +24,9 @@ SEEDS = {
     "Vietnam": ("vietnam, vietnamese, hanoi, saigon", r"(?i)viet[- ]?nam"),
     "Soviet Union": ("soviet, soviets, moscow, kremlin", r"(?i)\bsoviet"),
 }
+BEES = (
+    "beekeeping hive honey queen swarm apiary wax nectar pollen drone comb varroa mite brood smoker colony forage larva"
+)
 
 
 def models(**options: Any) -> list[tuple[str, Any]]:
@@ -139,24 +142,26 @@ def update() -> None:
 
 
 def rare_subjects() -> None:
-    """A subject that the corpus hardly has, and one that is unlike all of it."""
+    """100 texts on each of two subjects among 100,000 stretches of news; and a subject that is unlike a whole run."""
     print_header(
-        "Engine", "100 sport texts among 100,000: precision / recall", "Sport added to `sotu`: new leaves / roots"
+        "Engine", "In its own words: precision / recall", "Tennis", "Sport added to `sotu`: new leaves / roots"
     )
     (corpus, _, sections), rng = labelled("bbc"), np.random.default_rng(0)
     articles = np.array(corpus.texts, object)
-    tennis = [text for text in articles[sections == "sport"] if "Wimbledon" in text]
-    others = " ".join(articles[sections != "sport"]).split()
-    documents = [" ".join(others[start : start + 30]) for start in rng.integers(len(others) - 30, size=99_900)]
-    documents += [" ".join(text.split()[start : start + 30]) for text in tennis for start in (0, 30, 60)][:100]
-    is_rare = np.arange(len(documents)) >= 99_900
+    news = " ".join(articles[sections != "sport"]).split()
+    documents = [" ".join(news[start : start + 30]) for start in rng.integers(len(news) - 30, size=99_900)]
+    documents[:100] = [" ".join([*rng.choice(BEES.split(), 12), *text.split()[:12]]) for text in documents[:100]]
+    tennis = [text.split() for text in articles[sections == "sport"] if "Wimbledon" in text]
+    documents += [" ".join(words[start : start + 30]) for words in tennis for start in (0, 30, 60)][:100]
     for engine, model in models(chains=1):
-        main = model.fit(documents).doc_topics_.argmax(1)
-        is_found = main == np.bincount(main[is_rare]).argmax()
+        main, cells = model.fit(documents).doc_topics_.argmax(1), []
+        for rare in main[:100], main[-100:]:
+            found = np.bincount(rare)
+            cells.append(f"{found.max() / (main == found.argmax()).sum():.2f} / {found.max() / len(rare):.2f}")
         size = len(model.fit(texts("sotu").texts).forest_)
         forest = model.update(list(articles[sections == "sport"])).forest_
         new = (forest.lineage().sum(0) == 1)[size:].sum(), forest.parents[size:].count(None)
-        print_row(engine, f"{is_rare[is_found].mean():.2f} / {is_found[is_rare].mean():.2f}", "{} / {}".format(*new))
+        print_row(engine, *cells, "{} / {}".format(*new))
 
 
 if __name__ == "__main__":

@@ -16,8 +16,10 @@ _LEAST_PIECE = 0.005  # of the items
 _SETTLED = 0.0005  # a round that moves a smaller share of the items is the last
 
 
-def _f(x: np.ndarray) -> np.ndarray:
-    return xlogy(x, x)
+def _f(counts: np.ndarray) -> np.ndarray:
+    """From a table, as the counts are many and small."""
+    values = np.arange(counts.max() + 1)
+    return xlogy(values, values)[counts]
 
 
 def _renumbered(groups: np.ndarray) -> np.ndarray:
@@ -30,12 +32,14 @@ def central_partition(draws: np.ndarray, merge: bool = True) -> np.ndarray:
     numbered = np.array([_renumbered(draw) for draw in distinct])
     columns = (numbered + np.append(0, (numbered.max(1) + 1).cumsum()[:-1])[:, None]).T.ravel()
     member = sparse.csr_array(
-        (np.ones(len(columns), np.float32), columns, np.arange(len(copies) + 1) * len(draws))
+        (np.ones(len(columns), np.int8), columns, np.arange(len(copies) + 1) * len(draws))
     )  # an item is in one group of each draw
-    groups = _first_groups(numbered, copies) if merge else numbered[-1]
+    before = groups = _first_groups(numbered, copies) if merge else numbered[-1]
     for _ in range(_ROUNDS):
         moved = _reassigned(member, copies, groups)
-        is_settled = copies[moved != groups].sum() <= _SETTLED * copies.sum()
+        # Items move at once, so a few may swap places for ever.
+        is_settled = copies[(moved != groups) & (moved != before)].sum() <= _SETTLED * copies.sum()
+        before = groups
         groups = _renumbered(moved)
         merged = _merged(_overlaps(member, copies, groups), len(draws))[groups] if merge else groups
         if is_settled and merged.max() == groups.max():
@@ -65,7 +69,7 @@ def _overlaps(member: sparse.csr_array, copies: np.ndarray, groups: np.ndarray) 
 
 def _reassigned(member: sparse.csr_array, copies: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """Where each item would add least, if it alone moved."""
-    overlaps, sizes = _overlaps(member, copies, groups), np.bincount(groups, copies)
+    overlaps, sizes = _overlaps(member, copies, groups), np.bincount(groups, copies).astype(int)
     columns = member.indices.reshape(len(groups), -1)
     scale, own = 2 / columns.shape[1], overlaps[groups[:, None], columns]
     staying = scale * (_f(own) - _f(own - 1)).sum(1) - (_f(sizes) - _f(sizes - 1))[groups]
@@ -80,7 +84,7 @@ def _reassigned(member: sparse.csr_array, copies: np.ndarray, groups: np.ndarray
 
 def _merged(overlaps: np.ndarray, draws: int) -> np.ndarray:
     """Each group's new number, after the merges that pay. A group merges once, and with one that it often meets."""
-    sizes, own = overlaps.sum(1) / draws, _f(overlaps).sum(1)
+    sizes, own = overlaps.sum(1) // draws, _f(overlaps).sum(1)
     shares = sparse.csr_array(overlaps / sizes[:, None])
     together = (shares @ shares.T).toarray()
     np.fill_diagonal(together, -1)

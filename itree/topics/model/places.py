@@ -19,6 +19,7 @@ _DOCUMENTS_A_LANDMARK, _MOST_LANDMARKS, _LEAST_AT_A_LANDMARK = 5, 2000, 3
 _NEAREST, _SHARPNESS = 5, 15.0  # the landmarks that a document is drawn to, by softmax of their cosines
 # Of a place, that is the document's own direction. Observed leaves may lie closer than that smoothing would keep apart.
 _OWN_SHARE, _OWN_SHARE_IF_OBSERVED = 0.33, 0.5
+_MOST_VARIANCE_IF_OBSERVED = 0.05  # a component's share. A far subject has one of its own, which would hide its leaves
 _STEPS, _BLOCK = 3, 1000
 
 
@@ -67,13 +68,13 @@ class PlaceMap(NamedTuple):
     ) -> Self:
         """An `emphasis` for each word is given where any leaves are observed."""
         idf, rng = inverse_document_frequency(counts), np.random.default_rng(0)
-        own_share = _OWN_SHARE
+        own_share, most_variance = _OWN_SHARE, 1.0
         if emphasis is not None:
             idf *= emphasis
-            own_share = _OWN_SHARE_IF_OBSERVED
+            own_share, most_variance = _OWN_SHARE_IF_OBSERVED, _MOST_VARIANCE_IF_OBSERVED
         words = tf_idf(counts, idf)
         embedded = np.zeros((counts.shape[0], 0), np.float32) if embeddings is None else embeddings.astype(np.float32)
-        by_word, by_embedding = _tables(words, _centred(embedded), word_vectors)
+        by_word, by_embedding = _tables(words, _centred(embedded), word_vectors, most_variance)
         means = mean_direction(words @ by_word), mean_direction(embedded) if embedded.size else np.zeros(0, np.float32)
         none = np.zeros((0, by_word.shape[1]), np.float32)
         found = cls(idf, by_word, means[0], by_embedding, means[1], none, none, 0 * means[0], np.array(own_share))
@@ -117,7 +118,9 @@ def _centred(vectors: np.ndarray) -> np.ndarray:
     return from_mean(vectors) if vectors.size else vectors
 
 
-def _tables(words: Any, embedded: np.ndarray, word_vectors: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+def _tables(
+    words: Any, embedded: np.ndarray, word_vectors: np.ndarray | None, most_variance: float
+) -> tuple[np.ndarray, np.ndarray]:
     """From tf-idf and from embeddings, to the leading principal components of all that is known of the documents."""
 
     def scaled(table: np.ndarray) -> np.ndarray:
@@ -131,7 +134,8 @@ def _tables(words: Any, embedded: np.ndarray, word_vectors: np.ndarray | None) -
     table = np.hstack([scaled(context), _LATENT_WEIGHT * scaled(latent), *map(scaled, given)]).astype(np.float32)
     joined = _WORD_WEIGHT * from_mean(words @ table)
     joined[:, : embedded.shape[1]] += embedded
-    components = np.linalg.eigh(joined.T @ joined)[1][:, ::-1][:, :DIMENSIONS]
+    variances, components = (each[..., ::-1][..., :DIMENSIONS] for each in np.linalg.eigh(joined.T @ joined))
+    components = components / np.sqrt((variances / (most_variance * variances.sum() + 1e-9)).clip(min=1))
     return table @ components, np.ascontiguousarray(components[: embedded.shape[1]])
 
 

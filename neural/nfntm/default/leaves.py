@@ -22,9 +22,8 @@ class Leaves(nn.Module):
     def __init__(self, sticks: int, dimensions: int, hidden: int, observed: int) -> None:
         super().__init__()
         self.vectors = nn.Parameter(torch.zeros(sticks, dimensions))
-        self.fractions = nn.Parameter(
-            -torch.arange(sticks, 0, -1.0).sub(1).clamp(min=1).log()
-        )  # logits, of even weights
+        later = torch.arange(sticks - 1, -1, -1.0).clamp(min=1)
+        self.fractions = nn.Parameter(-later.log())  # the logits that give even weights
         self.hidden, self.output = nn.Linear(dimensions, hidden), nn.Linear(hidden, dimensions)
         nn.init.normal_(self.hidden.weight)  # as its input has the length 1
         nn.init.zeros_(self.output.weight)

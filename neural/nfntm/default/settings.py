@@ -18,12 +18,9 @@ class DefaultSettings(Settings, ModelSettings):
     max_topics: int = 300
 
     # The rest are parts of the method, not options.
-    usual_steps: int = 500  # unless a number of epochs is given
+    usual_steps: int = 250  # unless a number of epochs is given
     least_steps: int = 25  # of an epoch
-    stage_ends: tuple[float, float] = (
-        0.4,
-        0.92,
-    )  # the shares of all steps at which the tree, and then the words, begin
+    stage_ends: tuple[float, float] = (0.32, 0.84)  # the shares of all steps at which the tree and the words begin
     first_heat: float = 1.5
     pressure: float = 0.5  # the share of a vector's cost that at first falls on its stick, and not on its documents
     hidden_size: int = 256

@@ -126,11 +126,8 @@ class Trainer:
 
     def _step(self, share: Documents, scale: float) -> Tensor:
         """Of Adam. The first stage lowers κ to the prior's, and the second cools the attention to one tree."""
-        settings, leaves, (stage, documents) = (
-            self.settings,
-            self.leaves,
-            (self.schedule.stage, self.schedule.documents),
-        )
+        settings, leaves = self.settings, self.leaves
+        stage, documents = self.schedule.stage, self.schedule.documents
         first, last = self.schedule.span(stage, settings)
         progress = (self.schedule.done + 1 - first) / (last - first)
         heat = max(1 - progress / _COOLING_SHARE, 0) if stage == LEAVES else 0

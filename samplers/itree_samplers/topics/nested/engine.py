@@ -28,10 +28,8 @@ from itree_samplers.topics.tokens import as_tokens, token_count
 
 _MOST_DRAWS = 32
 _COOLING_SHARE = 0.8  # of the burn-in
-_ADAPTATION, _MOST_ADAPTED = (
-    0.25,
-    100.0,
-)  # of log κ to the log ratio of the leaves wanted and found; and its factor in all
+_ADAPTATION = 0.25  # of log κ, to the log ratio of the leaves wanted and found
+_MOST_ADAPTED = 100.0  # κ's factor in all
 
 
 @dataclass
