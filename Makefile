@@ -12,7 +12,7 @@ $(BIN)/pip:
 
 .venv/installed: $(SOURCES) | $(BIN)/pip
 	@echo "Installing infinite-tree, its extras, and the tools that test it, into .venv ..."
-	$(PIP) -e ".[test,lint,dask,arviz,documents,cjk,embeddings,names]"
+	$(PIP) -e ".[test,lint,dask,arviz,documents,cjk,lemmas,old-runs,embeddings,names]"
 	@touch $@ .venv/demo-installed
 
 # The demo uses only the samplers, so it does without torch, which is most of a whole installation.

@@ -42,8 +42,8 @@ def changed(kind: Any, seed: int = 0, **changes: Any) -> Any:
     """A model with other values for any of its settings, also those that are no options."""
 
     class Changed(kind):
-        def _new_engine(self, values: Any) -> Any:
-            return super()._new_engine(values | changes)
+        def get_params(self, deep: bool = True) -> dict[str, Any]:
+            return super().get_params(deep) | changes
 
     return Changed(random_state=seed)
 

@@ -20,7 +20,7 @@ from benchmarks.corpora import ENGINES, changed, texts
 from itree import Corpus, read_corpus
 from itree.data.embeddings import Embedder
 from itree.data.english_vectors import embed_english
-from itree.topics.doc_topics import main_topics
+from itree.topics.documents.weights import main_topics
 from itree.topics.model.places import from_mean
 from itree_samplers import NestedHDP
 from nfntm import NFNTM

@@ -13,14 +13,16 @@ from benchmarks.common import print_header, print_row
 from benchmarks.corpora import texts
 from itree import Corpus, TopicForest
 from itree.data.corpus import numbered
-from itree.topics.coding import Coding, corrected_shares
-from itree.topics.doc_topics import WeightBlock, all_weights
-from itree.topics.documents import DocumentBlock
-from itree.topics.effects import Effects
-from itree.topics.given import Given
-from itree.topics.metadata import Metadata, MetadataSettings
-from itree.topics.results import TopicResults
-from itree.topics.weighing import Sources
+from itree.store.checkpoints import Checkpoint
+from itree.topics.documents.blocks import DocumentBlock
+from itree.topics.documents.given import Given
+from itree.topics.documents.metadata import Metadata, MetadataSettings
+from itree.topics.documents.weights import WeightBlock, all_weights
+from itree.topics.inference.weighing import Sources
+from itree.topics.result import TopicResult
+from itree.topics.statistics.coding import Coding, corrected_shares
+from itree.topics.statistics.effects import Effects
+from itree.training.run import Run
 
 MEANS = np.array([0.03, 0.07, 0.1, 0.2, 0.25, 0.35])
 FOREST = TopicForest(np.eye(6), list("abcdef"), [None] * 6)
@@ -39,16 +41,20 @@ LAYOUTS = {
 }
 
 
-def as_results(ids: list[str], columns: dict[str, Any], weights: np.ndarray, **settings: Any) -> TopicResults:
+def as_results(ids: list[str], columns: dict[str, Any], weights: np.ndarray, **settings: Any) -> TopicResult:
     columns = {name: list(map(str, cells)) for name, cells in columns.items()}
     metadata = Metadata.gather([Corpus(ids, columns=columns)], MetadataSettings("year", period="year", **settings))
     given = Given(FOREST.vocabulary, {}, [DocumentBlock(ids, columns)], metadata)
-    return TopicResults(
-        given, FOREST, Sources.of(np.arange(6), 6), [WeightBlock(ids, np.zeros(len(ids), bool), weights)]
+    return TopicResult(
+        Run({}, [], Checkpoint({})),
+        given,
+        FOREST,
+        Sources.of(np.arange(6), 6),
+        [WeightBlock(ids, np.zeros(len(ids), bool), weights)],
     )
 
 
-def simulate(layout: Layout, shown_by: str, rng: np.random.Generator) -> tuple[TopicResults, np.ndarray]:
+def simulate(layout: Layout, shown_by: str, rng: np.random.Generator) -> tuple[TopicResult, np.ndarray]:
     """Clusters draw their means around their period's, and documents around those. The parties do not differ."""
     trend = np.linspace(MEANS, MEANS[[1, 0, 3, 2, 5, 4]], layout.periods)
     sizes, period = np.tile(layout.sizes, layout.periods), np.arange(layout.periods).repeat(len(layout.sizes))
@@ -62,7 +68,7 @@ def simulate(layout: Layout, shown_by: str, rng: np.random.Generator) -> tuple[T
     return as_results(ids, columns, draws / draws.sum(1, keepdims=True), cluster_column=named), trend
 
 
-def plain_intervals(results: TopicResults, design: np.ndarray) -> np.ndarray:
+def plain_intervals(results: TopicResult, design: np.ndarray) -> np.ndarray:
     """(topics, terms, 2), by least squares."""
     below = all_weights(results.weights).weights @ results.forest.lineage()
     return np.array([OLS(each, design).fit().conf_int() for each in below.T])
@@ -191,7 +197,7 @@ def addresses() -> None:
         width = model.prevalence().eval("high - low").median()
         print_row(
             name,
-            f"{model._results.doubt:.2f}",
+            f"{model.result_.doubt:.2f}",
             f"{100 * width:.1f} points",
             *(f"{each:.0%}" for each in np.mean(alarms, 0)),
         )
@@ -202,7 +208,7 @@ def planted() -> None:
     from nfntm import NFNTM
 
     (model, frame), rng, rows = _fitted(NFNTM), np.random.default_rng(0), []
-    results, years = model._results, frame["year"].astype(int).to_numpy()
+    results, years = model.result_, frame["year"].astype(int).to_numpy()
     block, ids = all_weights(results.weights), model.forest_.ids
     raised, dated = (int(model.find(words).index[0]) for words in ("farmers agriculture", "terrorists"))
     for _ in range(100):
@@ -241,7 +247,7 @@ def corrected() -> None:
     }
     corpus, rng = texts("bbc"), np.random.default_rng(0)
     model = NFNTM(codebook=pandas.DataFrame({"name": list(seeds), "words": list(seeds.values())}), random_state=0)
-    forest, blocks = model.fit(corpus.texts).forest_, list(model._results.weights)
+    forest, blocks = model.fit(corpus.texts).forest_, list(model.result_.weights)
     codes = np.array([forest.names.index(label) for label in corpus.labels or []])
     truth = pandas.Series(np.array(forest.ids)[codes]).value_counts(normalize=True)
     print_header("Coded documents", "Coverage", "Mean width", "That of the sample alone", "Error", "Error uncorrected")

@@ -45,7 +45,7 @@ def right_heads(run: Path, gold: Treebank, **options: bool) -> tuple[np.ndarray,
 
 def right_arcs(parsed: Treebank, gold: Treebank) -> np.ndarray:
     attached = np.equal(parsed.heads, gold.heads)
-    ours, theirs = (np.array([name.partition(":")[0] for name in each._column(DEPREL)]) for each in (parsed, gold))
+    ours, theirs = (np.array([name.partition(":")[0] for name in each.column(DEPREL)]) for each in (parsed, gold))
     words = np.column_stack([attached, np.ones(len(attached), int), attached & (ours == theirs)])
     return np.add.reduceat(words, [sentence.start for sentence in gold.sentences])
 
@@ -112,7 +112,7 @@ def latin(run: Path) -> None:
 
 def _columns(parsed: Treebank, gold: Treebank) -> list[str]:
     """Lemmas, UPOS, XPOS, features, attachment, and the heads of non-projective arcs."""
-    right = [np.array(list(parsed._column(at))) == list(gold._column(at)) for at in (LEMMA, UPOS, XPOS, FEATS)]
+    right = [np.array(list(parsed.column(at))) == list(gold.column(at)) for at in (LEMMA, UPOS, XPOS, FEATS)]
     crosses = crossing(Words.of(gold.words, sentence_starts(gold.sentences), None), np.array(gold.heads))
     shares = [f"{100 * each.mean():.1f}" for each in (*right, np.equal(parsed.heads, gold.heads)[crosses])]
     return [*shares[:4], uas(right_arcs(parsed, gold)), shares[4]]

@@ -12,7 +12,7 @@ from benchmarks.common import print_header, print_row
 from benchmarks.hierarchies import CORPORA, fit
 from benchmarks.word_classes import EWT_DEV, GERMAN, LATIN, VIETNAMESE, treebank
 from itree.metrics.recurrence import SAME_GROUP, as_groups, kappas, renamed
-from itree.topics.support import Placing, support
+from itree.topics.forest.support import Placing, support
 from itree_samplers import InfiniteTree, NestedHDP
 
 SEEDS = (11, 12, 13)
@@ -40,7 +40,7 @@ def classes() -> None:
         kind = "split tags" if column else "word classes"
         for name in names:
             models = [InfiniteTree(split_tags=column, workers=1, random_state=seed) for seed in SEEDS]
-            runs = [model.fit(treebank(name))._finished for model in models]
+            runs = [model.fit(treebank(name)).result_ for model in models]
             for run, other in permutations(runs, 2):
                 (labels, ours), theirs = run.numbered, other.numbered[1]
                 same = renamed(theirs, ours, one_to_one=True) == ours

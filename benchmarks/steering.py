@@ -16,7 +16,7 @@ from benchmarks.corpora import ENGINES, texts
 from benchmarks.hierarchies import MINILM, labelled
 from itree import Corpus
 from itree.data.embeddings import ENGLISH, Embedder
-from itree.topics.doc_topics import main_topics
+from itree.topics.documents.weights import main_topics
 
 SOURCE = MINILM if "--minilm" in sys.argv else ENGLISH
 # Each category's seed words, and what a passage that names it matches.

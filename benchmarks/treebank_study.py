@@ -42,7 +42,7 @@ def tags() -> None:
     blank = ["_"] * len(whole.words)
     hidden = np.repeat(np.arange(len(whole.sentences)) % 5 > 0, list(map(len, whole.sentences)))
     partly = replace(whole, upos=np.where(hidden, "_", whole.upos).tolist(), xpos=blank)
-    for name, lines in (("with", whole.lines), ("without", whole._edited_lines({}, {DEPREL: blank}))):
+    for name, lines in (("with", whole.lines), ("without", whole.edited_lines({}, {DEPREL: blank}))):
         right = np.array(completed_tags(replace(partly, lines=lines), whole.sentences, "upos")) == whole.upos
         print(f"EWT dev, UPOS on a fifth, {name} relations: {right[hidden].mean():.1%} of the rest are right")
     german, rng = treebank(GERMAN), np.random.default_rng(0)
@@ -64,7 +64,7 @@ def frames() -> None:
             model = InfiniteTree(split_tags="upos", children=children, random_state=0).fit(trees)
             labels = np.array(model.labels_)[is_verb]
             scores.insert(0, f"{adjusted_mutual_info_score(gold[is_verb], labels):.2f}")
-        print_row(name, len(set(labels)), ", ".join(model._run.selected_relations["VERB"]), *scores)
+        print_row(name, len(set(labels)), ", ".join(model.result_.selected_relations["VERB"]), *scores)
         print(model.frames()[lambda table: table["class"].str.startswith("VERB") & (table["share"] > 0.3)].to_string())
 
 

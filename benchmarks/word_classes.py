@@ -40,8 +40,8 @@ def treebank(name: str) -> Treebank:
 @cache
 def scores(name: str, column: str, classes: int | None, seed: int, **changes: object) -> dict:
     class Changed(InfiniteTree):
-        def _new_engine(self, values: Any) -> Any:
-            return super()._new_engine(values | changes)
+        def get_params(self, deep: bool = True) -> dict[str, Any]:
+            return super().get_params(deep) | changes
 
     model = Changed(classes=classes, workers=1, random_state=seed)
     model.set_params(**{name: changes[name] for name in ("chains", "emissions") if name in changes})

@@ -9,8 +9,8 @@ from .metrics.tagging import tagging_scores
 from .parsing.parser import Parser
 from .report.reading import read_report
 from .report.report import Report
-from .topics.forest import TopicForest
-from .topics.scores import forest_scores
+from .topics.forest.scores import forest_scores
+from .topics.forest.topic_forest import TopicForest
 
 __all__ = [
     "Comparison",

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from importlib import import_module
+from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
 # What a run learns, as run.json records it.
@@ -9,20 +10,29 @@ CLASSES, TOPICS = "classes", "topics"
 
 
 class Registered(NamedTuple):
-    package: str
-    estimator: str
+    estimator: str  # the Python class, as `module:name`
+    builder: str  # the function from parameters or stored settings to the engine, which it checks
     learns: str
 
     def load(self) -> Any:
-        return getattr(import_module(self.package), self.estimator)
+        return resolve_name(self.estimator)
+
+    def new_engine(self, values: Mapping[str, Any]) -> Any:
+        return resolve_name(self.builder)(values)
 
 
 MODELS = {
-    "infinite-tree": Registered("itree_samplers", "InfiniteTree", CLASSES),
-    "nested-hdp": Registered("itree_samplers", "NestedHDP", TOPICS),
-    "hlda": Registered("itree_samplers", "HLDA", TOPICS),
-    "nfntm": Registered("nfntm", "NFNTM", TOPICS),
+    "infinite-tree": Registered("itree_samplers:InfiniteTree", "itree_samplers.tree.engine:new_engine", CLASSES),
+    "nested-hdp": Registered("itree_samplers:NestedHDP", "itree_samplers.topics.engines:new_nested", TOPICS),
+    "hlda": Registered("itree_samplers:HLDA", "itree_samplers.topics.engines:new_hlda", TOPICS),
+    "nfntm": Registered("nfntm:NFNTM", "nfntm.engines:new_engine", TOPICS),
 }
+
+
+def model_of(manifest: Mapping[str, Any]) -> Registered:
+    if manifest["learns"] == CLASSES:
+        return MODELS["infinite-tree"]
+    return MODELS[manifest["settings"].get("model", manifest["engine"])]
 
 
 def children_of(settings: Mapping[str, Any]) -> Any:

@@ -1,6 +1,6 @@
 """A hash table that numbers 64-bit keys in order of arrival. It allocates nothing once made."""
 
-from arrays cimport *
+from arrays cimport int64_t, intp, uint32_t, uint64_t, zeros
 
 cdef enum:
     ABSENT = 0  # the number of no key; arrays by number keep a zero there, so a miss reads as a zero count
@@ -21,7 +21,13 @@ cdef inline intp buckets_for(intp capacity) noexcept nogil:
 
 cdef inline Index new_index(list owner, intp capacity):
     cdef intp buckets = buckets_for(capacity)
-    return Index(<uint32_t *> zeros(owner, buckets, 4), <int64_t *> zeros(owner, capacity, 8), buckets - 1, capacity, 1)
+    return Index(
+        <uint32_t *> zeros(owner, buckets, sizeof(uint32_t)),
+        <int64_t *> zeros(owner, capacity, sizeof(int64_t)),
+        buckets - 1,
+        capacity,
+        1,
+    )
 
 
 cdef inline int64_t scramble(int64_t key) noexcept nogil:

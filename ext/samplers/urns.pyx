@@ -4,8 +4,12 @@ import numpy as np
 
 from libc.math cimport exp, lgamma, log
 
-from arrays cimport *
-from index cimport *
+from arrays cimport (
+    bit_generator, bitgen_t, cnp, doubles, int32_t, int32s, int64_t, int64s, int8_t, int8s, intp, random, uint32_t,
+    uint32s, zeros,
+)
+from index cimport Index, intern, new_index
+
 
 cnp.import_array()
 
@@ -25,7 +29,7 @@ def log_draws(urns, prior):
     cdef double *priors = doubles(owner[1])
     cdef intp draws = owner[0].size, step = owner[1].size > 1, draw, number
     cdef Index index = new_index(owner, draws + 1)
-    cdef int32_t *earlier = <int32_t *> zeros(owner, draws + 1, 4)
+    cdef int32_t *earlier = <int32_t *> zeros(owner, draws + 1, sizeof(int32_t))
     cdef double total = 0, product = 1, factor
     for draw in range(draws):
         number = intern(&index, urn[draw])

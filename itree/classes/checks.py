@@ -72,7 +72,7 @@ class _Doubt(NamedTuple):
 
 def filled_columns(treebank: Treebank) -> list[str]:
     filled = {
-        name: any(cell != "_" for cell in treebank._column(at)) for name, at in (("feats", FEATS), ("deprel", DEPREL))
+        name: any(cell != "_" for cell in treebank.column(at)) for name, at in (("feats", FEATS), ("deprel", DEPREL))
     }
     filled["head"] = not all(sentence.fault for sentence in treebank.sentences)
     return [name for name in COLUMNS if filled.get(name) or name in treebank.filled_tag_columns()]
@@ -80,7 +80,7 @@ def filled_columns(treebank: Treebank) -> list[str]:
 
 def find_suspects(treebank: Treebank, columns: Sequence[str]) -> list[Suspect]:
     """The most doubtful first."""
-    checker, ids, suspects = _Checker(treebank), treebank._sentence_ids(), []
+    checker, ids, suspects = _Checker(treebank), treebank.sentence_ids(), []
     for column in columns:
         for word, given, suggested, score, reason in checker.heads() if column == "head" else checker.labels(column):
             sentence = treebank.sentences[number := int(checker.sentence[word])]
@@ -103,13 +103,13 @@ class _Checker:
         cells = {
             "upos": treebank.upos,
             "xpos": treebank.xpos,
-            "feats": treebank._column(FEATS),
-            "deprel": treebank._column(DEPREL),
+            "feats": treebank.column(FEATS),
+            "deprel": treebank.column(DEPREL),
         }
         self._cells = {name: np.array(list(each), object) for name, each in cells.items()}
         described = {"tag": main, "other": other, "features": "feats", "relation": "deprel"}
         atoms = {atom: codes(self._cells[name]) for atom, name in described.items()}
-        atoms |= {"first": first, "lemma": codes(treebank._column(LEMMA))}
+        atoms |= {"first": first, "lemma": codes(treebank.column(LEMMA))}
         self._atoms = tree_atoms(spelling_atoms(treebank.words) | atoms, heads)
 
         words, tags, head = (

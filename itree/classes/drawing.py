@@ -28,7 +28,7 @@ def draw_treebank(tagger: Tagger, sentences: int, rng: np.random.Generator) -> T
     labels, heads = [tagger.names[k] for classes, _ in trees for k in classes], [h for _, own in trees for h in own]
     cells = {HEAD: list(map(str, heads)), DEPREL: ["dep" if head else "root" for head in heads]}
     drawn = [replace(sentence, fault=None) for sentence in treebank.sentences]
-    return replace(treebank, lines=treebank._edited_lines({"Class": labels}, cells), heads=heads, sentences=drawn)
+    return replace(treebank, lines=treebank.edited_lines({"Class": labels}, cells), heads=heads, sentences=drawn)
 
 
 def _draw_tree(tagger: Tagger, rng: np.random.Generator) -> tuple[list[int], list[int]] | None:

@@ -20,13 +20,13 @@ _LISTED = 8
 
 def lemmas_of(treebank: Treebank, sentences: Sequence[Sentence]) -> list[str]:
     """A word with none stands for itself."""
-    given = list(treebank._column(LEMMA))
+    given = list(treebank.column(LEMMA))
     return [treebank.words[at].lower() if given[at] == "_" else given[at] for at in word_positions(sentences).tolist()]
 
 
 def heads_by_relation(treebank: Treebank, sentences: Sequence[Sentence]) -> dict[str, np.ndarray]:
     """For each relation without its subtype, whether each word has such a child."""
-    positions, given = word_positions(sentences), list(treebank._column(DEPREL))
+    positions, given = word_positions(sentences), list(treebank.column(DEPREL))
     head = Relatives.within(sentence_starts(sentences), np.array(treebank.heads)[positions]).head
     names, numbers = number_values([given[at].partition(":")[0] for at in positions.tolist()])
     return {

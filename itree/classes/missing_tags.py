@@ -24,7 +24,7 @@ def tag_atoms(
     """With the relations and the other tag column, if most of the `asked` words have them, and most others."""
     positions = word_positions(sentences)
     other = next(name for name in TAG_COLUMNS if name != column)
-    for name, values in (("other", treebank.tags(other)), ("relation", list(treebank._column(DEPREL)))):
+    for name, values in (("other", treebank.tags(other)), ("relation", list(treebank.column(DEPREL)))):
         filled = (cells := np.array(values)[positions]) != "_"
         if filled[asked].mean() >= _MOSTLY and filled.mean() >= _MOSTLY:
             more[name] = codes(cells)

@@ -5,11 +5,11 @@ import pandas
 from scipy import sparse
 
 from itree.classes.lists import WholeListModel
+from itree.classes.result import TreeResult
 from itree.classes.tagger import Tagger
-from itree.classes.tree_run import TreeRun
 
 
-def trained_words(run: TreeRun) -> pandas.DataFrame:
+def trained_words(run: TreeResult) -> pandas.DataFrame:
     """Words and sentences count from 1."""
     starts = np.array([sentence.start for sentence in run.treebank.sentences])
     sentence = np.searchsorted(starts, run.positions, "right")
@@ -17,7 +17,7 @@ def trained_words(run: TreeRun) -> pandas.DataFrame:
     return pandas.DataFrame({"sentence": sentence, "word": word, "form": run.trained(run.treebank.words)})
 
 
-def word_posteriors(run: TreeRun) -> pandas.DataFrame:
+def word_posteriors(run: TreeResult) -> pandas.DataFrame:
     """A row with no class has the chance of one that the run lacks."""
     rest = (1 - run.probabilities.sum(1)).round(9)
     cells = sparse.hstack([run.probabilities, sparse.csr_array(rest[:, None])], format="csr").sorted_indices().tocoo()
@@ -25,7 +25,7 @@ def word_posteriors(run: TreeRun) -> pandas.DataFrame:
     return trained_words(run).iloc[cells.row].reset_index(drop=True).assign(**columns)
 
 
-def class_words(run: TreeRun) -> pandas.DataFrame:
+def class_words(run: TreeResult) -> pandas.DataFrame:
     words = pandas.DataFrame({"class": run.trained(run.labels), "word": run.trained(run.treebank.words)})
     table = words.value_counts().reset_index().sort_values(["class", "count", "word"], ascending=[True, False, True])
     return table.assign(share=table["count"] / table.groupby("class")["count"].transform("sum")).reset_index(drop=True)

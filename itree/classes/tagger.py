@@ -11,7 +11,7 @@ from itree.classes.frames import frame_name, frames_of
 from itree.classes.labels import label_tag, tag_name
 from itree.classes.lexicon import Lexicon
 from itree.classes.lists import LEFT, ONLY_BOUNDARY, RIGHT, Belief, ClassList
-from itree.classes.tree_run import TreeRun
+from itree.classes.result import TreeResult
 from itree.data.treebank import DEPREL, Sentence, Treebank, number_values
 from itree.engines import children_of
 
@@ -28,7 +28,7 @@ class Tagging:
     probabilities: list[float | None]
     log_probability: float  # of the words and their trees, a word, in nats
     unknown_words: int
-    _by_sentence: np.ndarray = field(default_factory=lambda: np.zeros(0), repr=False, compare=False)
+    by_sentence: np.ndarray = field(default_factory=lambda: np.zeros(0), repr=False, compare=False)
 
     def write(self, treebank: Treebank, path: Path) -> None:
         shown = [None if p is None else f"{p:.3f}" for p in self.probabilities]
@@ -47,7 +47,7 @@ def child_lists(heads: Sequence[int], sequence: bool) -> list[dict[int, list[int
 class _Stability:
     """How likely training words of one form and class are to keep it under a new seed. One chain cannot tell."""
 
-    def __init__(self, run: TreeRun) -> None:
+    def __init__(self, run: TreeResult) -> None:
         classes = run.numbered[1]
         own = np.ones(len(classes)) if run.witnesses is None else run.own_probabilities
         forms, form_of = number_values([word.casefold() for word in run.trained(run.treebank.words)])
@@ -67,7 +67,7 @@ class _Stability:
 class _Frames:
     """p(frame | class) for each copy of it, where the run's tokens emitted frames."""
 
-    def __init__(self, run: TreeRun) -> None:
+    def __init__(self, run: TreeResult) -> None:
         self._copies = run.settings["frame_copies"]
         tag_of = dict(zip(run.trained(run.labels), run.split_tags, strict=True))
         self._relations = [[], *(run.selected_relations.get(tag_of[label], []) for label in run.numbered[0])]
@@ -91,7 +91,7 @@ class _Frames:
 class Tagger:
     """The model's predictive distribution, with the counts of the training words' labels held fixed."""
 
-    def __init__(self, run: TreeRun) -> None:
+    def __init__(self, run: TreeResult) -> None:
         treebank, sentences, settings = run.treebank, run.sentences, run.settings
         self.sequence, self.split_tags = settings["sequence"], settings["split_tags"]
         names, classes = run.numbered
@@ -122,10 +122,10 @@ class Tagger:
                 model.refit(settings["alpha"] * tables / tables.sum())
 
     def tag(self, treebank: Treebank, skip_invalid: bool) -> Tagging:
-        sentences = treebank.sentences if self.sequence else treebank._trees(skip_invalid)
+        sentences = treebank.sentences if self.sequence else treebank.trees(skip_invalid)
         labels: list[str | None] = [None] * len(treebank.words)
         probabilities: list[float | None] = [None] * len(treebank.words)
-        by_sentence, unknown, relations = [], 0, [name.partition(":")[0] for name in treebank._column(DEPREL)]
+        by_sentence, unknown, relations = [], 0, [name.partition(":")[0] for name in treebank.column(DEPREL)]
         for sentence in sentences:
             entries = self.entries.sentence(treebank.words[sentence.start : sentence.stop])
             unknown += int((entries >= self.entries.size).sum())

@@ -18,8 +18,8 @@ def check(run: Path, output: Path, overwrite: bool, column: str | None) -> None:
     import logging
 
     from itree.classes.checks import write_suspects
-    from itree.classes.tree_run import TreeRun
+    from itree.classes.result import TreeResult
 
     with own_output([output], [run]):
-        write_suspects(output, suspects := TreeRun.load(run).suspects(column))
+        write_suspects(output, suspects := TreeResult.load(run).suspects(column))
     logging.getLogger(__name__).info(f"Wrote {len(suspects):,} suspects to {output}, the most doubtful first.")

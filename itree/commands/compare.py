@@ -43,7 +43,7 @@ def compare(runs: tuple[Path, ...], reference: Path | None, output: Path, overwr
             *(group["scores"].get(name, {}).get("mean") for group in groups),
             wins.get(name, ""),
         ]
-        for name in comparison._names
+        for name in comparison.score_names
     ]
     print_table(["mean over seeds", *(f"{group['name']} ({group['seeds']})" for group in groups), "clear lead"], rows)
     if aimed:

@@ -1,5 +1,6 @@
 """`itree edit`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -7,8 +8,7 @@ import click
 
 from itree.commands.options import PATH, Command, new_run_options, quiet_option
 from itree.commands.printing import print_table, say
-from itree.commands.topics import check_new_run, load_topics
-from itree.errors import InputError
+from itree.commands.topics import check_new_run
 from itree.report.numbers import counted
 
 
@@ -32,24 +32,22 @@ def edit(run: Path, edits: Path, output: Path, overwrite: bool, quiet: bool) -> 
 
     A workbook is one from itree report --workbook, with your names, parents, merges and codes.
     """
-    from itree.topics.edits import read_edits
+    from itree.estimators.saving import save_result
+    from itree.topics.opening import open_topics
+    from itree.topics.statistics.coding import accuracy, corrected_shares
+    from itree.topics.steering.edits import with_edits_file
+    from itree.topics.steering.workbook import with_workbook
 
     check_new_run(output, run, overwrite)
-    if edits.suffix.lower() in (".xlsx", ".xlsm", ".xls", ".ods"):
-        model = load_topics(run).read_workbook(edits)
-    else:
-        wanted, model = read_edits(edits), load_topics(run)
-        try:
-            model = model.edit(**wanted)
-        except InputError as error:
-            raise InputError(f"{edits}: {error}") from None
-    model._inputs = [edits]
-    model.save(output, overwrite=overwrite)
+    apply = with_workbook if edits.suffix.lower() in (".xlsx", ".xlsm", ".xls", ".ods") else with_edits_file
+    result = apply(open_topics(run), edits)
+    save_result(replace(result, run=replace(result.run, inputs=[edits])), output, overwrite)
     if not quiet:
-        click.echo(model.draw())
-        if model._results.coding:
-            _print_coded(model.accuracy().merge(model.corrected_shares()))
-        say(f"\n{counted(len(model.forest_), 'topic')}, written to {output}; open {output / 'report.html'}")
+        click.echo(result.draw())
+        if result.coding:
+            coded = result.forest, result.weights, result.coding
+            _print_coded(accuracy(*coded).merge(corrected_shares(*coded)))
+        say(f"\n{counted(len(result.forest), 'topic')}, written to {output}; open {output / 'report.html'}")
 
 
 def _print_coded(table: Any) -> None:

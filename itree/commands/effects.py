@@ -6,7 +6,6 @@ import click
 
 from itree.commands.options import PATH, Command, encoding_option, output_options, own_output, quiet_option
 from itree.commands.printing import print_table, say
-from itree.commands.topics import load_results
 from itree.errors import InputError
 
 _SHOWN = 15
@@ -49,20 +48,21 @@ def effects(
     from itree.data.writing import is_stream, write_frame
     from itree.report.effects import effects_figure
     from itree.report.figures import write_figure
-    from itree.topics.effects import Effects
+    from itree.topics.opening import open_topics
+    from itree.topics.statistics.effects import Effects
 
     if topic and not figure:
         raise InputError("--topic chooses what to draw; add --figure FILE")
     if figure and figure.suffix.lower() not in (".pdf", ".svg", ".png"):
         raise InputError(f"{figure}: not a kind of figure; end its name in .pdf, .svg or .png")
-    results = load_results(run)
+    result = open_topics(run)
     with own_output([output, *filter(None, [figure])], [run], filter(None, [metadata])):
         table = (
             read_corpus(metadata, text_column=1, id_column=id_column, header=True, encoding=encoding)
             if metadata
             else None
         )
-        fitted = Effects(results, formula, table, cluster_column)
+        fitted = Effects(result, formula, table, cluster_column)
         found, drawn = fitted.table(contrast, predict, simultaneous), figure and effects_figure(fitted, predict, topic)
         write_frame(output, found)
         if figure and drawn:
@@ -74,7 +74,7 @@ def effects(
     strict = fitted.table(contrast, (), simultaneous=True)
     # One coefficient of a spline means nothing alone.
     clear = strict[(strict["low"] * strict["high"] > 0) & ~strict["term"].str.contains(r"^Intercept$|\)\[\d+\]")]
-    forest = results.forest
+    forest = result.forest
     rows = [
         [f"[{key}] {forest.label(forest.ids.index(key))}", term, *(f"{100 * each:+.3g}" for each in numbers)]
         for key, term, *numbers in clear.sort_values("estimate", key=abs, ascending=False)[:_SHOWN].itertuples(

@@ -20,20 +20,20 @@ def name(run: Path, model: str, address: str | None, output: Path, overwrite: bo
 
     Without --address, no text leaves this machine. A server's key is read from ITREE_API_KEY.
     """
-    from itree.commands.topics import load_results
     from itree.data.writing import is_stream, writing
     from itree.progress import showing_progress
-    from itree.topics.language_models import language_model
-    from itree.topics.naming import drafted_names, edits_file
+    from itree.topics.opening import open_topics
+    from itree.topics.steering.language_models import language_model
+    from itree.topics.steering.naming import drafted_names, edits_file
 
-    results = load_results(run, documents=False)
-    if all(results.forest.names):
+    result = open_topics(run, documents=False)
+    if all(result.forest.names):
         raise InputError(f"{run}: every topic has a name; to draft one again, first edit its name to ''")
 
     names, drafter = dict[int, str](), Path(model).name if Path(model).is_dir() else model
     with own_output([output], [run], is_draft=True), showing_progress(not quiet):
         try:
-            for key, drafted in drafted_names(results.forest, results.findings, language_model(model, address)):
+            for key, drafted in drafted_names(result.forest, result.findings, language_model(model, address)):
                 names[key] = drafted
         except InputError as error:
             raise InputError(f"{error}. {output} {_so_far(names)}" if names else str(error)) from None
@@ -44,7 +44,7 @@ def name(run: Path, model: str, address: str | None, output: Path, overwrite: bo
         finally:
             if names:
                 with writing(output) as file:
-                    file.write(edits_file(results.forest, names, drafter))
+                    file.write(edits_file(result.forest, names, drafter))
     if not quiet and not is_stream(output):
         say(f"{len(names)} names, written to {output}; correct them, and run itree edit {run} {output} -o NEW_RUN")
 

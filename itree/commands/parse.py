@@ -50,5 +50,5 @@ def parse(
     with own_output([output], [run], inputs):
         tokenised = None if raw or lines else read_treebank(inputs, encoding=encoding)
         parser = Parser(run, generative=generative or None, **options)
-        say_what_was_read(treebank := tokenised or parser._read_raw(inputs, lines, encoding))
+        say_what_was_read(treebank := tokenised or parser.read_raw(inputs, lines, encoding))
         parser.parse(treebank, raw=raw or lines, retag=retag, progress=not quiet).write(output)

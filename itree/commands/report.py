@@ -41,14 +41,14 @@ def report(
     from itree import read_corpus
     from itree.engines import TOPICS
     from itree.estimators.saving import write_run
-    from itree.report.reading import FinishedRun
+    from itree.report.reading import read_result, report_of
     from itree.store.files import MANIFEST, METRICS, PENDING, REPORT, reading_run_file
     from itree.store.folder import locked
     from itree.store.manifest import read_manifest
     from itree.store.migrations import FORMAT
-    from itree.topics.metadata import MetadataSettings
-    from itree.topics.results import derive, with_scores
-    from itree.topics.workbook import SAMPLE_SIZE, write_workbook
+    from itree.topics.documents.metadata import MetadataSettings
+    from itree.topics.result import derive
+    from itree.topics.steering.workbook import SAMPLE_SIZE, write_workbook
 
     if figure_format and not export:
         raise InputError("--figure-format is for exported figures; add --export DIR")
@@ -67,23 +67,22 @@ def report(
     with locked(run, _WAIT_SECONDS) if is_writable else nullcontext():
         if adds_columns and (run / PENDING / MANIFEST).exists():
             raise InputError(f"{run}: its training was stopped; finish that with --resume, or delete {run / PENDING}")
-        finished = FinishedRun.read(run)
+        result: Any = read_result(run)
+        result = replace(result, run=replace(result.run, inputs=inputs))
         if has_topics:
-            stored = finished.outcome
-            given = stored.given.with_metadata(table, settings) if adds_columns else stored.given
-            results = derive(replace(stored, given=given), stored)
-            finished = finished._replace(outcome=results, metrics=with_scores(finished.metrics, results))
+            given = result.given.with_metadata(table, settings) if adds_columns else result.given
+            result = derive(replace(result, given=given), result)
             if workbook:
-                write_workbook(workbook, results, SAMPLE_SIZE if sample_size is None else sample_size)
+                write_workbook(workbook, result, SAMPLE_SIZE if sample_size is None else sample_size)
         with reading_run_file(run / METRICS):
             if export:
-                writers = finished.report(run.resolve().name).exports(figure_format or "svg")
+                writers = report_of(result).exports(figure_format or "svg")
                 with own_output([export / name for name in writers], [run], inputs):
                     for name, write in writers.items():
                         write(export / name)
             # Writing a split run stores its parser, if that is missing. An earlier format's files stay as they are.
-            if has_topics or (finished.manifest["settings"]["split_tags"] and finished.manifest["format"] == FORMAT):
-                write_run(run, finished, inputs, keep_pending=True)
+            if has_topics or (result.settings["split_tags"] and result.run.manifest["format"] == FORMAT):
+                write_run(result, run, result.run.usage, keep_pending=True)
             else:
-                finished.report(run.resolve().name).write(run / REPORT)
+                report_of(result).write(run / REPORT)
     click.echo(f"Open {run / REPORT}" + (f" and {workbook}" if workbook else ""))

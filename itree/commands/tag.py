@@ -39,8 +39,8 @@ def tag(
     INPUT is a treebank, tokenised text, or with --raw any text. Text is parsed first, unless RUN is of a --sequence.
     """
     from itree import Parser
+    from itree.classes.result import TreeResult
     from itree.classes.tagger import Tagger
-    from itree.classes.tree_run import TreeRun
     from itree.data.surface import well_formed
     from itree.data.treebank import NO_HEAD
     from itree.data.treebank_reader import read_treebank, say_what_was_read
@@ -49,7 +49,7 @@ def tag(
     from itree.parsing.splitter import Splitter
 
     with own_output([output], [run], treebanks):
-        trained, raw = TreeRun.load(run), raw or lines
+        trained, raw = TreeResult.load(run), raw or lines
         treebank = (
             read_raw(Splitter(trained.treebank), treebanks, lines, encoding)
             if raw

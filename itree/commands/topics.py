@@ -20,8 +20,7 @@ from itree.errors import InputError
 from itree.report.numbers import counted
 
 if TYPE_CHECKING:
-    from itree.estimators.study import TopicModel
-    from itree.topics.results import TopicResults
+    from itree.estimators.topics import TopicModel
 
 TRAIN_HELP = """Learn topics.
 
@@ -113,32 +112,6 @@ def _with_words(blocks: Iterable[Any], stream: Any) -> Iterator[Any]:
         yield block
 
 
-def _topic_manifest(run: Path, engine: str | None = None) -> dict[str, Any]:
-    from itree.engines import TOPICS
-    from itree.store.manifest import read_manifest
-
-    manifest = read_manifest(run, engine)
-    if manifest["learns"] != TOPICS:
-        raise InputError(f"{run}: a run of {manifest['engine']}; give a run of nfntm or itree-topics")
-    return manifest
-
-
-def load_topics(run: Path, engine: str | None = None, documents: bool = True, **parameters: Any) -> "TopicModel":
-    """A topic run of any engine, or of this one."""
-    from itree.engines import MODELS
-
-    manifest = _topic_manifest(run, engine)
-    return MODELS[manifest["settings"].get("model", manifest["engine"])].load()._load(run, documents, **parameters)
-
-
-def load_results(run: Path, documents: bool = True) -> "TopicResults":
-    """What a topic run found, without its engine."""
-    from itree.topics.results import TopicResults
-
-    _topic_manifest(run)
-    return TopicResults.load(run, documents)
-
-
 def infer_topics(
     engine: str | None,
     run: Path,
@@ -151,16 +124,15 @@ def infer_topics(
 ) -> None:
     from itree.data.corpus_reader import open_corpus, take_corpus_options
     from itree.data.writing import is_stream
-    from itree.estimators.topics import paths_table
     from itree.progress import showing_progress
+    from itree.topics.applying import paths_table, write_inferred
+    from itree.topics.opening import open_topics
 
     corpus = open_corpus(corpora, **take_corpus_options(given))
     tables = [output] if is_stream(output) else [output, paths_table(output)]
-    inputs = [*corpus._files, *map(Path, filter(None, [document_embeddings]))]
+    inputs = [*corpus.files, *map(Path, filter(None, [document_embeddings]))]
     with own_output(tables, [run], inputs), showing_progress(not quiet):
-        load_topics(run, engine, False, **given).write_doc_topics(
-            corpus, output, document_embeddings=document_embeddings
-        )
+        write_inferred(open_topics(run, engine, False, **given), corpus, output, document_embeddings)
 
 
 def update_topics(
@@ -174,25 +146,24 @@ def update_topics(
     **given: Any,
 ) -> None:
     from itree.data.corpus_reader import open_corpus, take_corpus_options
-    from itree.topics.forest import walk
+    from itree.estimators.saving import save_result
+    from itree.progress import showing_progress
+    from itree.topics.forest.topic_forest import walk
+    from itree.topics.opening import open_topics
+    from itree.topics.steering.updating import updated
 
     check_new_run(output, run, overwrite)
     corpus = open_corpus(corpora, **take_corpus_options(given))
-    model = load_topics(run, engine, **given).update(
-        corpus, document_embeddings=document_embeddings, progress=not quiet
-    )
-    model.save(output, overwrite=overwrite)
+    with showing_progress(not quiet):
+        result = updated(open_topics(run, engine, **given), corpus, document_embeddings, given["day_first"])
+    save_result(result, output, overwrite)
     if not quiet:
-        added = len(model.metrics_["new_topics"])
-        forest = model.forest_
+        forest, added = result.forest, len(result.run.metrics["new_topics"])
         above: Any = forest.lineage()[len(forest) - added :].any(0)  # the new topics, and those that they are under
-        for topic, line in zip(walk(forest.parents), model.draw().split("\n"), strict=True):
+        for topic, line in zip(walk(forest.parents), result.draw().split("\n"), strict=True):
             if above[topic]:
                 click.echo(line)
-        say(
-            f"{added} new topics, and {model.metrics_['topics']} in all, written to {output}; "
-            f"open {output / 'report.html'}"
-        )
+        say(f"{added} new topics, and {len(forest)} in all, written to {output}; open {output / 'report.html'}")
 
 
 def check_new_run(output: Path, source: Path, overwrite: bool) -> None:

@@ -39,13 +39,13 @@ class ClassJudge:
             reference, upos=["_"] * len(reference.words), xpos=["_"] * len(reference.words)
         )  # no tags are given
         if not all(entry.result.settings["sequence"] for entry in entries):
-            reference = replace(reference, sentences=reference._trees(skip_invalid=True))
+            reference = replace(reference, sentences=reference.trees(skip_invalid=True))
         self._lengths = np.array([len(sentence) for sentence in reference.sentences])
         # Plain text divides the unknown words more finely, and so would change what is predicted.
         taggers = {entry.name: Tagger(replace(entry.result, text=None)) for entry in entries}
-        self._held_out = {name: tagger.tag(reference, True)._by_sentence for name, tagger in taggers.items()}
+        self._held_out = {name: tagger.tag(reference, True).by_sentence for name, tagger in taggers.items()}
         self.reference += (
-            f", and {len(self._lengths):,} sentences of {', '.join(sorted(map(str, reference._files))[:3])}"
+            f", and {len(self._lengths):,} sentences of {', '.join(sorted(map(str, reference.files))[:3])}"
         )
         known, new = (
             {tuple(each.words[s.start : s.stop]) for s in each.sentences} for each in (self._treebank, reference)

@@ -48,7 +48,7 @@ class Comparison(Page):
         read: Any = as_corpus if entries[0].learns == TOPICS else as_treebank
         data = None if reference is None else read(reference)
         judge = ForestJudge(entries, data) if entries[0].learns == TOPICS else ClassJudge(entries, data)  # type: ignore[arg-type]
-        self._inputs = [] if data is None else data._files
+        self._inputs = [] if data is None else data.files
         for warning in judge.warnings:
             _log.warning(warning)
         scores = {entry.name: judge.scores(entry.name) | entry.costs for entry in entries}
@@ -64,14 +64,14 @@ class Comparison(Page):
             "Scores that some run was trained on, or given": [name for name in judging if name in aimed],
             "Shape and cost": [name for name in in_order(list(names)) if name not in judging],
         }
-        self._names = [name for section in self._sections.values() for name in section]
+        self.score_names = [name for section in self._sections.values() for name in section]
         self.summary: dict[str, Any] = {
             "format": 1,
             "reference": judge.reference,
             "warnings": judge.warnings,
             "runs": scores,
             "groups": groups,
-            "wins": find_wins(groups, self._names),
+            "wins": find_wins(groups, self.score_names),
             "pairs": pairs,
             "ranking": judge.ranking(),
         }
@@ -96,7 +96,7 @@ class Comparison(Page):
         }
 
     def _table(self) -> tuple[list[str], list[list[Any]]]:
-        runs, names = self.summary["runs"], [name for name in self._names if name != "stability"]
+        runs, names = self.summary["runs"], [name for name in self.score_names if name != "stability"]
         rows = [
             [run, group["name"], group["engine"], *map(runs[run].get, names)]
             for group in self.summary["groups"]

@@ -9,18 +9,17 @@ from typing import Any
 
 import numpy as np
 
-from itree.classes.tree_run import TreeRun
 from itree.data.files import PathLike
 from itree.data.treebank import TAG_COLUMNS
 from itree.engines import CLASSES, TOPICS
 from itree.errors import InputError
-from itree.store.checkpoints import read_checkpoints, restoring
-from itree.store.files import FOREST, GRID_TABLE, LOCK, MANIFEST, read_usage
-from itree.store.manifest import read_manifest, shown_settings
-from itree.topics.doc_topics import main_topics
-from itree.topics.documents import OPENING_LENGTH
-from itree.topics.forest import TopicForest
-from itree.topics.results import TopicResults
+from itree.report.reading import read_result
+from itree.store.files import FOREST, GRID_TABLE, LOCK, MANIFEST
+from itree.store.manifest import shown_settings
+from itree.topics.documents.blocks import OPENING_LENGTH
+from itree.topics.documents.weights import main_topics
+from itree.topics.forest.topic_forest import TopicForest
+from itree.topics.result import TopicResult
 
 Runs = Iterable[PathLike] | Mapping[str, PathLike | TopicForest]
 TAG_SCORES = "many_to_one", "one_to_one", "v_measure"
@@ -30,7 +29,7 @@ _MODELS = {"nfntm": "nFNTM", "nested-hdp": "nested HDP sampler", "hlda": "hLDA s
 @dataclass
 class Entry:
     name: str
-    result: Any  # a TopicForest or a TreeRun
+    result: Any  # a TopicForest or a TreeResult
     learns: str = TOPICS
     engine: str = "imported"
     recipe: object = field(default_factory=object)  # equal for runs that differ only in seed
@@ -69,21 +68,18 @@ def open_runs(runs: Runs) -> list[Entry]:
 def _open(name: str, folder: Path) -> Entry:
     if (folder / FOREST).exists() and not (folder / MANIFEST).exists():
         return Entry(name, TopicForest.load(folder))
-    manifest = read_manifest(folder)
+    result: Any = read_result(folder)
+    run, manifest = result.run, result.run.manifest
     engine, settings = manifest["engine"], manifest["settings"]
-    result: Any = TreeRun.load(folder) if manifest["learns"] == CLASSES else TopicResults.load(folder)
     openings, more = frozenset[str](), dict[str, Any]()
-    if isinstance(result, TopicResults):
+    if isinstance(result, TopicResult):
         texts = result.findings.openings or [
             each["text"] for topic in result.findings.topics for each in topic["documents"]
         ]
         main = np.concatenate([np.where(b.empty, -1, main_topics(result.forest, b.weights)[0]) for b in result.weights])
         more = {"doubt": result.doubt, "documents": (manifest["data"]["fingerprint"], len(main)), "main_topics": main}
         result, openings = result.forest, frozenset(text[:OPENING_LENGTH] for text in texts if text)
-    with restoring(folder):
-        traces = [checkpoint.trace for checkpoint in read_checkpoints(folder, manifest)[0]]
-        costs = {"seconds": sum(row["seconds"] for trace in traces for row in trace)}
-    costs |= read_usage(folder)
+    costs = {"seconds": sum(row["seconds"] for trace in run.traces for row in trace)} | run.usage
     return Entry(
         name,
         result,

@@ -17,9 +17,9 @@ from itree.metrics.labels import label_scores
 from itree.metrics.matching import Matching, match_topics, shared_ancestry
 from itree.metrics.perplexity import fit_weights
 from itree.report.pages import shown
-from itree.topics.documents import OPENING_LENGTH, DocumentBlock
-from itree.topics.forest import TopicForest
-from itree.topics.scores import forest_scores
+from itree.topics.documents.blocks import OPENING_LENGTH, DocumentBlock
+from itree.topics.forest.scores import forest_scores
+from itree.topics.forest.topic_forest import TopicForest
 
 _WORDS_DRAWN = 6
 _NEARLY_ALL, _LEAST_SHOWN = 0.8, 0.05  # shares of a topic's documents

@@ -47,9 +47,9 @@ class Corpus:
     labels: list[str] | None = None
     source: str = "the documents"
     columns: dict[str, list[str]] = field(default_factory=dict)  # all those of a table, by name
-    _files: list[Path] = field(default_factory=list, init=False, compare=False)  # that it was read from
-    _notes: list[str] = field(default_factory=list, init=False, compare=False)  # how it was read
-    _reading: dict[str, Any] = field(default_factory=dict, init=False, compare=False)
+    files: list[Path] = field(default_factory=list, init=False, compare=False)  # that it was read from
+    notes: list[str] = field(default_factory=list, init=False, compare=False)  # how it was read
+    reading: dict[str, Any] = field(default_factory=dict, init=False, compare=False)
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -57,7 +57,7 @@ class Corpus:
     def __repr__(self) -> str:
         return f"<Corpus of {len(self):,} documents>"
 
-    def _blocks(self, size: int = BLOCK) -> Iterator["Corpus"]:
+    def blocks(self, size: int = BLOCK) -> Iterator["Corpus"]:
         for start in range(0, len(self), size):
             rows = slice(start, start + size)
             texts, counts, labels = (
@@ -74,14 +74,14 @@ class Stream:
     blocks: Iterable[Corpus]
     source: str
     vocabulary: list[str] | None
-    _files: list[Path]
-    _notes: list[str]
+    files: list[Path]
+    notes: list[str]
     length: int = 0  # of what has been read
     reading: dict[str, Any] = field(default_factory=dict)  # the options that it is read with
 
     @classmethod
     def of(cls, corpus: Corpus) -> "Stream":
-        return cls(corpus._blocks(), corpus.source, corpus.vocabulary, corpus._files, corpus._notes, 0, corpus._reading)
+        return cls(corpus.blocks(), corpus.source, corpus.vocabulary, corpus.files, corpus.notes, 0, corpus.reading)
 
     def __iter__(self) -> Iterator[Corpus]:
         done = 0
@@ -92,6 +92,11 @@ class Stream:
 
     def __len__(self) -> int:
         return self.length
+
+    @property
+    def has_texts(self) -> bool:
+        """Or else counts. The stream must have been kept."""
+        return next(iter(self)).texts is not None
 
     def with_texts(self, change: Callable[[str], str]) -> "Stream":
         """A copy with each text changed, which can be read again."""
@@ -113,12 +118,12 @@ class Stream:
             corpus.labels = [label for part in parts for label in part.labels or [""] * len(part)]
         for name in dict.fromkeys(name for part in parts for name in part.columns):
             corpus.columns[name] = [cell for part in parts for cell in part.columns.get(name, [""] * len(part))]
-        corpus._files, corpus._notes, corpus._reading = self._files, self._notes, self.reading
+        corpus.files, corpus.notes, corpus.reading = self.files, self.notes, self.reading
         return corpus
 
 
 def say_what_was_read(documents: Corpus | Stream) -> None:
-    notes = "; ".join(dict.fromkeys(documents._notes))
+    notes = "; ".join(dict.fromkeys(documents.notes))
     logging.getLogger(__name__).info(
         f"Read {len(documents):,} documents from {documents.source}{notes and ': '}{notes}."
     )

@@ -82,7 +82,7 @@ def _read(path: Path, words: list[str] | None, dialect: Dialect, encoding: str, 
     if path.is_dir():
         yield from read_folder(path, encoding, notes)
     elif read_counts := COUNT_READERS.get("docword" if path.name.lower().startswith("docword") else kind):
-        yield from read_counts(path, words, encoding, notes)._blocks()
+        yield from read_counts(path, words, encoding, notes).blocks()
     elif kind in FORMATTED:
         yield Corpus([path.name], [read_document(path, encoding)])
     elif kind in (".conllu", ".conllup"):

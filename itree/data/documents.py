@@ -30,7 +30,7 @@ def as_stream(documents: Documents, **reading: Any) -> Stream:
         return open_corpus(documents, **reading)
     if not isinstance(documents, Corpus):
         documents = _from_python(documents, Columns(reading.get("text_column"), None, reading.get("id_column")))
-        documents._reading = reading
+        documents.reading = reading
     if not len(documents):
         raise InputError(f"{documents.source}: found 0 sample(s); give some documents")
     return Stream.of(documents)

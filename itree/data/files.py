@@ -155,3 +155,9 @@ def read_lines(path: Path, encoding: str = "utf-8", longest: int = MAX_LINE_LENG
                 yield line.rstrip("\n").lstrip("\ufeff")
         except UnicodeError:
             raise InputError(f"{path}:{max(number, 1)}: {remedy}") from None
+
+
+def name_of(files: Iterable[object]) -> str:
+    """Of a run's data, for its page. It names no folder of its maker's."""
+    names = [Path(str(file)).name or str(file) for file in files]
+    return ", ".join(names[:3]) + (f" and {len(names) - 3:,} more" if len(names) > 3 else "")

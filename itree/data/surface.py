@@ -50,7 +50,7 @@ def tokens_of(treebank: Treebank, sentence: Sentence) -> list[Token]:
         )
         for cells, words in _rows(treebank, sentence)
     ]
-    text, at, spaced = _plain(comment_value(treebank._comments(sentence), "text") or ""), 0, []
+    text, at, spaced = _plain(comment_value(treebank.comments(sentence), "text") or ""), 0, []
     for token in tokens:
         if not text.startswith(token.form, at):
             return tokens
@@ -72,7 +72,7 @@ def with_spacing(misc: str, space_after: bool) -> str:
 
 def well_formed(treebank: Treebank) -> Treebank:
     """Each sentence gets a `sent_id` of its own and a `text` that agrees with it. Empty nodes and stray lines go."""
-    lines, word_lines, given, used = list[str](), list[int](), treebank._sentence_ids(), set[str]()
+    lines, word_lines, given, used = list[str](), list[int](), treebank.sentence_ids(), set[str]()
     reserved = set(given)
     for number, (sentence, name) in enumerate(zip(treebank.sentences, given, strict=True), 1):
         if not name or name in used or regex.search(r"\s|/.*/", name):
@@ -82,7 +82,7 @@ def well_formed(treebank: Treebank) -> Treebank:
         used.add(name)
         tokens = tokens_of(treebank, sentence)
         lines += [
-            unicodedata.normalize("NFC", line) for line in treebank._comments(sentence) if not _OWN_COMMENT.match(line)
+            unicodedata.normalize("NFC", line) for line in treebank.comments(sentence) if not _OWN_COMMENT.match(line)
         ]
         lines += [f"# sent_id = {name}", f"# text = {text_of(tokens)}"]
         for token, (cells, words) in zip(tokens, _rows(treebank, sentence), strict=True):

@@ -17,7 +17,7 @@ from xml.etree import ElementTree
 from itree.data.corpus import BLOCK, MAX_DOCUMENTS, Tokenized, batched, numbered
 from itree.data.files import MAX_LINE_LENGTH, read_whole, suffix
 from itree.data.tables import Columns, Table, distinct_names, find_column, has_usual_name, header_row
-from itree.errors import InputError
+from itree.errors import InputError, import_extra
 
 SAMPLE_ROWS = 200
 MAX_JSON_LENGTH = 1_000_000_000
@@ -281,8 +281,7 @@ def read_parquet(path: Path) -> Iterator[Table]:
 
 def read_records(path: Path, lines: Iterator[str], is_web_of_science: bool) -> Iterator[Table]:
     """RIS, or Web of Science's plain text. Columns have rispy's names for RIS, such as title, abstract and year."""
-    import rispy
-
+    rispy = import_extra("rispy", "documents", f"{path}: reading bibliographic records")
     kind, filled = rispy.WokParser if is_web_of_science else rispy.RisParser, list(filter(str.strip, lines))
     names = kind.DEFAULT_MAPPING | {"TI": "title", "PY": "year", "N2": "abstract"}
     # As lists, or all but the first of a repeated tag would be lost.

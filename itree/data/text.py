@@ -17,7 +17,7 @@ from itree.data.files import as_paths
 from itree.data.phrases import Joiner, find_phrases, unrivalled
 from itree.data.spool import Spool, stacked_counts
 from itree.data.stop_words import find_languages, named_languages, stop_words_of, warn_of_no_list
-from itree.data.tokenizer import RULES, Numbering, Tokenizer, Vocabulary, is_japanese, lemma_languages, segmenter
+from itree.data.tokenizer import Numbering, Tokenizer, Vocabulary, is_japanese, lemma_languages, segmenter
 from itree.errors import InputError, check_choice, check_number
 from itree.progress import tracked
 
@@ -45,7 +45,6 @@ class TextSettings:
     phrases: bool = False
     lemmas: bool = False
     keep_repeats: bool = False
-    tokenizer_rules: int = RULES
 
     def __post_init__(self) -> None:
         check_number("min_df", self.min_df, 1, whole=True)
@@ -74,7 +73,7 @@ def unused_text_settings(has_texts: bool, has_vocabulary: bool, settings: TextSe
     """Those that were set although this corpus's words are not chosen, with the reason."""
     if has_texts and not has_vocabulary:
         return {}
-    used = ("tokenized", "tokenizer_rules", *(("language", "lemmas", "keep_repeats") if has_texts else ()))
+    used = ("tokenized", *(("language", "lemmas", "keep_repeats") if has_texts else ()))
     changed = [name for name, value in asdict(settings).items() if value != getattr(TextSettings, name)]
     return {name: "counts, or texts with a vocabulary" for name in changed if name not in used}
 
@@ -101,7 +100,7 @@ def training_counts(stream: Stream, settings: TextSettings, tokenizer: Tokenizer
         words = stream.vocabulary or numbered(width)
         if not len(set(words)) == len(words) == width:
             raise InputError(f"{stream.source}: {width:,} columns; give as many distinct words as vocabulary")
-        return count_stream(stream, Vocabulary(words, Tokenizer(settings.tokenizer_rules, settings.tokenized)))
+        return count_stream(stream, Vocabulary(words, tokenizer or Tokenizer(tokenized=settings.tokenized)))
     tokenizer = tokenizer or _fit_tokenizer(stream, settings)
     if not stream.vocabulary:
         return _frequent_words(stream, settings, tokenizer)
@@ -124,8 +123,7 @@ def _stacked(
 def check_enough_to_learn(stream: Stream, counts: Any) -> None:
     documents, words = np.count_nonzero(np.diff(counts.indptr)), counts.shape[1]
     if documents < 2 or words < 2:
-        has_texts = next(iter(stream)).texts is not None
-        remedy = "give more, or relax --min-df, --max-df or --language" if has_texts else "give more"
+        remedy = "give more, or relax --min-df, --max-df or --language" if stream.has_texts else "give more"
         raise InputError(
             f"{stream.source}: fewer than two documents or words are left to learn from "
             f"(n_samples={documents}, n_features={words}); {remedy}"
@@ -135,7 +133,7 @@ def check_enough_to_learn(stream: Stream, counts: Any) -> None:
 def _fit_tokenizer(stream: Stream, settings: TextSettings) -> Tokenizer:
     step = len(stream) // _BOILERPLATE_TEXTS + 1
     texts = [text for block in stream for text in (block.texts or [])[::step]]
-    plain = Tokenizer(settings.tokenizer_rules, settings.tokenized)
+    plain = Tokenizer(tokenized=settings.tokenized)
     if not (settings.keep_repeats or settings.tokenized):
         plain = replace(plain, boilerplate=find_boilerplate(texts, keep_universal=len(stream) < _SMALL_CORPUS))
     sample = [text[:_SAMPLE_LENGTH] for text in texts[:: len(texts) // _SAMPLE_TEXTS + 1]]
@@ -186,7 +184,7 @@ def warn_of_impossible(entries: Sequence[str], tokenizer: Tokenizer, owner: str)
 
 
 def _phrases(entries: Iterable[str], tokenizer: Tokenizer) -> list[str]:
-    return [entry for entry in entries if len(entry.split()) > 1 and tokenizer.rules > 1]
+    return [entry for entry in entries if len(entry.split()) > 1 and tokenizer.joins_phrases]
 
 
 def _as_rows(sequence: np.ndarray, starts: np.ndarray, column: np.ndarray, width: int) -> Any:
@@ -217,7 +215,7 @@ def _frequent_words(stream: Stream, settings: TextSettings, tokenizer: Tokenizer
         allowed = np.pad(allowed, (0, len(numbering) - len(allowed)))
         strengths = find_phrases((without(sequence) for sequence, _ in sequences), list(numbering), allowed)
         found = list(strengths)
-        if tokenizer.rules > 2:
+        if tokenizer.drops_rival_phrases:
             found = unrivalled(strengths, next(iter(stream)).texts or [], tokenizer)
     join = Joiner([*fixed, *found], numbering)
     words = list(numbering)
@@ -294,4 +292,4 @@ class WordCounter:
 
 def count_words(corpus: Corpus, vocabulary: Vocabulary) -> Any:
     count = WordCounter(vocabulary)
-    return stacked_counts((count(block)[0] for block in corpus._blocks()), len(vocabulary))
+    return stacked_counts((count(block)[0] for block in corpus.blocks()), len(vocabulary))

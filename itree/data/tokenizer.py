@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import chain
-from typing import Any, Self
 
 import numpy as np
 import regex
@@ -18,7 +17,6 @@ from itree.errors import InputError, import_extra
 
 BREAK = ""  # stands for punctuation, numbers and the end of a document, which no phrase spans
 # Unlike `re`, `regex` counts combining marks as parts of words, so Hindi and Thai words stay whole.
-_FIRST_WORD = regex.compile(r"\b\p{L}\w+|\p{Han}")
 _MARKUP = regex.compile(
     r"<(script|style)\b[^<>]*>[^<]*+(?:<(?!/?\1)[^<]*+)*+</\1\s*>|<!--[^<>]*-->|<[!?][a-z][^<>]*>"
     r"|</?[a-z][\w:-]*+(?:(?:\s+[\w:-]++)+?\s*=[^<>]*+)?\s*/?>",
@@ -40,12 +38,11 @@ _COMPATIBILITY_LETTERS = regex.compile(
     r"[\p{L}&&\P{Decomposition_Type=None}&&\P{Decomposition_Type=Canonical}]+", regex.V1
 )
 _MOST_CACHED = 500_000
-RULES = 3  # a run keeps the rules of the format that it was trained in
 
 
 @dataclass(frozen=True)
 class Tokenizer:
-    rules: int = RULES
+    rules: int = 3  # as a run stores it; `earlier_tokenizers.py` has the others
     tokenized: bool = False
     languages: tuple[str, ...] = ()
     segmenter: str | None = None  # zh or ja
@@ -54,12 +51,7 @@ class Tokenizer:
     keep_words: tuple[str, ...] = ()
     boilerplate: tuple[str, ...] = ()  # sentences, or their digests
 
-    @classmethod
-    def from_json(cls, fields: dict[str, Any]) -> Self:
-        frozen: dict[str, Any] = {
-            name: tuple(each) if isinstance(each, list) else each for name, each in fields.items()
-        }
-        return cls(**frozen)
+    joins_phrases = drops_rival_phrases = True
 
     @cached_property
     def _turkish(self) -> bool:
@@ -73,10 +65,24 @@ class Tokenizer:
         text = unicodedata.normalize("NFC", text)
         if self.tokenized:
             return text
-        if self.rules > 2 and not text.isascii():  # ligatures and wide letters; NFKC of signs would glue ™ to its word
-            text = _COMPATIBILITY_LETTERS.sub(lambda found: unicodedata.normalize("NFKC", found[0]), text)
-        text = text.replace("İ", "i").replace("’", "'").replace("\xad", "")
+        text = self.plain_letters(text).replace("İ", "i").replace("’", "'").replace("\xad", "")
         return (text.replace("I", "ı") if self._turkish else text).lower()
+
+    def plain_letters(self, text: str) -> str:
+        """Without ligatures and wide letters. NFKC of signs too would glue ™ to its word."""
+        if text.isascii():
+            return text
+        return _COMPATIBILITY_LETTERS.sub(lambda found: unicodedata.normalize("NFKC", found[0]), text)
+
+    def without_handles(self, text: str) -> str:
+        return _HANDLE.sub(" . ", text) if "@" in text else text
+
+    def as_written(self, word: str, piece: str) -> str:
+        """Only its capital tells the German noun "Schulen" from the verb."""
+        return word.capitalize() if word.capitalize() in piece else word
+
+    def keeps_tokens(self, text: Tokenized) -> bool:
+        return True
 
     @cached_property
     def _boilerplate(self) -> frozenset[str]:
@@ -84,14 +90,13 @@ class Tokenizer:
 
     def content(self, text: str) -> str:
         """What is counted and embedded."""
-        return without_boilerplate(text, self._boilerplate) if self.rules > 2 and not self.tokenized else text
+        return text if self.tokenized else without_boilerplate(text, self._boilerplate)
 
     def pieces(self, text: str) -> list[str]:
         """What lies between spaces. `words` is slow, but sees each distinct piece only once."""
         text = self.content(text)
-        if self.rules > 1 and not self.tokenized:
-            if "@" in text and self.rules > 2:
-                text = _HANDLE.sub(" . ", text)
+        if not self.tokenized:
+            text = self.without_handles(text)
             if "&" in text:
                 text = html.unescape(html.unescape(text))
             if "<" in text:
@@ -99,8 +104,6 @@ class Tokenizer:
         return text.split()
 
     def words(self, piece: str) -> list[str]:
-        if self.rules == 1 and not self.tokenized:
-            return _FIRST_WORD.findall(unicodedata.normalize("NFC", piece.lower()))
         if self.tokenized:
             return [self._lemma(self.fold(piece), piece)]
         found = (part["word"] or BREAK for part in _PART.finditer(_ADDRESS.sub(".", self.fold(piece))))
@@ -126,11 +129,10 @@ class Tokenizer:
     def _lemma(self, word: str, piece: str) -> str:
         if not self.lemmas or word in self._as_they_are:
             return word
+        languages = lemma_languages(self.languages)
         from simplemma import lemmatize
 
-        # Only its capital tells the German noun "Schulen" from the verb.
-        written = word.capitalize() if self.rules > 2 and word.capitalize() in piece else word
-        lemma = self.fold(lemmatize(written, lemma_languages(self.languages)))
+        lemma = self.fold(lemmatize(self.as_written(word, piece), languages))
         return lemma if _WORD.fullmatch(lemma) else word
 
     def __call__(self, text: str) -> list[str]:
@@ -139,10 +141,9 @@ class Tokenizer:
 
 @cache
 def lemma_languages(languages: tuple[str, ...]) -> tuple[str, ...]:
-    from simplemma.strategies.dictionaries.dictionary_factory import SUPPORTED_LANGUAGES
-
+    supported = import_extra("simplemma.strategies.dictionaries.dictionary_factory", "lemmas", "--lemmas")
     codes = ({"no": "nb", "hr": "hbs"}.get(code, code) for code in languages)
-    if not (known := tuple(code for code in codes if code in SUPPORTED_LANGUAGES)):
+    if not (known := tuple(code for code in codes if code in supported.SUPPORTED_LANGUAGES)):
         raise InputError(
             f"no lemmas for language {','.join(languages) or 'none'}; give another --language, or leave out --lemmas"
         )
@@ -187,7 +188,7 @@ class Numbering(dict[str, int]):
         """The words of all texts, with a break after each text, and where each text starts and the last ends."""
         numbers, starts, tokenizer, find = array("i"), array("q", [0]), self.tokenizer, self._pieces.__getitem__
         for text in texts:
-            if isinstance(text, Tokenized) and tokenizer.rules > (1 if text.final or tokenizer.tokenized else 2):
+            if isinstance(text, Tokenized) and tokenizer.keeps_tokens(text):
                 numbers.extend(self[unicodedata.normalize("NFC", token)] for token in text.tokens)
             else:
                 numbers.extend(chain.from_iterable(map(find, tokenizer.pieces(text))))

@@ -55,10 +55,10 @@ class Treebank:
         return [column for column in TAG_COLUMNS if any(tag != "_" for tag in self.tags(column))]
 
     @property
-    def _files(self) -> list[Path]:
+    def files(self) -> list[Path]:
         return [Path(name) for name in {sentence.file for sentence in self.sentences}]
 
-    def _trees(self, skip_invalid: bool) -> list[Sentence]:
+    def trees(self, skip_invalid: bool) -> list[Sentence]:
         """The sentences whose heads form a tree. Any other is an error, unless it may be skipped."""
         faults = [sentence.fault for sentence in self.sentences if sentence.fault]
         if all(head == NO_HEAD for head in self.heads):
@@ -74,32 +74,30 @@ class Treebank:
             )
         return [sentence for sentence in self.sentences if not sentence.fault]
 
-    def _column(self, index: int) -> Iterator[str]:
+    def column(self, index: int) -> Iterator[str]:
         return (self.lines[line].split("\t")[index] for line in self.word_lines)
 
-    def _comments(self, sentence: Sentence) -> list[str]:
+    def comments(self, sentence: Sentence) -> list[str]:
         start = self.word_lines[sentence.start - 1] + 1 if sentence.start else 0
         return [line for line in self.lines[start : self.word_lines[sentence.start]] if line.startswith("#")]
 
-    def _sentence_ids(self) -> list[str | None]:
-        return [comment_value(self._comments(sentence), "sent_id") for sentence in self.sentences]
+    def sentence_ids(self) -> list[str | None]:
+        return [comment_value(self.comments(sentence), "sent_id") for sentence in self.sentences]
 
     def misc(self, key: str) -> list[str | None]:
         """Each word's value of `key` in MISC."""
         prefix = f"{key}="
         return [
             next((item.removeprefix(prefix) for item in misc.split("|") if item.startswith(prefix)), None)
-            for misc in self._column(MISC)
+            for misc in self.column(MISC)
         ]
 
     def write(self, path: PathLike, misc: Mapping[str, Sequence[str | None]] | None = None) -> None:
         """Write CoNLL-U, line for line as it was read. `misc` gives each word a value for some keys of MISC."""
         with writing(Path(path)) as file:
-            file.writelines(f"{line}\n" for line in (self._edited_lines(misc, {}) if misc else self.lines))
+            file.writelines(f"{line}\n" for line in (self.edited_lines(misc, {}) if misc else self.lines))
 
-    def _edited_lines(
-        self, misc: Mapping[str, Sequence[str | None]], columns: Mapping[int, Sequence[str]]
-    ) -> list[str]:
+    def edited_lines(self, misc: Mapping[str, Sequence[str | None]], columns: Mapping[int, Sequence[str]]) -> list[str]:
         """The lines with each word's `misc` keys set (None removes one) and its `columns` replaced."""
         lines = self.lines.copy()
         for word, line in enumerate(self.word_lines):

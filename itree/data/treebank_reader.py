@@ -57,7 +57,7 @@ def treebank_of(sentences: Iterable[tuple[str, int, Sequence[Token]]]) -> Treeba
 
 
 def say_what_was_read(treebank: Treebank) -> None:
-    files = sorted(map(str, treebank._files))
+    files = sorted(map(str, treebank.files))
     tags = " and ".join(map(str.upper, treebank.filled_tag_columns())) or "no"
     logging.getLogger(__name__).info(
         f"Read {len(treebank.sentences):,} sentences ({len(treebank.words):,} words, {tags} tags) from "

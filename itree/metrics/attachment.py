@@ -24,7 +24,7 @@ def attachment_scores(gold: Treebank, predicted: Treebank) -> dict[str, float | 
     if max(gold.heads) < 0:
         raise InputError(f"{gold.sentences[0].file}: no word has a head; give gold trees")
     attached = np.equal(gold.heads, predicted.heads)
-    relations = [[relation.partition(":")[0] for relation in each._column(DEPREL)] for each in (gold, predicted)]
+    relations = [[relation.partition(":")[0] for relation in each.column(DEPREL)] for each in (gold, predicted)]
     labelled = attached & (np.array(relations[0]) == np.array(relations[1])) if set(relations[0]) != {"_"} else None
     # CoNLL-X has other tags in the column of UPOS, and then a word's characters say what is punctuation.
     has_upos = "PUNCT" in gold.upos

@@ -5,7 +5,6 @@ from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.special import softmax
-from ufal.chu_liu_edmonds import chu_liu_edmonds
 
 from itree._chart import best_projective_tree
 from itree.classes.contexts import NOBODY, Relatives, descends
@@ -53,9 +52,39 @@ def all_pairs(words: Words) -> tuple[np.ndarray, np.ndarray]:
 
 def best_tree(scores: np.ndarray) -> np.ndarray:
     """The heads of the tree with one root whose arcs' scores sum highest. `scores[m, h]` has head h of word m + 1."""
-    table = np.vstack([np.full(len(scores) + 1, np.nan), scores])
-    table[:, 0] -= len(scores) * np.ptp(scores) + 1  # so that a second root never pays
-    return np.array(chu_liu_edmonds(table)[0][1:])
+    table = np.vstack([np.zeros(len(scores) + 1), scores])
+    np.fill_diagonal(table[1:, 1:], -np.inf)
+    if ((heads := _arborescence(table)[1:]) == 0).sum() == 1:
+        return heads
+    table[1:, 0] -= len(scores) * np.ptp(scores) + 1  # so that a second root never pays
+    return _arborescence(table)[1:]
+
+
+def _arborescence(table: np.ndarray) -> np.ndarray:
+    """Chu and Liu's and Edmonds's method: each node takes its best head, and any cycle is contracted to one node."""
+    contractions = []
+    while len(cycle := _cycle(heads := table.argmax(1))):
+        rest = np.setdiff1d(np.arange(len(table)), cycle)
+        entering = table[np.ix_(cycle, rest)] - table[cycle, heads[cycle], None]
+        leaving = table[np.ix_(rest, cycle)]
+        contractions.append((heads, rest, cycle[entering.argmax(0)], cycle[leaving.argmax(1)]))
+        table = np.block([[table[np.ix_(rest, rest)], leaving.max(1, keepdims=True)], [entering.max(0), -np.inf]])
+    for outer, rest, entered, left in reversed(contractions):
+        outer[rest] = np.where(heads[:-1] == len(rest), left, np.append(rest, 0)[heads[:-1]])
+        outer[entered[heads[-1]]] = rest[heads[-1]]
+        heads = outer
+    return heads
+
+
+def _cycle(heads: np.ndarray) -> np.ndarray:
+    """The nodes of one, if there is any. Node 0 is its own head, and does not count."""
+    far = heads
+    for _ in range(len(heads).bit_length()):
+        far = far[far]
+    cycle = [far.max()] if far.any() else []
+    while cycle and heads[cycle[-1]] != cycle[0]:
+        cycle.append(heads[cycle[-1]])
+    return np.array(cycle, int)
 
 
 def best_trees(words: Words, heads: Choices, margin: float) -> np.ndarray:

@@ -11,7 +11,7 @@ import numpy as np
 from joblib import cpu_count
 
 from itree.classes.labels import label_tag
-from itree.classes.tree_run import TreeRun, read_settings
+from itree.classes.result import TreeResult, read_settings
 from itree.data.files import PathLike
 from itree.data.surface import well_formed
 from itree.data.treebank import (
@@ -73,7 +73,7 @@ class Parser:
         is_usual = self._split and not unsplit and self.generative == (settings["preset"] == "paper")
         pipeline = Pipeline.stored(folder) if is_usual else None
         if pipeline is None:
-            trained = TreeRun.load(folder)
+            trained = TreeResult.load(folder)
             if any(sentence.fault for sentence in trained.sentences):
                 raise InputError(f"{run}: its sentences are not all trees; train on trees, without --sequence")
             if is_usual:
@@ -89,7 +89,7 @@ class Parser:
         """
         return split_texts(self._splitter, [("the text", text.splitlines())], lines)
 
-    def _read_raw(self, paths: PathLike | Iterable[PathLike], lines: bool, encoding: str = "utf-8") -> Treebank:
+    def read_raw(self, paths: PathLike | Iterable[PathLike], lines: bool, encoding: str = "utf-8") -> Treebank:
         return read_raw(self._splitter, paths, lines, encoding)
 
     def parse(
@@ -101,7 +101,7 @@ class Parser:
         the input is files of running text; with `lines` too, each of their lines is one sentence.
         """
         if (raw or lines) and not isinstance(sentences, Treebank):
-            sentences = self._read_raw(sentences, lines)
+            sentences = self.read_raw(sentences, lines)
         treebank = as_treebank(sentences)
         for sentence in treebank.sentences:
             if len(sentence) > MAX_SENTENCE_LENGTH:
@@ -152,7 +152,7 @@ class Parser:
     def _annotated(self, treebank: Treebank, words: Words, found: Annotation, retag: bool) -> Treebank:
         annotator, kept = self._annotator, np.full((len(words), FEATS + 1), "_", object)
         for column in () if retag else (LEMMA, *_ANALYSIS_COLUMNS):
-            kept[:, column] = list(treebank._column(column))
+            kept[:, column] = list(treebank.column(column))
         analyses = annotator.fitted_to(kept[:, _ANALYSIS_COLUMNS], words, found.analyses)
         predicted = np.full_like(kept, "_")
         predicted[:, _ANALYSIS_COLUMNS] = np.array([*annotator.analyses.columns, ["_"] * 3], object)[analyses]
@@ -184,7 +184,7 @@ class Parser:
         }
         return replace(
             treebank,
-            lines=treebank._edited_lines(misc, cells),
+            lines=treebank.edited_lines(misc, cells),
             heads=found.heads.tolist(),
             sentences=[replace(sentence, fault=None) for sentence in treebank.sentences],
             upos=cells[UPOS],

@@ -11,8 +11,8 @@ import numpy as np
 from itree._loglinear import scores
 from itree.classes.lexicon import Entries, Lexicon
 from itree.classes.loglinear import LogLinear
+from itree.classes.result import TreeResult
 from itree.classes.text_classes import TextClasses
-from itree.classes.tree_run import TreeRun
 from itree.errors import InputError
 from itree.parsing.annotator import Annotator
 from itree.parsing.arcs import ArcWeights, Association
@@ -50,7 +50,7 @@ _log = logging.getLogger(__name__)
 
 
 class Pipeline:
-    def __init__(self, run: TreeRun, unsplit: bool, generative: bool) -> None:
+    def __init__(self, run: TreeResult, unsplit: bool, generative: bool) -> None:
         self.annotator = Annotator(Trees.of(run, unsplit), run.text, generative)
         self.splitter = Splitter(run.treebank)
 
@@ -61,7 +61,7 @@ class Pipeline:
             return None if arrays is None else from_arrays(arrays, [cls, *_PARTS])
 
 
-def store_parser(run: TreeRun, folder: Path, earlier: Path) -> None:
+def store_parser(run: TreeResult, folder: Path, earlier: Path) -> None:
     """Into the `folder` that the run has just been written to. That of its `earlier` folder may still serve."""
     if not run.settings["split_tags"] or any(sentence.fault for sentence in run.sentences):
         return

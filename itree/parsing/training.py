@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from itree.classes.missing_tags import completed_tags
-from itree.classes.tree_run import TreeRun
+from itree.classes.result import TreeResult
 from itree.data.treebank import DEPREL, FEATS, LEMMA, TAG_COLUMNS, number_values, sentence_starts
 from itree.errors import InputError
 from itree.parsing.decoding import lifted
@@ -30,7 +30,7 @@ class Trees:
     relations: np.ndarray
 
     @classmethod
-    def of(cls, run: TreeRun, unsplit: bool) -> Self:
+    def of(cls, run: TreeResult, unsplit: bool) -> Self:
         """A run without split tags parses with its classes as the tags."""
         treebank, split = run.treebank, run.settings["split_tags"]
 
@@ -56,10 +56,10 @@ class Trees:
             1 + number_values((tags[split] if split else column(run.labels))[kept].tolist())[1],
             run.samples[: MOST_GRAMMARS if split and not unsplit else 0].transpose(2, 0, 1)[kept],
             column(run.labels)[kept],
-            np.column_stack([*(each.astype(object) for each in tags.values()), column(treebank._column(FEATS))])[kept],
+            np.column_stack([*(each.astype(object) for each in tags.values()), column(treebank.column(FEATS))])[kept],
             is_annotated[kept],
-            column(treebank._column(LEMMA))[kept],
-            column(treebank._column(DEPREL))[kept],
+            column(treebank.column(LEMMA))[kept],
+            column(treebank.column(DEPREL))[kept],
         )
 
     def __len__(self) -> int:

@@ -11,7 +11,7 @@ import numpy as np
 
 from itree.classes.frames import lemma_counts
 from itree.classes.labels import label_rank, label_tag
-from itree.classes.tree_run import TreeRun
+from itree.classes.result import TreeResult
 from itree.data.spelling import is_capitalised
 from itree.data.writing import writing
 from itree.metrics.matching import cross_table
@@ -52,21 +52,21 @@ def _distinctive(own: Counter[str], whole: Counter[str]) -> list[tuple[str, int]
 
 @dataclass(repr=False)
 class ClassReport(Report):
-    _run: TreeRun
+    result: TreeResult
 
     @cached_property
     def _heads(self) -> list[int]:
         """Each word's head as a position in the treebank, or −1. In a sequence it is the word before."""
-        heads, sequence = [-1] * len(self._run.labels), self._run.settings["sequence"]
-        for sentence in self._run.sentences:
+        heads, sequence = [-1] * len(self.result.labels), self.result.settings["sequence"]
+        for sentence in self.result.sentences:
             for word in range(sentence.start, sentence.stop):
-                head = word - sentence.start if sequence else self._run.treebank.heads[word]
+                head = word - sentence.start if sequence else self.result.treebank.heads[word]
                 heads[word] = sentence.start + head - 1 if head else -1
         return heads
 
     @cached_property
     def _classes(self) -> list[dict[str, Any]]:
-        run, heads = self._run, self._heads
+        run, heads = self.result, self._heads
         labels: Any = run.labels
         members: dict[str, list[int]] = defaultdict(list)
         left, right = defaultdict[str, Counter[str]](Counter), defaultdict[str, Counter[str]](Counter)
@@ -126,7 +126,7 @@ class ClassReport(Report):
 
         An example is a whole sentence, short if may be, where the word has the head that its class most often has.
         """
-        run, positions = self._run, self._run.positions
+        run, positions = self.result, self.result.positions
         pairs = list(zip(run.trained(run.treebank.words), run.trained(run.labels), strict=True))
         counts = dict(Counter(pairs).most_common())
         number = {pair: at for at, pair in enumerate(counts)}
@@ -158,7 +158,7 @@ class ClassReport(Report):
 
     def _tags(self) -> list[list[Any]]:
         """Each gold tag, its count, and its count in every class that has it; the largest first."""
-        run, found = self._run, []
+        run, found = self.result, []
         for column in run.treebank.filled_tag_columns():
             by_tag = defaultdict[str, Counter[str]](Counter)
             for tag, label in zip(run.trained(run.treebank.tags(column)), run.trained(run.labels), strict=True):
@@ -168,12 +168,12 @@ class ClassReport(Report):
 
     def _lemmas(self) -> list[list[Any]]:
         """Each lemma with a class, its count and its frames there; the commonest first."""
-        table = lemma_counts(self._run.frames).sort_values("count", ascending=False, kind="stable")[:MOST_ENTRIES]
+        table = lemma_counts(self.result.frames).sort_values("count", ascending=False, kind="stable")[:MOST_ENTRIES]
         rows = table[["lemma", "class", "count", "frames"]].to_numpy().tolist()
         return [[shown(lemma), label, count, shown(frames)] for lemma, label, count, frames in rows]
 
-    def _charts(self) -> dict[str, dict[str, Any]]:
-        run, charts = self._run, {}
+    def charts(self) -> dict[str, dict[str, Any]]:
+        run, charts = self.result, {}
         for column in run.treebank.filled_tag_columns():
             if column == run.settings["split_tags"]:
                 continue
@@ -183,32 +183,32 @@ class ClassReport(Report):
             order = np.argsort(shares.argmax(0), kind="stable")
             names = [shown(tags[row]) for row in rows], [shown(labels[each]) for each in columns[order]]
             charts[f"classes_by_{column}"] = heat_map(shares[:, order], *names)
-        return charts | super()._charts()
+        return charts | super().charts()
 
-    def _other_exports(self) -> dict[str, Callable[[Path], None]]:
+    def other_exports(self) -> dict[str, Callable[[Path], None]]:
         return {"brown_paths.tsv": self._write_brown_paths}
 
     def _write_brown_paths(self, table: Path) -> None:
         """As Brown clustering writes them: a bit string, a word and its count on each line."""
-        bits, run = self._run.hierarchy.bit_strings(), self._run
+        bits, run = self.result.hierarchy.bit_strings(), self.result
         counts = Counter(
             zip(map(bits.__getitem__, run.trained(run.labels)), run.trained(run.treebank.words), strict=True)
         )
         with writing(table) as file:
             file.writelines(f"{path}\t{word}\t{count}\n" for (path, word), count in sorted(counts.items()))
 
-    def _tables(self) -> dict[str, Table]:
+    def table_rows(self) -> dict[str, Table]:
         lists = ["words", "spelling", "heads", "left", "right"]
         rows = [
             [each["label"], each["size"], each["types"], *(", ".join(name for name, _ in each[key]) for key in lists)]
             for each in self._classes
         ]
         header = ["class", "size", "types", *lists[:3], "left_dependents", "right_dependents"]
-        return {"class_profiles": (header, rows), **super()._tables()}
+        return {"class_profiles": (header, rows), **super().table_rows()}
 
     def html(self) -> str:
         largest = {each["label"] for each in sorted(self._classes, key=lambda each: -each["size"])[:MOST_CLASSES]}
         classes = [each for each in self._classes if each["label"] in largest]
         entries, sentences = self._entries()
         data = {"classes": classes, "entries": entries, "sentences": sentences, "lemmas": self._lemmas()}
-        return self._render("classes.html", data | {"tags": self._tags()})
+        return self.filled("classes.html", data | {"tags": self._tags()})

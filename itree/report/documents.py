@@ -18,19 +18,19 @@ from itree.data.writing import writing
 from itree.progress import tracked
 from itree.report.pages import shown
 from itree.store.files import REPORT_FILES
-from itree.topics.doc_topics import DECIMALS, main_topics
-from itree.topics.documents import DocumentBlock, with_rows
-from itree.topics.results import TopicResults
+from itree.topics.documents.blocks import DocumentBlock, with_rows
+from itree.topics.documents.weights import DECIMALS, main_topics
+from itree.topics.result import TopicResult
 
 _PAGE_BYTES = 6_000_000  # the page has rows until they take so much
 _FILE_CHARACTERS = 2_000_000  # about, in a file of texts
 
 
 class PageDocuments:
-    def __init__(self, results: TopicResults, divisions: list[dict[str, Any]], identity: str) -> None:
+    def __init__(self, result: TopicResult, divisions: list[dict[str, Any]], identity: str) -> None:
         """`identity` ties the files to the page."""
-        self._results, self._given, self._identity = results, results.given, identity
-        metadata, self._codes = results.given.metadata, []
+        self._results, self._given, self._identity = result, result.given, identity
+        metadata, self._codes = result.given.metadata, []
         for division in divisions:
             assert metadata
             names, codes = metadata.divisions()[division["by"]]
@@ -39,7 +39,7 @@ class PageDocuments:
 
         kinds, self._count = set(), 0
         self.typical = dict.fromkeys(
-            (each["doc"] for topic in results.findings.topics for each in topic["documents"]), -1
+            (each["doc"] for topic in result.findings.topics for each in topic["documents"]), -1
         )
         for block in self._given.documents:
             kinds.add("counts" if block.texts is None else "excerpts" if block.counts is None else "texts")

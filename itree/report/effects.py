@@ -9,7 +9,7 @@ from matplotlib.ticker import PercentFormatter
 
 from itree.errors import InputError
 from itree.report.pages import shown
-from itree.topics.effects import Effects
+from itree.topics.statistics.effects import Effects
 
 MOST_PANELS = 12
 _COLOURS, _LINES, _MARKERS = (

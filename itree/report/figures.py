@@ -13,7 +13,7 @@ from matplotlib.ticker import MaxNLocator
 from itree.data.writing import writing
 from itree.errors import printable
 from itree.report.glossary import term
-from itree.topics.forest import TopicForest
+from itree.topics.forest.topic_forest import TopicForest
 
 BLUE, GREY = "#2f6db3", "#9aa5b1"
 _MOST_NAMES, _MOST_LINES = 70, 200

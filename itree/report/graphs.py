@@ -1,10 +1,11 @@
 """A forest for Gephi and Graphviz."""
 
 from pathlib import Path
+from xml.etree.ElementTree import Element, ElementTree, SubElement
 
 from itree.data.writing import writing
 from itree.errors import printable
-from itree.topics.forest import TopicForest
+from itree.topics.forest.topic_forest import TopicForest
 
 
 def _label(forest: TopicForest, topic: int) -> str:
@@ -18,14 +19,18 @@ def _edges(forest: TopicForest) -> list[tuple[int, int]]:
 
 
 def write_graphml(forest: TopicForest, path: Path) -> None:
-    import networkx  # every report imports this module
-
-    graph = networkx.DiGraph()
+    root = Element("graphml", xmlns="http://graphml.graphdrawing.org/xmlns")
+    for name, kind in (("label", "string"), ("weight", "double"), ("level", "long")):
+        SubElement(root, "key", {"id": name, "for": "node", "attr.name": name, "attr.type": kind})
+    graph = SubElement(root, "graph", edgedefault="directed")
     for topic, level in enumerate(forest.levels()):
-        graph.add_node(forest.ids[topic], label=_label(forest, topic), weight=float(forest.weights[topic]), level=level)
-    graph.add_edges_from(_edges(forest))
+        node = SubElement(graph, "node", id=str(forest.ids[topic]))
+        for name, value in (("label", _label(forest, topic)), ("weight", forest.weights[topic]), ("level", level)):
+            SubElement(node, "data", key=name).text = str(value)
+    for parent, topic in _edges(forest):
+        SubElement(graph, "edge", source=str(parent), target=str(topic))
     with writing(path, "wb") as file:
-        networkx.write_graphml(graph, file)
+        ElementTree(root).write(file, "utf-8", xml_declaration=True)
 
 
 def write_dot(forest: TopicForest, path: Path) -> None:

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, UndefinedError
-from markupsafe import Markup
 
 from itree.data.files import PathLike
 from itree.data.writing import writing
@@ -22,10 +21,10 @@ def shown(text: str) -> str:
     return printable(text if len(text) <= LONGEST_SHOWN else f"{text[: LONGEST_SHOWN - 1]}…")
 
 
-def scripts(folder: str, *names: str) -> Markup:
+def scripts(folder: str, *names: str) -> str:
     """Our own, as they are: Jinja would read some of their braces."""
     home = files("itree.report") / "templates" / folder
-    return Markup("\n".join((home / f"{name}.js").read_text("utf-8") for name in names))
+    return "\n".join((home / f"{name}.js").read_text("utf-8") for name in names)
 
 
 _templates = Environment(loader=PackageLoader("itree.report"), autoescape=True, undefined=StrictUndefined)
@@ -55,7 +54,10 @@ class Page:
         """Write the page."""
         write_page(Path(path), self.html())
 
-    def _repr_html_(self) -> str:
+    def framed(self) -> str:
+        """The page, to stand inside another."""
         style = "width: 100%; height: 800px; border: 0"
         page = html.escape(self.html())
         return f'<iframe sandbox="allow-scripts allow-downloads" style="{style}" srcdoc="{page}"></iframe>'
+
+    _repr_html_ = framed

@@ -16,13 +16,13 @@ from itree.report.report import Report, Table, heat_map
 from itree.report.trends import page_divisions
 from itree.store.files import REPORT
 from itree.store.manifest import fingerprint
-from itree.topics.coding import accuracy, corrected_shares
-from itree.topics.doc_topics import count_documents, path_columns
-from itree.topics.findings import LEAST_TYPICAL
-from itree.topics.forest import spelled
-from itree.topics.results import TopicResults
-from itree.topics.scores import CLONE_WORDS
-from itree.topics.summaries import LABEL_WORDS
+from itree.topics.documents.findings import LEAST_TYPICAL
+from itree.topics.documents.weights import count_documents, path_columns
+from itree.topics.forest.scores import CLONE_WORDS
+from itree.topics.forest.summaries import LABEL_WORDS
+from itree.topics.forest.topic_forest import spelled
+from itree.topics.result import TopicResult
+from itree.topics.statistics.coding import accuracy, corrected_shares
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -36,11 +36,11 @@ _MOST_TELLING, _TELLING_IN_ALL = 400, 80_000
 
 @dataclass(repr=False)
 class TopicReport(Report):
-    _results: TopicResults
+    result: TopicResult
 
     @cached_property
     def _topics(self) -> list[dict[str, Any]]:
-        forest = self._results.forest
+        forest = self.result.forest
         phi, levels, words = forest.topic_word + 1e-12, forest.levels(), forest.vocabulary
         top, corpus = np.argsort(-phi, 1, kind="stable")[:, :WORDS], forest.weights @ phi
         tens = [set(row[:10].tolist()) for row in top]
@@ -71,42 +71,42 @@ class TopicReport(Report):
                 "collapsed": bool(peak[0] > PEAK_SHARE or peak.mean() * len(words) < LEAST_LIFT),
                 "duplicates": duplicates[:5],
                 **forest.support_of(topic),
-                **self._results.findings.topics[topic],
+                **self.result.findings.topics[topic],
             }
             nothing = {"words": [], "distinctive": [], "collapsed": False, "duplicates": [], "npmi": None}
             return described | nothing if is_empty[topic] else described
 
         return [describe(*pair) for pair in enumerate(forest.parents)]
 
-    def _charts(self) -> dict[str, dict[str, Any]]:
-        scores, forest = self._metrics.get("test") or self._metrics.get("train"), self._results.forest
+    def charts(self) -> dict[str, dict[str, Any]]:
+        scores, forest = self.result.run.metrics.get("test") or self.result.run.metrics.get("train"), self.result.forest
         if not scores:  # an edit has outdated them, and the run has no counts to score
-            return super()._charts()
+            return super().charts()
         by_level = [(f"level {level}", value or 0) for level, value in enumerate(scores["specialisation_by_level"], 1)]
         affinity = [
             ("children", scores["affinity_child"] or 0),
             ("others of their level", scores["affinity_non_child"] or 0),
         ]
-        adjacency, ids = self._results.adjacency, list(map(str, forest.ids))
+        adjacency, ids = self.result.adjacency, list(map(str, forest.ids))
         if adjacency is None:
             adjacency = np.eye(len(forest))[
                 [t if parent is None else parent for t, parent in enumerate(forest.parents)]
             ]
         charts: dict[str, dict[str, Any]] = {"specialisation": {"bars": by_level}, "affinity": {"bars": affinity}}
-        return charts | super()._charts() | {"adjacency": heat_map(adjacency, ids, ids)}
+        return charts | super().charts() | {"adjacency": heat_map(adjacency, ids, ids)}
 
     def figures(self) -> dict[str, "Figure"]:
         from itree.report.figures import forest_figure
         from itree.report.trend_figures import trend_figures
 
-        forest, metadata, prevalence = self._results.forest, self._results.given.metadata, self._results.prevalence
+        forest, metadata, prevalence = self.result.forest, self.result.given.metadata, self.result.prevalence
         trends = trend_figures(forest, metadata, prevalence) if metadata and prevalence else {}
         return {"forest": forest_figure(forest)} | trends | super().figures()
 
-    def _tables(self) -> dict[str, Table]:
+    def table_rows(self) -> dict[str, Table]:
         header = ["id", "parent", "level", "weight", "npmi", "collapsed"]
-        last = [*self._results.forest.support_of(0), *(["name"] if any(self._results.forest.names) else [])]
-        last += ["drafted_by"] if self._results.forest.drafted_by else []
+        last = [*self.result.forest.support_of(0), *(["name"] if any(self.result.forest.names) else [])]
+        last += ["drafted_by"] if self.result.forest.drafted_by else []
         rows = [
             [*map(topic.get, header), " ".join(word for word, _ in topic["words"])]
             + [" ".join(topic[words]) for words in ("distinctive", "summary")]
@@ -115,20 +115,20 @@ class TopicReport(Report):
         ]
         topics = [*header, "words", "distinctive", "summary", *last], rows
         paths = pyarrow.concat_tables(
-            (pyarrow.table(path_columns(self._results.forest, block)) for block in self._results.weights),
+            (pyarrow.table(path_columns(self.result.forest, block)) for block in self.result.weights),
             promote_options="default",
         )
         tables = {
             "topics": topics,
             "documents": (paths.column_names, [list(row.values()) for row in paths.to_pylist()]),
         }
-        frames: dict[str, Any] = dict(zip(("prevalence", "differences"), self._results.prevalence or (), strict=False))
+        frames: dict[str, Any] = dict(zip(("prevalence", "differences"), self.result.prevalence or (), strict=False))
         for name, frame in (frames | self._coded_tables()).items():
             tables[name] = list(frame), frame.astype(object).where(frame.notna(), None).to_numpy().tolist()
-        return tables | super()._tables()
+        return tables | super().table_rows()
 
     def _coded_tables(self) -> dict[str, Any]:
-        forest, weights, coding = self._results.forest, self._results.weights, self._results.coding
+        forest, weights, coding = self.result.forest, self.result.weights, self.result.coding
         if coding is None:
             return {}
         return {
@@ -136,13 +136,13 @@ class TopicReport(Report):
             "corrected_shares": corrected_shares(forest, weights, coding),
         }
 
-    def _other_exports(self) -> dict[str, Callable[[Path], None]]:
-        forest = self._results.forest
+    def other_exports(self) -> dict[str, Callable[[Path], None]]:
+        forest = self.result.forest
         return {"forest.graphml": partial(write_graphml, forest), "forest.dot": partial(write_dot, forest)}
 
     def _telling_words(self) -> list[list[str]]:
         """For each topic with its subtree, the words that do most to set it apart from the rest of the corpus."""
-        forest, found = self._results.forest, []
+        forest, found = self.result.forest, []
         corpus = forest.weights @ forest.with_inherited_words()
         for own in forest.subtree_words():
             rest = (corpus - own).clip(min=1e-12)
@@ -156,18 +156,18 @@ class TopicReport(Report):
     def html(self) -> str:
         return self._html(None)
 
-    def _write_into(self, run: Path) -> None:
+    def write_into(self, run: Path) -> None:
         write_page(run / REPORT, self._html(run))
 
     def _html(self, run: Path | None) -> str:
-        results, forest, coded = self._results, self._results.forest, self._coded_tables()
-        given, prevalence = results.given, results.prevalence
+        result, forest, coded = self.result, self.result.forest, self._coded_tables()
+        given, prevalence = result.given, result.prevalence
         divisions = page_divisions(forest, given.metadata, prevalence) if given.metadata and prevalence else []
         # Pending edits are kept under it, so it changes with the forest and with nothing else.
         marks = [[*map(topic.get, ("id", "parent", "name", "words"))] for topic in self._topics]
-        identity = fingerprint([str(marks), str(self._metrics["documents"])])[:16]
-        documents, categories = PageDocuments(results, divisions, identity), {each.name for each in given.codebook}
-        sizes = count_documents(forest, results.weights).tolist()
+        identity = fingerprint([str(marks), str(self.result.run.metrics["documents"])])[:16]
+        documents, categories = PageDocuments(result, divisions, identity), {each.name for each in given.codebook}
+        sizes = count_documents(forest, result.weights).tolist()
         topics = [
             topic
             | {"size": size, "telling": telling, "isCategory": topic["name"] in categories}
@@ -184,11 +184,11 @@ class TopicReport(Report):
             "canSplit": not given.no_texts and next(iter(given.documents)).counts is not None,
         }
         common = [] if forest.background is None else np.argsort(-forest.background, kind="stable")[:WORDS].tolist()
-        return self._render(
+        return self.filled(
             "topics.html",
             data,
             assumed=prevalence.assumed if prevalence else {},
-            has_doubt=results.doubt is not None,
+            has_doubt=result.doubt is not None,
             coded=coded["accuracy"].merge(coded["corrected_shares"]).to_dict("records") if coded else [],
             background=[shown(forest.vocabulary[word]) for word in common],
         )

@@ -10,9 +10,9 @@ from itree.report.figures import BLUE, GREY, new_axes
 from itree.report.glossary import term
 from itree.report.pages import shown
 from itree.report.trends import charted_topics, largest_differences, ranked_differences
-from itree.topics.forest import TopicForest
-from itree.topics.metadata import Metadata
-from itree.topics.prevalence import Prevalence
+from itree.topics.documents.metadata import Metadata
+from itree.topics.forest.topic_forest import TopicForest
+from itree.topics.statistics.prevalence import Prevalence
 
 
 def trend_figures(forest: TopicForest, metadata: Metadata, prevalence: Prevalence) -> dict[str, Figure]:

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import pandas
 
-from itree.topics.forest import TopicForest
-from itree.topics.metadata import Metadata
-from itree.topics.prevalence import Prevalence
+from itree.topics.documents.metadata import Metadata
+from itree.topics.forest.topic_forest import TopicForest
+from itree.topics.statistics.prevalence import Prevalence
 
 _SUBJECTS, _MOVERS, _DIFFERENCES = 8, 4, 12
 _MOST_SHARES = 150_000  # of one column, on a page; the smallest topics' are left out

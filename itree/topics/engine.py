@@ -1,19 +1,27 @@
 """What a topic engine adds to `Engine`."""
 
-from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
 from itree.store.checkpoints import Checkpoint
-from itree.topics.forest import TopicForest
-from itree.topics.support import Placing
+from itree.topics.forest.support import Placing
+from itree.topics.forest.topic_forest import TopicForest
 from itree.training.engine import Engine
 
 NO_NODE = NO_CATEGORY = -1
 State = TypeVar("State")
-# From counts, the engine's nodes and any embeddings, to each document's weight on each node, up to a factor.
-Inference = Callable[[Any, np.ndarray, np.ndarray | None], np.ndarray]
+
+
+class Inference(Protocol):
+    """A fitted model, as it weighs documents."""
+
+    def __call__(self, counts: Any, nodes: np.ndarray, embeddings: np.ndarray | None) -> np.ndarray:
+        """Each document's weight on each of the engine's `nodes`, up to a factor."""
+
+    def draws(self, counts: Any, nodes: np.ndarray, embeddings: np.ndarray | None, count: int, seed: int) -> np.ndarray:
+        """So many draws of those weights, as (draws, documents, nodes)."""
 
 
 class Seeds(NamedTuple):
@@ -37,7 +45,7 @@ class TrainingCounts(NamedTuple):
     placed: Any = None  # a `Placed`, once an engine of the default model has prepared the data
 
 
-class TopicResult(NamedTuple):
+class Found(NamedTuple):
     forest: TopicForest
     nodes: np.ndarray  # the engine's own number for each topic, or NO_NODE
     metrics: dict[str, Any]  # the engine's own entries of metrics.json
@@ -54,17 +62,17 @@ class Pooled(NamedTuple):
 
 
 class Refitted(NamedTuple):
-    result: TopicResult
+    result: Found
     checkpoint: Checkpoint
     inference: Inference
 
 
-# From documents, and any changes of settings by name, to the default model of them.
-Refit = Callable[..., Refitted]
-
-
-class TopicEngine(Engine[State, TopicResult], Protocol[State]):
+class TopicEngine(Engine[State, Found], Protocol[State]):
     takes_codebook: bool
+    usual_chains: int
+
+    def connected(self) -> AbstractContextManager["TopicEngine"]:
+        """The engine with any cluster that it trains on."""
 
     def prepared(self, data: TrainingCounts) -> TrainingCounts:
         """With whatever all its chains share."""

@@ -46,6 +46,9 @@ class Engine(Protocol[State, Result]):
     def result(self, data: Any, checkpoint: Checkpoint) -> Result:
         """What a finished chain found."""
 
+    def chain_places(self, workers: int | None, scheduler: str | None) -> tuple[int | None, str | None]:
+        """Of the workers and the cluster that the user gave, those that whole chains go to."""
+
     def one_thread(self) -> AbstractContextManager[object]:
         """Keeps the engine's libraries to one thread."""
 

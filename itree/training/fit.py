@@ -1,21 +1,21 @@
 """`fit`: trains any engine, in a run folder or in memory."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from joblib import cpu_count
 
 from itree.errors import InputError
-from itree.metrics.convergence import describe_chains
-from itree.store.checkpoints import Checkpoint, TraceRow, write_checkpoint
+from itree.store.checkpoints import Checkpoint, write_checkpoint
 from itree.store.files import MANIFEST, METRICS, PENDING, chain_folders, run_files
 from itree.store.folder import check_replaceable, replacing_run
 from itree.store.manifest import Manifest
 from itree.store.resuming import Resumed
 from itree.training.chains import Chains, Job
-from itree.training.engine import Engine, total_name, total_steps
+from itree.training.engine import Engine, total_name
+from itree.training.run import Run
 from itree.training.workers import Workers, describe_failure
 
 
@@ -28,37 +28,9 @@ class Execution:
     workers: int | None = None
     scheduler: str | None = None
     inputs: Sequence[Path] = ()  # which must not be replaced
+    hardware: Mapping[str, Any] = field(default_factory=dict)
     extra_files: Sequence[str] = ()  # that the finished run will have, and not every run of its kind
     write_given: Callable[[Path], None] = lambda folder: None  # what a resumed run needs besides its checkpoints
-
-
-@dataclass(frozen=True)
-class Run:
-    """Finished chains."""
-
-    engine: Engine
-    manifest: Manifest
-    checkpoints: list[Checkpoint]
-    shown: Checkpoint  # the one that the results come from, which for topics may be that of one more chain
-
-    @property
-    def traces(self) -> list[list[TraceRow]]:
-        return [checkpoint.trace for checkpoint in self.checkpoints]
-
-    def describe(self, data: Any, agreement: float | None) -> dict[str, Any]:
-        """The entries of metrics.json on the chains. Several have an `agreement`, from 0 to 1."""
-        engine, done = self.engine, len(self.traces[0])
-        metrics: dict[str, Any] = {}
-        if engine.samples:
-            state = engine.restore(data, self.manifest["seed"], 0, self.checkpoints[0].arrays)
-            metrics["burn_in"] = sum(engine.burning_in(state, step) for step in range(1, done))
-        metrics |= describe_chains(self.traces, agreement, metrics.get("burn_in"))
-        total = total_steps(engine) or done
-        if done > total:
-            metrics["warnings"].append(
-                f"{total} {total_name(engine)} would have ended inside the burn-in, so the run went on to {done}."
-            )
-        return metrics
 
 
 def fit(engine: Engine, data: Any, manifest: Manifest, execution: Execution) -> Run:
@@ -82,7 +54,7 @@ def fit(engine: Engine, data: Any, manifest: Manifest, execution: Execution) -> 
         advice = "; all chains are saved as far as they got, and --resume finishes them" if execution.folder else ""
         raise InputError(f"chain {number + 1} of {job.chains} failed ({describe_failure(error)}){advice}")
     checkpoints = [chains.checkpoints[number] for number in range(job.chains)]
-    return Run(engine, manifest, checkpoints, checkpoints[0])
+    return Run(manifest, checkpoints, checkpoints[0], {}, {}, execution.folder, execution.inputs, execution.hardware)
 
 
 def _start_folder(manifest: Manifest, execution: Execution, stored: dict[int, Checkpoint]) -> list[Path] | list[None]:

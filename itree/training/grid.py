@@ -55,7 +55,7 @@ def _finish(
 
 
 def _train(model: Any, data: Any, fit_options: dict[str, Any]) -> dict[str, bytes]:
-    with WORKER_LOCK, model._new_engine(model.get_params()).one_thread(), tempfile.TemporaryDirectory() as name:
+    with WORKER_LOCK, model.new_engine().one_thread(), tempfile.TemporaryDirectory() as name:
         model.fit(data, run=name, **fit_options)
         return {path.relative_to(name).as_posix(): path.read_bytes() for path in Path(name).rglob("[!.]*.*")}
 

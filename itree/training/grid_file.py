@@ -75,11 +75,11 @@ def read_grid(path: Path) -> Grid:
                 chosen[option] = str(file.resolve())
                 digest.update(f"{file.stat().st_size} {file.stat().st_mtime_ns}".encode())
         model = kind(workers=1, random_state=resolve_seed(chosen.pop("seed")), **chosen)
-        model.set_params(**{"threads": 1} if spec["model"] == "nested-hdp" else {})._check_parameters()
+        model.set_params(**{"threads": 1} if spec["model"] == "nested-hdp" else {}).new_engine()
         name = re.sub(r"[^\w.=]+", "-", "_".join(f"{key}={value}" for key, value in varied.items()))[:100]
         cells[output / f"{name}_{digest.hexdigest()[:8]}".lstrip("_")] = varied, model
     return Grid(
-        cells, data, fit_options, output, [file for each in (data, *fit_options.values()) for file in each._files]
+        cells, data, fit_options, output, [file for each in (data, *fit_options.values()) for file in each.files]
     )
 
 

@@ -1,11 +1,12 @@
 """What the engines of both presets share."""
 
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
 from itree.store.checkpoints import Checkpoint
 from itree.topics.engine import TrainingCounts
+from nfntm import distributed
 from nfntm.devices import one_torch_thread
 from nfntm.settings import Settings
 
@@ -17,6 +18,15 @@ class NeuralEngine:
     settings: Settings
     device: str
     name, library, unit, samples = "nfntm", "torch", "epoch", False
+    usual_chains = 1
+
+    def chain_places(self, workers: int | None, scheduler: str | None) -> tuple[int | None, str | None]:
+        """Chains take turns on a GPU, and under torchrun."""
+        is_shared = self.device != "cpu" or distributed.is_launched()
+        return 1 if is_shared and workers is None and not scheduler else workers, scheduler
+
+    def connected(self) -> AbstractContextManager[Any]:
+        return nullcontext(self)
 
     def pooled(self, data: TrainingCounts, checkpoints: list[Checkpoint], seed: int) -> None:
         return None

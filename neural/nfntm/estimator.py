@@ -1,29 +1,20 @@
 """`NFNTM`, the Python interface."""
 
-import os
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from pathlib import Path
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 
 from itree.data.documents import Documents
-from itree.data.embeddings import source_name
 from itree.data.files import PathLike
 from itree.data.tables import Column, TextColumns
 from itree.errors import InputError, check_number
-from itree.estimators.study import TopicModel
-from itree.topics.embedding import fitting_embeddings
+from itree.estimators.base import keep_arguments
+from itree.estimators.topics import TopicModel
+from itree.topics.applying import read_new
 from itree.training.seeds import resolve_seed
 from nfntm import distributed
-from nfntm.default.engine import DefaultEngine
-from nfntm.default.settings import DefaultSettings
-from nfntm.devices import check_device
-from nfntm.engine import NeuralEngine
-from nfntm.paper.engine import PaperEngine
-from nfntm.presets import resolve_settings
 
 
 class NFNTM(TopicModel):
@@ -37,7 +28,10 @@ class NFNTM(TopicModel):
     - `metrics_`: the contents of `metrics.json`.
     """
 
+    model_name = "nfntm"
     device: str
+    workers: int | None
+    scheduler: str | None
 
     def __init__(
         self,
@@ -80,7 +74,7 @@ class NFNTM(TopicModel):
         scheduler: str | None = None,
         random_state: int | None = None,
     ) -> None:
-        self._keep(locals())
+        keep_arguments(locals())
 
     def fit(
         self,
@@ -131,39 +125,8 @@ class NFNTM(TopicModel):
         `transform` gives its centre. The topics are held fixed, and the true posterior is wider.
         """
         check_number("draws", draws, 1, whole=True)
-        reads, seed = list(self._read(documents, document_embeddings)), resolve_seed(random_state)
+        reads = list(read_new(self.result_, self.new_stream(documents), document_embeddings))
         counts = sparse.vstack([read.counts for read in reads], format="csr")
         embedded = [read.embeddings for read in reads if read.embeddings is not None]
         embeddings = np.vstack(embedded) if embedded else None
-        return self._weigh.draws(counts, embeddings, draws, seed)
-
-    @classmethod
-    def load(cls, run: PathLike, *, device: str = "cpu") -> Self:
-        """Open a finished run on `device`, whichever it was trained on."""
-        return cls._load(Path(run), device=device)
-
-    def _workers(self) -> int | None:
-        """Chains take turns on a GPU, and under torchrun."""
-        shared = self.device != "cpu" or distributed.is_launched()
-        return 1 if shared and self.workers is None and not self.scheduler else self.workers
-
-    def _new_engine(self, values: Mapping[str, Any]) -> NeuralEngine:
-        check_device(self.device)
-        sources = {
-            "embeddings": _word_vectors_name(values["embeddings"]),
-            "document_embeddings": source_name(values.get("document_embeddings")),
-        }
-        settings: Any = resolve_settings(**{**values, **sources})
-        if settings.preset == "paper":
-            return PaperEngine(settings, self.device, DefaultEngine(DefaultSettings(), self.device))
-        if settings.document_embeddings is None:
-            # Word vectors that the user gives take the place of ours.
-            traits = values if settings.embeddings == "corpus" else {**values, "english_texts": False}
-            settings = replace(settings, document_embeddings=fitting_embeddings(traits))
-        return DefaultEngine(settings, self.device)
-
-
-def _word_vectors_name(source: PathLike) -> str:
-    """A file or a folder is named so that it is found from any working directory."""
-    path = Path(source).expanduser()
-    return str(path.resolve()) if source not in ("corpus", "random") and path.exists() else os.fspath(source)
+        return self.result_.weigh.draws(counts, embeddings, draws, resolve_seed(random_state))

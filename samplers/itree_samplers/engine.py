@@ -33,6 +33,9 @@ class Sampler:
     def finished(self, state: SamplerState, done: int) -> bool:
         return done >= self.settings.sweeps
 
+    def chain_places(self, workers: int | None, scheduler: str | None) -> tuple[int | None, str | None]:
+        return workers, scheduler
+
     def one_thread(self) -> AbstractContextManager[object]:
         return threadpool_limits(1)
 

@@ -10,7 +10,7 @@ import pandas
 
 from itree.errors import InputError, check_number, import_extra
 from itree.store.checkpoints import Checkpoint
-from itree.training.fit import Run
+from itree.training.run import Run
 
 MAX_CELLS, MAX_CHOSEN = 500_000_000, 10_000
 _ENDLESS = 10**9

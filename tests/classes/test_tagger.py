@@ -29,7 +29,7 @@ def fitted(kind, **options):
 @pytest.mark.parametrize("kind", KINDS)
 def test_inference_matches_enumeration(kind):
     model, rng = fitted(kind, preset="paper", classes=3, sweeps=2), np.random.default_rng(0)
-    tagger, training = Tagger(model._run), read_treebank(DEMO_TREEBANK)
+    tagger, training = Tagger(model.result_), read_treebank(DEMO_TREEBANK)
     trees = [[(0, 0, head) for head in training.heads[each.start : each.stop]] for each in training.sentences]
     served = list(oracle.dishes(trees, [int(label) for label in model.labels_], kind).values())
     chains, zeta = [getattr(side, "base", side) for side in tagger.sides], model.trace_[-1].get("zeta")
@@ -72,7 +72,7 @@ def test_inference_matches_enumeration(kind):
 
 
 def test_both_presets_are_distributions_over_the_same_outcomes():
-    taggers = [Tagger(fitted("markov", preset=preset, sweeps=5)._run) for preset in ("default", "paper")]
+    taggers = [Tagger(fitted("markov", preset=preset, sweeps=5).result_) for preset in ("default", "paper")]
     for tagger in taggers:
         np.testing.assert_allclose(tagger.emissions.sum(0)[1:], 1)
         assert (np.diff(tagger.emissions.indptr) > 0).all()

@@ -20,7 +20,7 @@ RAW = "She didn't find the map, did she? The old sailor sang.\n\nThey'll go to O
 
 
 def with_upos(path, tags):
-    replace(DEMO, lines=DEMO._edited_lines({}, {UPOS: tags, UPOS + 1: ["_"] * len(tags)})).write(path)
+    replace(DEMO, lines=DEMO.edited_lines({}, {UPOS: tags, UPOS + 1: ["_"] * len(tags)})).write(path)
     return path
 
 
@@ -51,11 +51,11 @@ def test_parses_of_every_kind_of_input_pass_the_validator(english, tmp_path):
         checked = subprocess.run(command, capture_output=True, text=True)
         assert checked.returncode == 0, checked.stderr
     for column, least in ((LEMMA, 0.9), (FEATS, 0.85)):
-        assert np.mean(np.array(list(parses[0]._column(column))) == list(read_treebank(gold)._column(column))) > least
+        assert np.mean(np.array(list(parses[0].column(column))) == list(read_treebank(gold).column(column))) > least
     scores = parser.score(gold)
     assert scores["las"] > scores["uas"] - 9 > 55
     below = [
-        zip(parses[0].heads[s.start : s.stop], list(parses[0]._column(7))[s.start : s.stop], strict=True)
+        zip(parses[0].heads[s.start : s.stop], list(parses[0].column(7))[s.start : s.stop], strict=True)
         for s in parses[0].sentences
     ]
     cores = [[pair for pair in pairs if pair[1] in ("nsubj", "obj")] for pairs in below]
@@ -130,9 +130,9 @@ def test_check_covers_heads_relations_and_features(tmp_path):
     nouns = [at for at, tag in enumerate(DEMO.upos) if tag == "NOUN" and DEMO.upos[at - 1] == "DET"]
     plural, relabelled, moved = nouns[10], nouns[30] - 1, nouns[50] - 1
     features = ["Number=Sing" if tag == "NOUN" else "Number=Plur" if tag == "PRON" else "_" for tag in DEMO.upos]
-    heads, relations = list(map(str, DEMO.heads)), list(DEMO._column(DEPREL))
+    heads, relations = list(map(str, DEMO.heads)), list(DEMO.column(DEPREL))
     features[plural], relations[relabelled], heads[moved] = "Number=Plur", "punct", heads[moved + 1]
-    replace(DEMO, lines=DEMO._edited_lines({}, {FEATS: features, HEAD: heads, DEPREL: relations})).write(tmp_path / "t")
+    replace(DEMO, lines=DEMO.edited_lines({}, {FEATS: features, HEAD: heads, DEPREL: relations})).write(tmp_path / "t")
     suspects = InfiniteTree(sweeps=2, chains=1, random_state=0).fit(tmp_path / "t").suspects()
     first = {row.column: row for row in suspects[::-1].itertuples()}
     for column, word in {"feats": plural, "deprel": relabelled, "head": moved}.items():

@@ -8,7 +8,7 @@ import pytest
 from helpers import CASES
 from itree import Corpus, InputError, read_corpus
 from itree.data.dates import fitting_period, read_dates
-from itree.topics.metadata import Metadata, MetadataSettings
+from itree.topics.documents.metadata import Metadata, MetadataSettings
 
 
 def dated(cells, **settings):

@@ -152,7 +152,7 @@ def test_a_linked_folder_is_named(tmp_path, caplog):
 def test_a_folder_of_splits_is_a_question(tmp_path):
     for split in ("train-a", "train-b"):
         shutil.copy(DEMO_TREEBANK, tmp_path / f"xx_latest-ud-{split}.conllu")
-    assert len(read_treebank(tmp_path)._files) == 2
+    assert len(read_treebank(tmp_path).files) == 2
     shutil.copy(DEMO_TREEBANK, tmp_path / "xx_latest-ud-test.conllu")
     with pytest.raises(InputError, match="test and train files"):
         read_treebank(tmp_path)

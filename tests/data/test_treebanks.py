@@ -56,7 +56,7 @@ def test_conllu_however_it_was_saved(tmp_path, content):
     assert treebank.words == ["Vamos", "nos", "Hà Nội", "#", "_", " "]
     assert treebank.heads == [0, 1, 1, 2, 0, 0]
     assert treebank.xpos == list("vpnsss")
-    assert [len(sentence) for sentence in treebank._trees(skip_invalid=False)] == [3, 3]
+    assert [len(sentence) for sentence in treebank.trees(skip_invalid=False)] == [3, 3]
 
 
 def test_output_is_the_input_line_for_line(tmp_path):
@@ -81,7 +81,7 @@ def test_tokenised_text(tmp_path):
     treebank = read(tmp_path, "# 1 hit\n\n1 a  b\n", "t.txt")
     assert treebank.words == ["#", "1", "hit", "1", "a", "b"]
     with pytest.raises(InputError, match="--sequence"):
-        treebank._trees(skip_invalid=True)
+        treebank.trees(skip_invalid=True)
 
 
 def test_folders_and_gzip(tmp_path):
@@ -105,8 +105,8 @@ def test_folders_and_gzip(tmp_path):
 def test_a_sentence_that_is_no_tree(tmp_path, heads, message):
     treebank = read(tmp_path, conll(0) + conll(*heads))
     with pytest.raises(InputError, match=rf"t\.conllu{message}.*--skip-invalid"):
-        treebank._trees(skip_invalid=False)
-    assert len(treebank._trees(skip_invalid=True)) == 1
+        treebank.trees(skip_invalid=False)
+    assert len(treebank.trees(skip_invalid=True)) == 1
 
 
 @pytest.mark.parametrize(
@@ -156,7 +156,7 @@ def test_any_words_survive_writing_and_reading(tmp_path_factory, sentences):
 
 def test_real_faults(data):
     treebank = read_treebank(data / "treebanks/UD_Icelandic-IcePaHC/rejected-not-trees.conllu")
-    assert (len(treebank.sentences), len(treebank._trees(skip_invalid=True))) == (39, 6)
+    assert (len(treebank.sentences), len(treebank.trees(skip_invalid=True))) == (39, 6)
 
 
 @pytest.mark.parametrize(
@@ -173,8 +173,8 @@ def test_other_layouts(name, words, heads, tags):
     treebank = read_treebank(CASES / "treebanks" / name)
     assert (treebank.words, treebank.heads) == (words.split(), heads)
     assert treebank.tags(treebank.filled_tag_columns()[0]) == tags.split()
-    assert set(treebank._column(8)) == {"_"}
-    assert set(treebank._column(9)) == {"NER=O" if name.endswith(".conllup") else "_"}
+    assert set(treebank.column(8)) == {"_"}
+    assert set(treebank.column(9)) == {"NER=O" if name.endswith(".conllup") else "_"}
 
 
 def test_control_characters_are_shown_and_not_sent(tmp_path):

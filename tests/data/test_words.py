@@ -9,6 +9,7 @@ import wordfreq
 
 from helpers import CASES, counted, save, succeed
 from itree import Corpus, InputError, TopicForest, read_corpus
+from itree.data.earlier_tokenizers import SecondTokenizer
 from itree.data.embeddings import Embedder
 from itree.data.stop_words import stop_lists
 from itree.data.text import count_words
@@ -149,7 +150,7 @@ def test_a_language_with_no_list_is_named(caplog):
 
 def test_ligatures_and_wide_letters_are_plain_ones():
     assert Tokenizer()("ﬁnancial ＡＢＣ Windows™") == ["financial", "abc", "windows"]
-    assert Tokenizer(rules=2)("ﬁnancial @ann") == ["ﬁnancial", "ann"]
+    assert SecondTokenizer(2)("ﬁnancial @ann") == ["ﬁnancial", "ann"]
 
 
 def test_the_stronger_of_two_overlapping_pairs_is_the_phrase():

@@ -164,7 +164,7 @@ def test_resuming_is_exact(tmp_path, monkeypatch):
     model, step = NFNTM(random_state=0).fit(corpus, run=tmp_path / "whole"), DefaultEngine.step
     monkeypatch.setattr("itree.training.loop.CHECKPOINT_SECONDS", 0)
     monkeypatch.setattr("itree.training.loop._CHECKPOINT_SHARE", 1e9)
-    for stop in (1, 12, 19):
+    for stop in (1, 6, 9):
         with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
             patch.setattr(DefaultEngine, "step", lambda *given, stop=stop: step(*given) if given[2] < stop else 1 / 0)
             NFNTM(random_state=0).fit(corpus, run=tmp_path / "broken", resume=True)

@@ -62,7 +62,7 @@ def test_unseen_words_get_lemmas_features_and_crossing_arcs(inflected):
     run, gold = inflected
     parsed = Parser(run).parse([gold.words[each.start : each.stop] for each in gold.sentences])
     for column in range(LEMMA, 8):
-        assert np.mean(np.array(list(parsed._column(column))) == list(gold._column(column))) > 0.98
+        assert np.mean(np.array(list(parsed.column(column))) == list(gold.column(column))) > 0.98
     crosses = crossing(Words.of(gold.words, sentence_starts(gold.sentences), None), np.array(gold.heads))
     assert crosses.sum() > 20
     assert np.equal(parsed.heads, gold.heads)[crosses].mean() > 0.9
@@ -76,8 +76,8 @@ def test_the_inputs_cells_are_kept_and_the_others_fit_them(inflected, tmp_path):
     ]
     path = save(tmp_path, "in.conllu", conllu(rows))
     parsed = Parser(inflected[0]).parse(path)
-    assert [next(parsed._column(LEMMA)), *parsed.upos] == ["mine", "VERB", "NOUN", "SYM"]
-    assert [list(parsed._column(column)) for column in (XPOS, FEATS)] == [["v", "a", "_"], ["_", "Case=Acc", "_"]]
+    assert [next(parsed.column(LEMMA)), *parsed.upos] == ["mine", "VERB", "NOUN", "SYM"]
+    assert [list(parsed.column(column)) for column in (XPOS, FEATS)] == [["v", "a", "_"], ["_", "Case=Acc", "_"]]
     assert parsed.misc("TagProb")[2] is None
     assert Parser(inflected[0]).parse(path, retag=True).xpos == ["v", "n", "a"]
 
@@ -146,7 +146,7 @@ def test_the_stored_parser_is_the_estimated_one(inflected, tmp_path, monkeypatch
     write_arrays(run / "parser.npz", read_arrays(run / "parser.npz") | {"layout": json_array(["Popen", ["dict"]])})
     assert Pipeline.stored(run) is None
     (run / "tagged.conllu").write_text((run / "tagged.conllu").read_text().replace("Case=Acc", "Case=Dat"))
-    assert "Case=Dat" in Parser(run).parse(gold, retag=True)._column(FEATS)
+    assert "Case=Dat" in Parser(run).parse(gold, retag=True).column(FEATS)
 
 
 def test_text_tells_the_tags_of_words_that_the_trees_lack(tmp_path):

@@ -137,7 +137,7 @@ def test_parsing_text(run, tmp_path, options):
     parsed = read_treebank(tmp_path / "out.conllu")
     assert parsed.heads == HEADS
     assert (parsed.xpos[:5], parsed.upos[5]) == (["DT", "JJ", "NN", "VBD", "DT"], "NOUN")
-    assert " ".join(parsed._column(7)) == "det amod nsubj root det obj case obl punct root"
+    assert " ".join(parsed.column(7)) == "det amod nsubj root det obj case obl punct root"
     assert [label if options else label.rpartition("-")[0] for label in parsed.misc("Class")] == parsed.xpos
     assert all(0.5 < float(p) <= 1 for p in parsed.misc("HeadProb"))
 
@@ -152,7 +152,7 @@ def test_gold_columns_are_not_read_and_the_rest_survives(run, tmp_path):
     (tmp_path / "in.conllu").write_text("\n".join([*kept, "0.1\tgap\t_\t_\t_\t_\t_\t_\t1:x\t_", *rows]))
     parsed = Parser(run).parse(tmp_path / "in.conllu", retag=True)
     assert (parsed.lines[:3], parsed.misc("Keep")[0]) == (kept, "1")
-    assert (len(parsed.lines), set(parsed._column(8))) == (7, {"_"})
+    assert (len(parsed.lines), set(parsed.column(8))) == (7, {"_"})
     assert (parsed.heads, parsed.xpos, parsed.upos) == ([3, 3, 0], ["PRP", "MD", "VB"], ["PRON", "AUX", "VERB"])
     trusting = Parser(run, use_tags=True).parse(tmp_path / "in.conllu")
     assert (trusting.xpos, trusting.upos) == (["NN", "_", "VB"], ["X", "X", "VERB"])
@@ -184,7 +184,7 @@ def test_induced_classes_parse_too(tmp_path):
 def test_one_training_sentence_is_enough(tmp_path):
     (tmp_path / "t.dp").write_text("dogs\tN\t2\tnsubj\nbark\tV\t0\troot\n")
     InfiniteTree(split_tags="xpos", sweeps=1).fit(tmp_path / "t.dp", run=tmp_path / "run")
-    assert list(Parser(tmp_path / "run").parse(tmp_path / "t.dp")._column(7)) == ["nsubj", "root"]
+    assert list(Parser(tmp_path / "run").parse(tmp_path / "t.dp").column(7)) == ["nsubj", "root"]
     assert "replace the input" in refusal(itree, "parse", tmp_path / "run", tmp_path, "-o", tmp_path / "t.dp")
 
 

@@ -14,8 +14,8 @@ from matplotlib.figure import Figure
 from helpers import NASTY, refusal, succeed
 from itree import TopicForest, read_report
 from itree.commands import main as itree
-from itree.topics.doc_topics import WeightBlock, path_columns
-from itree.topics.findings import Findings
+from itree.topics.documents.findings import Findings
+from itree.topics.documents.weights import WeightBlock, path_columns
 from itree_samplers import HLDA
 
 
@@ -57,8 +57,8 @@ def test_main_paths_and_flags(topic_run):
     paths = path_columns(forest, WeightBlock(list("abc"), np.zeros(3, bool), weights))
     assert (paths["path"], paths["weight"].to_pylist()) == (["0 > 1 > 2", "0", "3"], [0.6, 0.5, 0.7])
     report = read_report(topic_run)
-    results = replace(report._results, forest=forest, findings=Findings([{}] * 4, [], []))
-    topics = replace(report, _results=results)._topics
+    results = replace(report.result, forest=forest, findings=Findings([{}] * 4, [], []))
+    topics = replace(report, result=results)._topics
     assert [topic["collapsed"] for topic in topics] == [False, False, False, True]
     assert (topics[0]["duplicates"][0], topics[2]["duplicates"]) == (1, [])
     assert set(topics[2]["distinctive"]) == {f"w{n}" for n in range(10, 20)}

@@ -13,8 +13,8 @@ from helpers import DEMO_DOCUMENTS, NASTY, saved, succeed
 from itree import TopicForest, read_report
 from itree.commands import main as itree
 from itree.data.spool import Spool
-from itree.topics.doc_topics import WeightBlock
-from itree.topics.documents import DocumentBlock
+from itree.topics.documents.blocks import DocumentBlock
+from itree.topics.documents.weights import WeightBlock
 from itree_samplers import HLDA, NestedHDP
 
 SUBJECTS = {
@@ -330,11 +330,11 @@ def test_differences_are_ranked_by_size_and_say_if_none_is_clear(study, visit):
 
 def test_a_corpus_of_100_000_documents(topic_run, tmp_path, visit):
     small, count = read_report(topic_run), 100_000
-    weights = np.random.default_rng(0).dirichlet(np.ones(len(small._results.forest)), count)
+    weights = np.random.default_rng(0).dirichlet(np.ones(len(small.result.forest)), count)
     ids, texts = [f"folder/document-{n}.txt" for n in range(count)], [f"{'plum ' * 30}end{n}" for n in range(count)]
-    given = replace(small._results.given, metadata=None, documents=[DocumentBlock(ids, {}, texts)])
-    results = replace(small._results, weights=Spool([WeightBlock(ids, np.zeros(count, bool), weights)]), given=given)
-    replace(small, _results=results)._write_into(tmp_path)
+    given = replace(small.result.given, metadata=None, documents=[DocumentBlock(ids, {}, texts)])
+    results = replace(small.result, weights=Spool([WeightBlock(ids, np.zeros(count, bool), weights)]), given=given)
+    replace(small, result=results).write_into(tmp_path)
     assert (tmp_path / "report.html").stat().st_size < 10**7
     page = visit(tmp_path / "report.html")
     expect(page.locator("#range")).to_contain_text("of 100,000")

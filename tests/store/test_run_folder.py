@@ -84,7 +84,7 @@ def test_a_run_of_the_first_format_can_be_overwritten(tmp_path):
             DEMO_DOCUMENTS,
             "epochs",
             20,
-            lambda model: model._results.adjacency.max() > 0.9,
+            lambda model: model.result_.adjacency.max() > 0.9,
         ),
     ],
 )
@@ -125,12 +125,13 @@ def test_an_ignored_option_draws_a_warning(model, data, said, caplog):
     assert said in caplog.text if said else "no effect" not in caplog.text
 
 
-def test_a_replaced_forest_is_not_saved_as_the_fitted_one(tmp_path):
+def test_a_fitted_model_keeps_its_result():
     model = HLDA(sweeps=2).fit(DEMO_DOCUMENTS)
-    model.forest_ = TopicForest(np.eye(2), ["a", "b"], [None, 0])
-    with pytest.raises(InputError, match="forest_ was replaced"):
-        model.save(tmp_path / "run")
-    assert not (tmp_path / "run").exists()
+    with pytest.raises(AttributeError):
+        model.forest_ = TopicForest(np.eye(2), ["a", "b"], [None, 0])
+    with pytest.raises(AttributeError):
+        model.result_.forest = TopicForest(np.eye(2), ["a", "b"], [None, 0])
+    assert model.edit(name={0: "All"}).forest_.names[0] == "All" != model.forest_.names[0]
 
 
 def test_samples_say_which_label_each_class_number_has(tmp_path):

@@ -22,10 +22,10 @@ from benchmarks.intervals import (
     simulate,
 )
 from helpers import CASES, COMMANDS, DEMO_DOCUMENTS, ROOT, refusal, save, succeed
-from itree.topics.coding import Coding, corrected_shares
-from itree.topics.doc_topics import WeightBlock
-from itree.topics.effects import Effects
-from itree.topics.regression import ClusteredErrors, LeastSquares
+from itree.topics.documents.weights import WeightBlock
+from itree.topics.statistics.coding import Coding, corrected_shares
+from itree.topics.statistics.effects import Effects
+from itree.topics.statistics.regression import ClusteredErrors, LeastSquares
 from itree_samplers import NestedHDP
 from nfntm import NFNTM
 
@@ -175,7 +175,7 @@ def test_the_models_doubt_widens_intervals():
 @pytest.mark.parametrize("kind", [NFNTM, NestedHDP])
 def test_a_run_keeps_its_doubt(kind, tmp_path):
     model = kind(chains=1, random_state=0).fit(DEMO_DOCUMENTS, run=tmp_path)
-    assert 0 < model._results.doubt == kind.load(tmp_path).edit(merge=[[0, 1]])._results.doubt <= 1
+    assert 0 < model.result_.doubt == kind.load(tmp_path).edit(merge=[[0, 1]]).result_.doubt <= 1
 
 
 def test_corrected_shares_hold_the_truth_where_the_model_is_biased():

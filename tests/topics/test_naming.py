@@ -150,13 +150,13 @@ def test_names_before_ctrl_c_are_kept(run, tmp_path, monkeypatch):
             raise KeyboardInterrupt
         return replies.pop()
 
-    monkeypatch.setattr("itree.topics.language_models.language_model", lambda *_: ask)
+    monkeypatch.setattr("itree.topics.steering.language_models.language_model", lambda *_: ask)
     assert invoke(*naming(run, tmp_path, "unused")).exit_code
     assert written(tmp_path) == {"1": "First"}
 
 
 def test_a_wrong_address_is_refused(run, tmp_path, monkeypatch):
-    monkeypatch.setattr("itree.topics.language_models._RETRIES", 0)
+    monkeypatch.setattr("itree.topics.steering.language_models._RETRIES", 0)
     assert "does not answer" in refusal(*naming(run, tmp_path, f"http://127.0.0.1:{free_port()}"))
     assert "such as http" in refusal(*naming(run, tmp_path, "nowhere"))
 

@@ -15,7 +15,7 @@ from itree import InputError, TopicForest, read_treebank
 from itree.classes import consensus
 from itree.metrics.partitions import central_partition
 from itree.metrics.recurrence import as_groups, kappas, renamed, sureness
-from itree.topics.support import Placing, support
+from itree.topics.forest.support import Placing, support
 from itree_samplers import HLDA, InfiniteTree, NestedHDP
 
 
@@ -121,7 +121,7 @@ def test_latin_subclasses_repeat_and_sure_words_recur(data):
     ours, theirs = (pandas.factorize(np.array(each.labels_))[0] for each in (first, second))
     verbs = np.array(treebank.upos) == "VERB"
     assert adjusted_rand_score(ours[verbs], theirs[verbs]) > 0.7
-    sure = first._run.own_probabilities >= 0.95
+    sure = first.result_.own_probabilities >= 0.95
     assert sure.mean() > 0.3
     assert (renamed(theirs, ours, one_to_one=True) == ours)[sure].mean() >= 0.95
 

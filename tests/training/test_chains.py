@@ -54,9 +54,8 @@ def test_the_result_does_not_depend_on_the_workers(model, data, tmp_path, monkey
         model.set_params(chains=3, workers=workers, random_state=0).fit(data, run=tmp_path / str(workers))
     type(model).load(tmp_path / "2").save(tmp_path / "copied")
     assert outcome(tmp_path / "1") == outcome(tmp_path / "2") == outcome(tmp_path / "copied")
-    ends = [outcome(tmp_path / f"1/chains/{number}")["trace.csv"][-1] for number in (1, 2, 3)]
-    scores = [float(end["log_joint"]) if "log_joint" in end else -float(end["loss"]) for end in ends]
-    assert len(set(scores)) == 3
+    traces = [outcome(tmp_path / f"1/chains/{number}")["trace.csv"] for number in (1, 2, 3)]
+    assert len({tuple(row.get("log_joint") or row["loss"] for row in trace) for trace in traces}) == 3
     assert model.metrics_["chains"]["count"] == 3
 
 

@@ -4,7 +4,8 @@ import numpy as np
 
 from libc.math cimport exp, log
 
-from arrays cimport *
+from arrays cimport cnp, doubles, floats, int32_t, int32s, int64_t, int64s, intp, uint32_t, uint32s, zeros
+
 
 cnp.import_array()
 
@@ -34,8 +35,8 @@ def hlda_weights(counts, phi, paths, log_prior, double alpha):
     cdef double *prior = doubles(log_prior)
     cdef double *words = doubles(phi)
     cdef uint32_t *path = uint32s(paths)
-    cdef double *theta = <double *> zeros(owner, (count + 1) * depth, 8)
-    cdef double *score = <double *> zeros(owner, count, 8)
+    cdef double *theta = <double *> zeros(owner, (count + 1) * depth, sizeof(double))
+    cdef double *score = <double *> zeros(owner, count, sizeof(double))
     cdef double best = 0
     with nogil:
         for d in range(rows.count):

@@ -4,8 +4,12 @@ import numpy as np
 
 from libc.string cimport memcpy
 
-from arrays cimport *
-from machine cimport *
+from arrays cimport (
+    bit_generator, bitgen_t, cnp, doubles, int32_t, int32s, int64_t, int64s, intp, random, uint32_t, uint32s, uint64_t,
+    uint8_t, uint8s, zeros,
+)
+from machine cimport vectorised
+
 
 cnp.import_array()
 
@@ -46,9 +50,11 @@ def redraw_documents(tokens, levels, paths, intp first, intp last, tree, priors,
     cdef Model m = Model(
         len(paths), depth, slots, first, int32s(tokens.word), int64s(tokens.start), uint8s(levels), uint32s(paths),
         int64s(tree.first), uint32s(tree.parent), int32s(tree.documents), doubles(tree.sizes), int32s(tree.word_node),
-        priors[0], priors[1], priors[2], <uint32_t *> zeros(owner, depth, 4),
-        <double *> zeros(owner, slots, 8), doubles(weights), <double *> zeros(owner, slots, 8),
-        <double *> zeros(owner, depth, 8), <double *> zeros(owner, depth, 8),
+        priors[0], priors[1], priors[2], <uint32_t *> zeros(owner, depth, sizeof(uint32_t)),
+        <double *> zeros(owner, slots, sizeof(double)),
+        doubles(weights),
+        <double *> zeros(owner, slots, sizeof(double)),
+        <double *> zeros(owner, depth, sizeof(double)), <double *> zeros(owner, depth, sizeof(double)),
     )
     cdef bitgen_t *bits = bit_generator(rng)
     with nogil:
@@ -92,7 +98,7 @@ cdef inline bint find_free(Model *m) noexcept nogil:
 
 cdef inline double from_bits(uint64_t bits) noexcept nogil:
     cdef double value
-    memcpy(&value, &bits, 8)
+    memcpy(&value, &bits, sizeof(double))
     return value
 
 
@@ -106,7 +112,7 @@ cdef inline void normalise(Model *m, intp low, intp high) noexcept nogil:
     cdef intp k
     for k in range(low, high):
         ratio = above[k] / below[k]
-        memcpy(&bits, &ratio, 8)
+        memcpy(&bits, &ratio, sizeof(double))
         exponent[k] += <int32_t> (bits >> MANTISSA) - BIAS
         above[k], below[k] = from_bits(bits & (1ULL << MANTISSA) - 1 | <uint64_t> BIAS << MANTISSA), 1
 

@@ -4,7 +4,8 @@ import numpy as np
 
 from libc.math cimport lgamma, log
 
-from arrays cimport *
+from arrays cimport cnp, int32_t, int32s, intp, uint16_t, uint16s
+
 
 cnp.import_array()
 

@@ -3,7 +3,7 @@
 Nodes come in order of word type, so n_kw is one vector, for the current type. No word-by-class table exists.
 """
 
-from arrays cimport *
+from arrays cimport doubles, int32_t, intp, zeros
 from events cimport Events
 
 cdef struct Emissions:
@@ -16,12 +16,12 @@ cdef struct Emissions:
 
 cdef inline Emissions new_emissions(list owner, const Events *events, call):
     cdef intp slots = len(call.slots.mass), node
-    cdef int32_t *size = <int32_t *> zeros(owner, slots, 4)
+    cdef int32_t *size = <int32_t *> zeros(owner, slots, sizeof(int32_t))
     for node in range(events.nodes):
         size[events.z[node]] += 1
     smoothing = call.events.emitted[call.slots.tag] * call.rho
     owner.append(smoothing)
-    return Emissions(size, <int32_t *> zeros(owner, slots, 4), 0, 0, call.rho, doubles(smoothing))
+    return Emissions(size, <int32_t *> zeros(owner, slots, sizeof(int32_t)), 0, 0, call.rho, doubles(smoothing))
 
 
 cdef inline void turn_to(Emissions *emissions, const Events *events, intp node) noexcept nogil:

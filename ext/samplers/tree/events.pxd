@@ -1,6 +1,6 @@
 """`Events`, as in tree/events.py."""
 
-from arrays cimport *
+from arrays cimport intp, uint32_t, uint32s
 
 cdef enum:
     BOUNDARY = 0

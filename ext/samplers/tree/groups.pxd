@@ -1,6 +1,6 @@
 """Items in groups that grow and shrink, so that adding, removing and drawing a member take constant time."""
 
-from arrays cimport *
+from arrays cimport intp, uint32_t, zeros
 from rows cimport CELLS_AN_ENTRY, Row
 
 cdef struct Groups:
@@ -13,7 +13,13 @@ cdef struct Groups:
 cdef inline Groups new_groups(list owner, intp groups, intp items):
     """With the cells to place every item three times."""
     cdef Row *rows = <Row *> zeros(owner, groups, sizeof(Row))
-    return Groups(rows, <uint32_t *> zeros(owner, items, 4), <uint32_t *> zeros(owner, 3 * CELLS_AN_ENTRY * items, 4), items, 0)
+    return Groups(
+        rows,
+        <uint32_t *> zeros(owner, items, sizeof(uint32_t)),
+        <uint32_t *> zeros(owner, 3 * CELLS_AN_ENTRY * items, sizeof(uint32_t)),
+        items,
+        0,
+    )
 
 
 cdef inline bint can_place_all(const Groups *groups) noexcept nogil:

@@ -1,12 +1,15 @@
 """The Gibbs kernel by token for independent children, and for sequences."""
 
-from arrays cimport *
-from emissions cimport *
-from events cimport *
-from machine cimport *
-from pairs cimport *
-from slots cimport *
-from weights cimport *
+from arrays cimport cnp, int32_t, intp, random, zeros
+from emissions cimport Emissions, count_word, new_emissions, turn_to
+from events cimport BOUNDARY, Events, LEFT, RIGHT, earlier_repeats, view_events
+from machine cimport LOOK_AHEAD, prefetch, vectorised
+from pairs cimport (
+    CACHED_SLOTS, Pairs, by_head, by_outcome, count_events, multiply_predictive, new_pairs, pair_counts, prefetch_rows,
+    totals,
+)
+from slots cimport Slots, Sweep, candidates, is_full, occupy, view_slots, view_sweep
+from weights cimport FACTORS_BETWEEN_RESCALING, draw, rescale
 
 cnp.import_array()
 
@@ -33,7 +36,7 @@ def sweep(call):
     cdef Sweep span = view_sweep(call)
     m.events, m.slots = view_events(call.events, call.state.z), view_slots(call.slots)
     m.pairs, m.emissions = new_pairs(owner, m.slots.count), new_emissions(owner, &m.events, call)
-    m.leaf = <double *> zeros(owner, m.slots.count, 8)
+    m.leaf = <double *> zeros(owner, m.slots.count, sizeof(double))
     with nogil:
         redraw(&m, &span)
     return span.reached, pair_counts(&m.pairs, m.events.count)

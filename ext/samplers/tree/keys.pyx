@@ -1,7 +1,7 @@
 """Events as numbers that are equal where their classes are."""
 
-from arrays cimport *
-from events cimport *
+from arrays cimport cnp, int64_t, int64s, intp, new_int64s
+from events cimport CLASS_BITS, Events, view_events
 
 cnp.import_array()
 

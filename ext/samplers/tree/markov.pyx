@@ -1,12 +1,17 @@
 """The Gibbs kernel by token for Markov children."""
 
-from arrays cimport *
-from emissions cimport *
-from events cimport *
-from machine cimport *
-from slots cimport *
-from triples cimport *
-from weights cimport *
+from arrays cimport cnp, int32_t, intp, random, uint32_t, zeros
+from emissions cimport Emissions, count_word, new_emissions, turn_to
+from events cimport BOUNDARY, Events, LEFT, RIGHT, is_childless, view_events
+from index cimport room
+from machine cimport LOOK_AHEAD, prefetch, vectorised
+from rows cimport Entry, Row
+from slots cimport Slots, Sweep, candidates, is_full, occupy, view_slots, view_sweep
+from triples cimport (
+    ALONG_HEAD, ALONG_OUTCOME, ALONG_PREVIOUS, CELL, CELLS_CONTEXT, RECORDS_PER_EVENT, Triples, cell_of, context_of,
+    count_cell, count_of, new_triples, record_key, row_of, triple_counts,
+)
+from weights cimport FACTORS_BETWEEN_RESCALING, draw, rescale
 
 cnp.import_array()
 
@@ -36,8 +41,9 @@ def sweep(call):
     cdef Sweep span = view_sweep(call)
     m.events, m.slots = view_events(call.events, call.state.z), view_slots(call.slots)
     m.triples, m.emissions = new_triples(owner, call.capacity, m.slots.tag), new_emissions(owner, &m.events, call)
-    m.cell, m.childless = <uint32_t *> zeros(owner, m.events.count, 4), <int32_t *> zeros(owner, 2 * m.slots.count, 4)
-    m.opening = <double *> zeros(owner, 4 * m.slots.count, 8)
+    m.cell = <uint32_t *> zeros(owner, m.events.count, sizeof(uint32_t))
+    m.childless = <int32_t *> zeros(owner, 2 * m.slots.count, sizeof(int32_t))
+    m.opening = <double *> zeros(owner, 4 * m.slots.count, sizeof(double))
     with nogil:
         redraw(&m, &span)
     return span.reached, triple_counts(&m.triples)

@@ -5,7 +5,14 @@ import numpy as np
 from libc.math cimport lgamma
 from libc.string cimport memcpy
 
-from type_model cimport *
+from arrays cimport cnp, doubles, int32_t, int64_t, int64s, intp, zeros
+from events cimport CLASS_BITS
+from patterns cimport WILD, new_patterns, replaced, tally, weigh_block
+from slots cimport candidates
+from triples cimport RECORDS_PER_EVENT, count_cell, is_cell, key_classes
+from type_model cimport TypeModel, count_all_events, start_model
+from word_types cimport WordTypes
+
 
 cnp.import_array()
 
@@ -21,7 +28,8 @@ def merge_gains(events, word_types, z, slots, intp classes):
     start_model(&m, owner, events, word_types, z, slots, (most_cells + 2) * RECORDS_PER_EVENT)
     count_all_events(&m)
     cdef intp records = m.triples.index.size, count = m.slots.count
-    cdef int32_t *saved = <int32_t *> memcpy(zeros(owner, records, 4), m.triples.counts, 4 * records)
+    cdef int32_t *saved = <int32_t *> zeros(owner, records, sizeof(int32_t))
+    memcpy(saved, m.triples.counts, records * sizeof(int32_t))
     cdef int64_t key
     cells = np.array([cell for cell in range(1, records) if saved[cell] and is_cell(m.triples.index.keys[cell])], np.int64)
     m.patterns, result = new_patterns(owner, &m.triples, &m.slots, len(cells)), np.full((count, count), -np.inf)
@@ -39,7 +47,7 @@ def merge_gains(events, word_types, z, slots, intp classes):
                 count_cell(&m.triples, cell, -saved[cell])
         low, high = candidates(&m.slots, m.slots.tag[k])
         weigh_block(&m.patterns, low, high)
-        memcpy(m.triples.counts, saved, 4 * records)
+        memcpy(m.triples.counts, saved, records * sizeof(int32_t))
         for j in range(low, high):
             if j != k and m.slots.mass[j]:
                 gains[k * count + j] = log_events[j] - log_events[k] + emission_gain(&m.types, k, j)

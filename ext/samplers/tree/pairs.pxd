@@ -1,6 +1,6 @@
 """Counts of events whose context is a head's class and a side, kept with either class innermost."""
 
-from arrays cimport *
+from arrays cimport int32_t, int64_t, int64s, intp, new_int64s, zeros
 from events cimport BOUNDARY, Events
 from machine cimport prefetch
 from weights cimport LANES
@@ -17,7 +17,12 @@ cdef struct Pairs:
 
 cdef inline Pairs new_pairs(list owner, intp slots):
     cdef intp cells = 2 * slots * slots
-    return Pairs(slots, <int32_t *> zeros(owner, cells, 4), <int32_t *> zeros(owner, cells, 4), <int32_t *> zeros(owner, 2 * slots, 4))
+    return Pairs(
+        slots,
+        <int32_t *> zeros(owner, cells, sizeof(int32_t)),
+        <int32_t *> zeros(owner, cells, sizeof(int32_t)),
+        <int32_t *> zeros(owner, 2 * slots, sizeof(int32_t)),
+    )
 
 
 cdef inline int32_t *by_head(const Pairs *pairs, intp side, intp head) noexcept nogil:

@@ -9,11 +9,16 @@ then corrected, so that their events are counted one after another.
 from libc.math cimport lgamma, log
 from libc.string cimport memset
 
-from arrays cimport *
+from arrays cimport int32_t, int64_t, intp, uint32_t, zeros
 from events cimport CLASS_BITS, CLASS_MASK
-from index cimport *
+from index cimport Index, buckets_for, find, intern, new_index
+from rows cimport Entry, Row
 from slots cimport Slots
-from triples cimport *
+from triples cimport (
+    ALONG_HEAD, ALONG_OUTCOME, ALONG_PREVIOUS, CELL, CELLS_CONTEXT, Triples, context_of, count_of, is_cell, key_classes,
+    record_key, row_of,
+)
+
 
 cdef enum:
     # Set in a class's bits: alone it is the wildcard, and with class k it marks where the wildcard and k fall together.
@@ -34,8 +39,12 @@ cdef struct Patterns:
 cdef inline Patterns new_patterns(list owner, Triples *triples, Slots *slots, intp most_events):
     cdef intp capacity = _KEYS_PER_EVENT * most_events + 2
     return Patterns(
-        triples, slots, new_index(owner, capacity), <int32_t *> zeros(owner, capacity, 4), <uint32_t *> zeros(owner, capacity, 4),
-        <double *> zeros(owner, slots.count, 8), <double *> zeros(owner, slots.count, 8),
+        triples,
+        slots,
+        new_index(owner, capacity),
+        <int32_t *> zeros(owner, capacity, sizeof(int32_t)),
+        <uint32_t *> zeros(owner, capacity, sizeof(uint32_t)),
+        <double *> zeros(owner, slots.count, sizeof(double)), <double *> zeros(owner, slots.count, sizeof(double)),
     )
 
 
@@ -68,8 +77,8 @@ cdef inline void weigh_block(Patterns *p, intp low, intp high) noexcept nogil:
     for k in range(low, high):
         if p.slots.mass[k]:
             p.log_weights[k] += log(p.product[k])
-    memset(p.repeats, 0, 4 * p.index.size)
-    memset(p.index.buckets, 0, 4 * (p.index.mask + 1))
+    memset(p.repeats, 0, p.index.size * sizeof(p.repeats[0]))
+    memset(p.index.buckets, 0, (p.index.mask + 1) * sizeof(uint32_t))
     p.index.size = 1
 
 

@@ -1,6 +1,6 @@
 """Sparse rows that only grow. A full row moves to a stretch twice as long."""
 
-from arrays cimport *
+from arrays cimport intp, uint32_t, zeros
 
 cdef enum:
     CELLS_AN_ENTRY = 4  # the most that doubling uses up

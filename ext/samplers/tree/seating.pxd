@@ -6,12 +6,13 @@ classes; two dishes are confused with probability 2⁻⁶⁴.
 
 from libc.math cimport INFINITY, exp, fabs, log, log1p
 
-from arrays cimport *
-from events cimport *
-from groups cimport *
-from index cimport *
-from pairs cimport *
+from arrays cimport bitgen_t, int32_t, int32s, int64_t, intp, random, uint32_t, zeros
+from events cimport Events, earlier_repeats, is_childless
+from groups cimport Groups, add_member, any_member, can_place_all, new_groups, remove_member
+from index cimport Index, intern, new_index, room, scramble
+from pairs cimport Pairs, by_head, count_events, new_pairs, totals
 from slots cimport Slots
+
 
 cdef enum:
     HEAD_PLACE = -1
@@ -41,7 +42,8 @@ cdef inline Seating new_seating(list owner, Events *events, Slots *slots, state)
     s.events, s.slots, s.zeta, s.table_of, s.first_empty = events, slots, state.zeta, int32s(state.table), 0
     s.tables, s.pairs = <Table *> zeros(owner, events.lists, sizeof(Table)), new_pairs(owner, slots.count)
     s.dishes, s.customers = new_index(owner, capacity), new_groups(owner, capacity, events.lists)
-    s.total, s.childless = <int32_t *> zeros(owner, 2 * slots.count, 4), <int32_t *> zeros(owner, 2 * slots.count, 4)
+    s.total = <int32_t *> zeros(owner, 2 * slots.count, sizeof(int32_t))
+    s.childless = <int32_t *> zeros(owner, 2 * slots.count, sizeof(int32_t))
     for which in range(events.lists):
         _sit(&s, which, dish_of(&s, which), s.table_of[which])
     for table in range(events.lists):

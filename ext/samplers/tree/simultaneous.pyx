@@ -2,14 +2,20 @@
 
 from libc.math cimport INFINITY, exp, log
 
-from arrays cimport *
-from emissions cimport *
-from events cimport *
-from machine cimport *
-from rows cimport *
-from seating cimport *
-from slots cimport *
-from weights cimport *
+from arrays cimport cnp, doubles, int32_t, int64_t, intp, random, uint32_t, uint32s, zeros
+from emissions cimport Emissions, count_word, new_emissions, turn_to
+from events cimport BOUNDARY, Events, earlier_repeats, is_childless, view_events
+from index cimport ABSENT, Index, find, first_bucket, intern, new_index
+from machine cimport LOOK_AHEAD, prefetch, vectorised
+from pairs cimport CACHED_SLOTS, Pairs, by_head, by_outcome, multiply_predictive, pair_counts, prefetch_rows, totals
+from rows cimport Entries, Entry, Row, append, new_entries
+from seating cimport (
+    HEAD_PLACE, Seating, can_reseat, chance_to_join, count_list, customers_of, dish_key, dish_of, key_part, log_add,
+    log_any_table, log_new_table, new_seating, seat, unseat,
+)
+from slots cimport Slots, Sweep, candidates, is_full, occupy, view_slots, view_sweep
+from weights cimport FACTORS_BETWEEN_RESCALING, draw, rescale
+
 
 cnp.import_array()
 
@@ -62,8 +68,10 @@ def sweep(call):
     m.seating, m.emissions = new_seating(owner, &m.events, &m.slots, call.state), new_emissions(owner, &m.events, call)
     cdef intp count = m.slots.count, most = 3 * m.events.count, gap
     m.gaps = Gaps(new_index(owner, most), <Row *> zeros(owner, most, sizeof(Row)), new_entries(owner, most), 1, most - 1)
-    m.factor, m.denominator = <double *> zeros(owner, count, 8), <double *> zeros(owner, count, 8)
-    m.empty, m.frames = <double *> zeros(owner, 2 * count, 8), <int32_t *> zeros(owner, len(events.frame_prior) * count, 4)
+    m.factor = <double *> zeros(owner, count, sizeof(double))
+    m.denominator = <double *> zeros(owner, count, sizeof(double))
+    m.empty = <double *> zeros(owner, 2 * count, sizeof(double))
+    m.frames = <int32_t *> zeros(owner, len(events.frame_prior) * count, sizeof(int32_t))
     for gap in range(3):
         m.buckets[gap], m.guessed[gap] = m.gaps.index.buckets, ABSENT
     m.frame, m.frame_prior = uint32s(events.frame), doubles(events.frame_prior)

@@ -2,8 +2,9 @@
 
 from libc.math cimport exp, expm1, log1p
 
-from arrays cimport *
+from arrays cimport bit_generator, bitgen_t, doubles, int64_t, int64s, intp, random
 from weights cimport LANES
+
 
 cdef struct Slots:
     intp count

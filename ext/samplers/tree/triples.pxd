@@ -5,10 +5,10 @@ Three kinds of *record* share one index. A cell counts one (side, head, previous
 never removed: a zero count is harmless, and each sweep starts afresh.
 """
 
-from arrays cimport *
+from arrays cimport int32_t, int64_t, int64s, intp, new_int64s, uint32_t, zeros
 from events cimport CLASS_BITS, CLASS_MASK
-from index cimport *
-from rows cimport *
+from index cimport Index, find, intern, new_index
+from rows cimport Entries, Row, append, new_entries
 
 cdef enum:  # a record's links: the rows that it stands in, and a cell's context
     ALONG_HEAD, ALONG_PREVIOUS, ALONG_OUTCOME, CONTEXT
@@ -36,7 +36,9 @@ cdef struct Triples:
 
 cdef inline Triples new_triples(list owner, intp capacity, int64_t *tag):
     cdef Triples triples
-    triples.index, triples.counts, triples.tag = new_index(owner, capacity), <int32_t *> zeros(owner, capacity, 4), tag
+    triples.index = new_index(owner, capacity)
+    triples.counts = <int32_t *> zeros(owner, capacity, sizeof(int32_t))
+    triples.tag = tag
     triples.records = <Record *> zeros(owner, capacity, sizeof(Record))
     triples.entries = new_entries(owner, 3 * capacity)  # a record stands in three rows at most
     return triples

@@ -2,14 +2,16 @@
 
 from libc.math cimport INFINITY, exp, log1p
 
-from arrays cimport *
-from events cimport *
-from machine cimport *
-from patterns cimport *
-from slots cimport *
-from triples cimport *
+from arrays cimport intp, random, uint32_t, uint32s, zeros
+from events cimport Events, view_events
+from index cimport room
+from machine cimport LOOK_AHEAD, prefetch
+from patterns cimport Patterns, WILD, new_patterns, start_block, tally, weigh_block
+from slots cimport Slots, Sweep, break_off, candidates, is_full, view_slots
+from triples cimport RECORDS_PER_EVENT, Triples, cell_of, count_cell, new_triples
 from weights cimport draw
-from word_types cimport *
+from word_types cimport WordTypes, count_type, count_word_types, log_emission
+
 
 cdef struct TypeModel:
     Events events  # whose `previous` is the boundary, unless children are Markov
@@ -30,7 +32,8 @@ cdef inline int start_model(TypeModel *m, list owner, events, word_types, z, slo
     m.events, m.slots = view_events(events, z), view_slots(slots)
     m.events.previous = uint32s(word_types.previous)
     m.types, m.triples = count_word_types(owner, word_types, m.events.z, m.slots.count), new_triples(owner, capacity, m.slots.tag)
-    m.patterns, m.cell = new_patterns(owner, &m.triples, &m.slots, most_events), <uint32_t *> zeros(owner, m.events.count, 4)
+    m.patterns = new_patterns(owner, &m.triples, &m.slots, most_events)
+    m.cell = <uint32_t *> zeros(owner, m.events.count, sizeof(uint32_t))
     return 0
 
 

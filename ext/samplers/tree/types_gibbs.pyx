@@ -1,6 +1,10 @@
 """The Gibbs kernel by word type, for independent and Markov children and for sequences."""
 
-from type_model cimport *
+from arrays cimport cnp, intp
+from machine cimport vectorised
+from slots cimport Sweep, view_sweep
+from triples cimport triple_counts
+from type_model cimport TypeModel, count_all_events, has_room, propose, settle, slot_of, start_model
 
 cnp.import_array()
 

@@ -2,8 +2,16 @@
 
 from libc.math cimport log
 
-from seating cimport *
-from type_model cimport *
+from arrays cimport bitgen_t, cnp, intp, random, zeros
+from index cimport find
+from pairs cimport pair_counts
+from seating cimport (
+    Seating, can_reseat, chance_to_join, customers_of, dish_key, dish_of, log_any_table, new_seating, restaurant_of,
+    seat, seat_again, unseat,
+)
+from slots cimport Sweep, view_sweep
+from type_model cimport Proposal, TypeModel, assign, count_all_events, has_room, propose, settle, slot_of, start_model
+
 
 cnp.import_array()
 

@@ -2,7 +2,8 @@
 
 from libc.math cimport lgamma, log
 
-from arrays cimport *
+from arrays cimport doubles, int32_t, int64_t, int64s, intp, uint32_t, uint32s, zeros
+
 
 cdef struct WordTypes:
     intp count, features, values, touches, slots
@@ -22,7 +23,9 @@ cdef inline WordTypes count_word_types(list owner, w, const uint32_t *z, intp sl
         len(w.spelling), w.spelling.shape[1], len(w.prior), len(w.touched), slots,
         int64s(w.start), int64s(w.touch_start), uint32s(w.touched), uint32s(w.spelling), doubles(w.prior),
         w.spelling_concentration, w.theta, w.discount, w.class_cost,
-        <int64_t *> zeros(owner, slots, 8), <int64_t *> zeros(owner, slots, 8), <int32_t *> zeros(owner, len(w.prior) * slots, 4),
+        <int64_t *> zeros(owner, slots, sizeof(int64_t)),
+        <int64_t *> zeros(owner, slots, sizeof(int64_t)),
+        <int32_t *> zeros(owner, len(w.prior) * slots, sizeof(int32_t)),
     )
     cdef intp word_type
     for word_type in range(types.count):

@@ -11,8 +11,8 @@ from itree._mixtures import posterior_shapes
 from itree.labels import members
 from itree.store.files import Arrays
 from itree.store.ranges import HUGE, TINY, Range, check_ranges, check_rules
-from itree.topics.engine import NO_CATEGORY, TopicResult, TrainingCounts
-from itree.topics.forest import TopicForest, arrange
+from itree.topics.engine import NO_CATEGORY, Found, TrainingCounts
+from itree.topics.forest.topic_forest import TopicForest, arrange
 from itree.topics.model.categories import leaf_categories
 from itree.topics.model.places import PlaceMap
 from itree.topics.model.sample import Sample
@@ -162,7 +162,7 @@ class ForestInference:
         return np.array([self._of_nodes(rng.standard_gamma(self._shapes(counts, each)), nodes) for each in leaves])
 
 
-def forest_result(inference: ForestInference, data: TrainingCounts, settings: ModelSettings) -> TopicResult:
+def forest_result(inference: ForestInference, data: TrainingCounts, settings: ModelSettings) -> Found:
     """The forest, with the sample's mean weights as its shares."""
     topics, placed = inference.topics, data.placed
     sample, every = Sample.of(data, placed.rows), np.arange(len(topics.parent))
@@ -178,9 +178,9 @@ def forest_result(inference: ForestInference, data: TrainingCounts, settings: Mo
     )
     metrics = {"warnings": [] if placed.places.any() else [NO_SUBJECTS]}
     if not data.seeds and data.observed is None:
-        return TopicResult(forest, nodes, metrics)
+        return Found(forest, nodes, metrics)
     main = members(weights.argmax(1), len(every))[1 : len(topics.shares) + 1]
     means = main @ placed.places[: len(placed.rows)] / main.sum(1).clip(min=1)[:, None]
     categories = np.full(len(every), NO_CATEGORY)
     categories[1 : len(means) + 1] = leaf_categories(placed, means, main.sum(1), topics.observed)
-    return TopicResult(forest, nodes, metrics, categories=categories[nodes])
+    return Found(forest, nodes, metrics, categories=categories[nodes])

@@ -19,7 +19,6 @@ _DOCUMENTS_A_LANDMARK, _MOST_LANDMARKS, _LEAST_AT_A_LANDMARK = 5, 2000, 3
 _NEAREST, _SHARPNESS = 5, 15.0  # the landmarks that a document is drawn to, by softmax of their cosines
 # Of a place, that is the document's own direction. Observed leaves may lie closer than that smoothing would keep apart.
 _OWN_SHARE, _OWN_SHARE_IF_OBSERVED = 0.33, 0.5
-_MOST_VARIANCE_IF_OBSERVED = 0.05  # a component's share. A far subject has one of its own, which would hide its leaves
 _STEPS, _BLOCK = 3, 1000
 
 
@@ -65,13 +64,14 @@ class PlaceMap(NamedTuple):
         embeddings: np.ndarray | None,
         word_vectors: np.ndarray | None = None,
         emphasis: np.ndarray | None = None,
+        most_variance: float = 1.0,
     ) -> Self:
-        """An `emphasis` for each word is given where any leaves are observed."""
+        """`emphasis`, of each word, is given where leaves are observed. `most_variance` limits a component's share."""
         idf, rng = inverse_document_frequency(counts), np.random.default_rng(0)
-        own_share, most_variance = _OWN_SHARE, 1.0
+        own_share = _OWN_SHARE
         if emphasis is not None:
             idf *= emphasis
-            own_share, most_variance = _OWN_SHARE_IF_OBSERVED, _MOST_VARIANCE_IF_OBSERVED
+            own_share = _OWN_SHARE_IF_OBSERVED
         words = tf_idf(counts, idf)
         embedded = np.zeros((counts.shape[0], 0), np.float32) if embeddings is None else embeddings.astype(np.float32)
         by_word, by_embedding = _tables(words, _centred(embedded), word_vectors, most_variance)

@@ -13,6 +13,7 @@ from itree.topics.model.settings import ModelSettings
 from itree.topics.model.subjects import has_subjects
 
 _COMMON, _MOST_EMPHASIS = 0.4, 8.0  # the share of the documents from which seed words weigh as others do; a factor
+_MOST_VARIANCE = 0.05  # the share of one component
 _MOST_SEEDED = 50  # documents that stand for a category's seed words
 
 
@@ -68,7 +69,10 @@ def with_places(
     rows = sample_rows(data.counts, settings.most_documents)
     sample = Sample.of(data, rows)
     is_steered = bool(data.seeds) or data.observed is not None
-    place_map = PlaceMap.fit(*sample, word_vectors, _emphasis(data.seeds, sample.counts) if is_steered else None)
+    # The embeddings of a far subject that an update adds share one direction, which would hide its leaves.
+    most_variance = 1.0 if data.observed is None or data.embeddings is None else _MOST_VARIANCE
+    emphasis = _emphasis(data.seeds, sample.counts) if is_steered else None
+    place_map = PlaceMap.fit(*sample, word_vectors, emphasis, most_variance)
     is_asked = settings.leaves or is_steered or settings.document_embeddings == "array"
     if not (is_asked or has_subjects(sample.counts)):
         place_map = place_map.blank()

@@ -16,7 +16,7 @@ from itree.errors import InputError
 from itree.labels import members, renumbered
 from itree.store.checkpoints import Checkpoint, TraceRow
 from itree.store.files import Arrays
-from itree.topics.engine import NO_CATEGORY, TopicResult, TrainingCounts
+from itree.topics.engine import NO_CATEGORY, Found, TrainingCounts
 from itree.topics.model.fitted import ForestInference, Topics, forest_result, named_arrays, stored_record
 from itree.topics.model.places import DIMENSIONS, PlaceMap
 from itree.topics.model.sample import Sample, sample_rows, with_places
@@ -139,7 +139,7 @@ class DefaultEngine(NeuralEngine):
         place_map = stored_record("map", PlaceMap, checkpoint.arrays)
         return ForestInference(Topics.stored(checkpoint.arrays), partial(_encode, leaves, place_map))
 
-    def result(self, data: TrainingCounts, checkpoint: Checkpoint) -> TopicResult:
+    def result(self, data: TrainingCounts, checkpoint: Checkpoint) -> Found:
         found = forest_result(inference := self.inference(checkpoint), data, self.settings)
         metrics = self.truncation(0 if self.settings.leaves else int((inference.topics.observed == NO_CATEGORY).sum()))
         metrics["warnings"] += found.metrics["warnings"]

@@ -10,8 +10,8 @@ from torch import Tensor
 from itree.data.documents import is_empty
 from itree.store.checkpoints import Checkpoint, TraceRow
 from itree.store.files import Arrays
-from itree.topics.engine import TopicResult, TrainingCounts
-from itree.topics.forest import TopicForest
+from itree.topics.engine import Found, TrainingCounts
+from itree.topics.forest.topic_forest import TopicForest
 from itree.training.seeds import chain_seed
 from nfntm import distributed
 from nfntm.batch import shares
@@ -96,16 +96,14 @@ class PaperEngine(NeuralEngine):
         return trainer
 
     @torch_defaults()
-    def result(self, data: TrainingCounts, checkpoint: Checkpoint) -> TopicResult:
+    def result(self, data: TrainingCounts, checkpoint: Checkpoint) -> Found:
         """The forest of the nodes that the documents use."""
         inference = self.inference(checkpoint)
         mass, adjacency = inference.mass(_filled(data)), inference.mixture.adjacency.cpu().numpy()
         nodes, parents = read_forest(adjacency, mass, active_topics(self.settings, mass))
         rows = inference.mixture.word_topic.T.cpu().numpy().astype(np.float32)
         forest = TopicForest(rows[nodes], data.vocabulary, parents, weights=mass[nodes] / mass[nodes].sum())
-        return TopicResult(
-            forest, nodes, self.truncation(len(forest)), adjacency[np.ix_(nodes, nodes)].astype(np.float32)
-        )
+        return Found(forest, nodes, self.truncation(len(forest)), adjacency[np.ix_(nodes, nodes)].astype(np.float32))
 
     @torch_defaults()
     def inference(self, checkpoint: Checkpoint) -> PaperInference:

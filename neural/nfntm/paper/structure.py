@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from itree.topics.forest import arrange
+from itree.topics.forest.topic_forest import arrange
 
 
 def read_forest(adjacency: np.ndarray, mass: np.ndarray, active: np.ndarray) -> tuple[np.ndarray, list[int | None]]:

@@ -65,7 +65,8 @@ class HLDASettings:
 
     def unused(self) -> dict[str, str]:
         causes = dict.fromkeys(["alpha", "gamma"] * (self.depth == 1), "hLDA at --depth 1, which has one topic")
-        return causes | dict.fromkeys(["initial_topics", "leaves", "concentration", "document_embeddings"], "hLDA")
+        others = "initial_topics", "leaves", "concentration", "document_embeddings", "threads", "shards"
+        return causes | dict.fromkeys(others, "hLDA")
 
 
 TOPIC_MODELS = (NestedSettings.model, HLDASettings.model)

@@ -99,6 +99,6 @@ def _print_summary(model: "InfiniteTree", run: Path) -> None:
     if inferred := metrics.get("inferred_tags"):
         click.echo(f"{inferred:,} words had no tag; each one's inferred tag starts its Class= in tagged.conllu.")
     for column in ("upos", "xpos"):
-        if (scores := metrics.get(column)) and column != model._run.settings["split_tags"]:
+        if (scores := metrics.get(column)) and column != model.result_.settings["split_tags"]:
             accuracy, v_measure = scores["many_to_one"], scores["v_measure"]
             click.echo(f"Against {column.upper()}: many-to-one {accuracy:.1f}, V-measure {v_measure:.1f}")

@@ -32,7 +32,7 @@ def training_data(
     treebank: Treebank, settings: Settings, split_tags: list[str] | None = None, text: TextClasses | None = None
 ) -> TrainingData:
     """`split_tags` are those of a finished run, with any that it inferred."""
-    sentences = treebank.sentences if settings.sequence else treebank._trees(settings.skip_invalid)
+    sentences = treebank.sentences if settings.sequence else treebank.trees(settings.skip_invalid)
     positions = word_positions(sentences)
     tags, tag_of = [""], np.zeros(len(positions), np.int32)
     if settings.split_tags:

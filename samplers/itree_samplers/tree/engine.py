@@ -1,11 +1,13 @@
 """The tree sampler as an `Engine`."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from itree.classes.consensus import align
+from itree.settings import chosen
 from itree.store.checkpoints import Checkpoint, TraceRow
 from itree.store.files import Arrays
 from itree_samplers.engine import Sampler, SamplerState, burn_in_length, generator_array, restore_generator
@@ -16,7 +18,7 @@ from itree_samplers.tree.data import TrainingData
 from itree_samplers.tree.emissions.types import one_class_a_type
 from itree_samplers.tree.joint import log_joint
 from itree_samplers.tree.search.burn_in import merging_sweeps, search_step
-from itree_samplers.tree.settings import Settings
+from itree_samplers.tree.settings import Settings, resolve_settings
 from itree_samplers.tree.split_merge import MOVES, SplitMerge
 from itree_samplers.tree.state import State
 
@@ -29,7 +31,7 @@ class TreeState(SamplerState):
     is_restored: bool = False  # and has had no sweep since
 
 
-class TreeResult(NamedTuple):
+class LateSamples(NamedTuple):
     samples: np.ndarray  # the late samples of each word's class, in the numbering of the last
     last: State
 
@@ -79,7 +81,11 @@ class TreeEngine(Sampler):
             data, sample, restore_generator(arrays["rng"]), int(arrays["burn_in"]), arrays["earlier"], True
         )
 
-    def result(self, data: TrainingData, checkpoint: Checkpoint) -> TreeResult:
+    def result(self, data: TrainingData, checkpoint: Checkpoint) -> LateSamples:
         state = self.restore(data, 0, 0, checkpoint.arrays)
         samples = align(np.vstack([state.earlier, state.sample.z[:-1]])[:, state.data.node])
-        return TreeResult(samples, state.sample)
+        return LateSamples(samples, state.sample)
+
+
+def new_engine(values: Mapping[str, Any]) -> TreeEngine:
+    return TreeEngine(resolve_settings(**chosen(Settings, values)))

@@ -34,7 +34,7 @@ def test_the_command_python_inference_and_resuming_agree(name, kind, tmp_path, m
     assert json.loads((whole / "run.json").read_text())["settings"]["model"] == name
 
     model = kind(sweeps=24, chains=1, random_state=0)
-    engine = type(model._new_engine({}))
+    engine = type(model.new_engine())
     step = engine.step
     for stop in (0, 13, 23):
 

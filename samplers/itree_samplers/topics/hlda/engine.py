@@ -1,17 +1,19 @@
 """hLDA as a `TopicEngine`."""
 
 from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from itree.data.documents import is_empty
 from itree.store.checkpoints import Checkpoint, TraceRow
 from itree.store.files import Arrays
 from itree.store.ranges import check_rules
-from itree.topics.engine import TopicResult, TrainingCounts
-from itree.training.fit import Run
+from itree.topics.engine import Found, TrainingCounts
+from itree.training.run import Run
 from itree.training.seeds import chain_seed
 from itree_samplers.engine import Sampler, SamplerState, generator_array, restore_generator
 from itree_samplers.kernels.fold_in import hlda_weights
@@ -27,7 +29,10 @@ from itree_samplers.topics.tokens import as_tokens, word_distributions
 @dataclass(frozen=True)
 class HLDAEngine(Sampler):
     settings: HLDASettings
-    name, takes_codebook = "itree-topics", False
+    name, takes_codebook, usual_chains = "itree-topics", False, 1
+
+    def connected(self) -> AbstractContextManager[Any]:
+        return nullcontext(self)
 
     def prepared(self, data: TrainingCounts) -> TrainingCounts:
         return data
@@ -75,11 +80,11 @@ class HLDAEngine(Sampler):
         check_rules(len(sample.paths) == len(tokens.start) - 1, len(sample.levels) == len(tokens.word))
         return SamplerState(tokens, sample, restore_generator(arrays["rng"]), burn_in=0)
 
-    def result(self, data: TrainingCounts, checkpoint: Checkpoint) -> TopicResult:
+    def result(self, data: TrainingCounts, checkpoint: Checkpoint) -> Found:
         check_hlda(checkpoint.arrays, self.settings.depth)
         word_node, parent = checkpoint.arrays["word_node"], checkpoint.arrays["parent"]
         forest, nodes = read_forest(word_node, parent, data.vocabulary, self.settings)
-        return TopicResult(forest, nodes, {"log_joint": checkpoint.trace[-1]["log_joint"]})
+        return Found(forest, nodes, {"log_joint": checkpoint.trace[-1]["log_joint"]})
 
     def inference(self, checkpoint: Checkpoint) -> "HLDAInference":
         check_hlda(arrays := checkpoint.arrays, self.settings.depth)
@@ -98,3 +103,13 @@ class HLDAInference(NamedTuple):
     def __call__(self, counts: Any, nodes: np.ndarray, embeddings: object = None) -> np.ndarray:
         check_rules(len(self.phi) == counts.shape[1])
         return hlda_weights(counts, self.phi, self.paths, self.log_prior, self.alpha)[:, nodes]
+
+    def draws(self, counts: Any, nodes: np.ndarray, embeddings: object, count: int, seed: int) -> np.ndarray:
+        """The weights are fitted, so each draw fits them to words that were given random weights.
+
+        That is the weighted likelihood bootstrap of Newton and Raftery (1994).
+        """
+        values = np.random.default_rng(seed).gamma(counts.data, size=(count, counts.nnz)).astype(counts.dtype)
+        return np.array(
+            [self(sparse.csr_array((each, counts.indices, counts.indptr), counts.shape), nodes) for each in values]
+        )

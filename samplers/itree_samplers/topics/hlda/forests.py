@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from itree.topics.forest import TopicForest, arrange
+from itree.topics.forest.topic_forest import TopicForest, arrange
 from itree_samplers.topics.settings import HLDASettings
 from itree_samplers.topics.tokens import word_distributions
 

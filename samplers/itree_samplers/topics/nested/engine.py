@@ -1,6 +1,7 @@
 """The tree's sampler as a `TopicEngine`."""
 
 from collections.abc import Iterator
+from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -10,11 +11,12 @@ import numpy as np
 from itree.errors import InputError
 from itree.store.checkpoints import Checkpoint, TraceRow
 from itree.store.files import Arrays
-from itree.topics.engine import Pooled, TopicResult, TrainingCounts
+from itree.topics.engine import Found, Pooled, TrainingCounts
+from itree.topics.forest.support import Placing
 from itree.topics.model.fitted import ForestInference, Placer, Topics, forest_result, named_arrays, stored_record
 from itree.topics.model.sample import Sample, sample_rows, with_places
-from itree.topics.support import Placing
-from itree.training.fit import Run
+from itree.training.cluster import Cluster
+from itree.training.run import Run
 from itree.training.seeds import chain_seed
 from itree_samplers.engine import Sampler, SamplerState, burn_in_length, generator_array, restore_generator
 from itree_samplers.posterior import continued
@@ -44,7 +46,15 @@ class NestedState(SamplerState):
 class NestedEngine(Sampler):
     settings: NestedSettings
     placement: Placement = field(default_factory=Placement)
-    name, takes_codebook = "itree-topics", True
+    name, takes_codebook, usual_chains = "itree-topics", True, 4
+
+    def chain_places(self, workers: int | None, scheduler: str | None) -> tuple[int | None, str | None]:
+        return (1, None) if self.placement.scheduler else (workers, scheduler)
+
+    @contextmanager
+    def connected(self) -> Iterator["NestedEngine"]:
+        with closing(Cluster(self.placement.scheduler)) if self.placement.scheduler else nullcontext() as cluster:
+            yield replace(self, placement=replace(self.placement, cluster=cluster))
 
     def prepared(self, data: TrainingCounts) -> TrainingCounts:
         token_count(data.counts)
@@ -167,7 +177,7 @@ class NestedEngine(Sampler):
         words.burn_in(self.settings.word_sweeps, rng)
         return words
 
-    def result(self, data: TrainingCounts, checkpoint: Checkpoint) -> TopicResult:
+    def result(self, data: TrainingCounts, checkpoint: Checkpoint) -> Found:
         found = forest_result(self.inference(checkpoint), data, self.settings)
         return found._replace(metrics=found.metrics | {"log_joint": checkpoint.trace[-1]["log_joint"]})
 

@@ -28,7 +28,8 @@ class Placement:
 
     threads: int = 1
     shards: int = 1
-    cluster: Cluster | None = None
+    scheduler: str | None = None  # of the shards
+    cluster: Cluster | None = None  # while it is connected
 
 
 class Conditional(NamedTuple):

@@ -1,0 +1,1 @@
+"""From documents to their weights on a forest's topics."""

@@ -1,0 +1,107 @@
+"""From counts to weights on a forest's topics, after any edits and updates."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from itree.data.documents import is_empty
+from itree.data.spool import Spool
+from itree.progress import tracked
+from itree.store.files import Arrays
+from itree.topics.documents.blocks import DocumentBlock, with_rows
+from itree.topics.documents.weights import WeightBlock
+from itree.topics.engine import NO_NODE
+from itree.topics.forest.topic_forest import TopicForest
+
+_LEAST_LEFT = 0.1  # of a document's weight; less says nothing of what it is about
+
+
+class Sources(NamedTuple):
+    """Where a forest's weights come from. Each *entry* is a node of a fitted model, a *part*.
+
+    Part 0 is the model that was trained. An update or a split adds one, which takes a share of some earlier entries.
+    """
+
+    nodes: np.ndarray
+    node_topics: np.ndarray  # the row that an entry's weight goes to, or −1
+    node_parts: np.ndarray
+    part_words: np.ndarray  # how many of the vocabulary's first words each part knows
+    part_takes: np.ndarray  # whether each part takes from each entry
+
+    @classmethod
+    def of(cls, nodes: np.ndarray, words: int) -> Self:
+        rows = np.flatnonzero(nodes != NO_NODE)
+        return cls(nodes[rows], rows, np.zeros(len(rows), int), np.array([words]), np.zeros((1, len(rows)), bool))
+
+    def with_part(self, nodes: np.ndarray, topics: np.ndarray, words: int, takes: np.ndarray) -> "Sources":
+        return Sources(
+            np.append(self.nodes, nodes),
+            np.append(self.node_topics, topics),
+            np.append(self.node_parts, np.full(len(nodes), len(self.part_words))),
+            np.append(self.part_words, words),
+            np.pad(np.vstack([self.part_takes, takes]), [(0, 0), (0, len(nodes))]),
+        )
+
+    def arrays(self) -> Arrays:
+        return self._asdict()
+
+
+class Weigher:
+    def __init__(self, forest: TopicForest, sources: Sources, parts: Sequence[Any]) -> None:
+        """`parts` has each one's `Inference`, or None if it has no entries."""
+        self.forest, self.sources, self.parts = forest, sources, parts
+
+    def __call__(self, counts: Any, embeddings: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """Which documents are empty, and the weights of all. With no embedding, an empty one gets the corpus's."""
+        empty = is_empty(counts) if embeddings is None else is_empty(counts) & ~embeddings.any(1)
+        return moved_weights(self.by_entry(counts, embeddings), self.sources.node_topics, self.forest, empty)
+
+    def blocks(self, documents: Iterable[DocumentBlock], embeddings: Any) -> Spool[WeightBlock]:
+        blocks = (
+            WeightBlock(block.ids, *self(block.counts, None if embeddings is None else embeddings[rows]))
+            for block, rows in with_rows(documents)
+        )
+        return Spool(tracked(blocks, "weighing", sum(len(block.ids) for block in documents)))
+
+    def by_entry(self, counts: Any, embeddings: np.ndarray | None) -> np.ndarray:
+        return self._joined([infer(counts[:, :words], nodes, embeddings) for infer, nodes, words in self._parts()])
+
+    def draws(self, counts: Any, embeddings: np.ndarray | None, count: int, seed: int) -> np.ndarray:
+        """(draws, documents, topics), from each part's posterior."""
+        parts = [
+            infer.draws(counts[:, :words], nodes, embeddings, count, seed) for infer, nodes, words in self._parts()
+        ]
+        none, topics = np.zeros(counts.shape[0], bool), self.sources.node_topics
+        drawn = (self._joined(list(each)) for each in zip(*parts, strict=True))
+        return np.array([moved_weights(each, topics, self.forest, none)[1] for each in drawn])
+
+    def _parts(self) -> list[tuple[Any, np.ndarray, int]]:
+        sources = self.sources
+        return [
+            (self.parts[part], sources.nodes[sources.node_parts == part], int(sources.part_words[part]))
+            for part in np.unique(sources.node_parts)
+        ]
+
+    def _joined(self, by_part: list[np.ndarray]) -> np.ndarray:
+        """A later part's weights sum to at most 1. What its entries do not get stays where it was."""
+        weights = by_part[0]
+        for own, part in zip(by_part[1:], np.unique(self.sources.node_parts)[1:], strict=True):
+            takes, left = self.sources.part_takes[part, : weights.shape[1]], 1 - own.sum(1, keepdims=True)
+            taken = weights[:, takes].sum(1, keepdims=True)
+            weights = np.hstack([np.where(takes, weights * left.round(9).clip(min=0), weights), taken * own])
+        return weights
+
+
+def moved_weights(
+    weights: np.ndarray, target: np.ndarray, forest: TopicForest, empty: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each column added to its `target` topic, or dropped for −1, and each row scaled to sum to 1.
+
+    It first returns which documents are empty, now also those that had next to nothing but dropped topics.
+    """
+    if not np.array_equal(target, np.arange(len(forest))):
+        empty = empty | (weights[:, target >= 0].sum(1) < _LEAST_LEFT * weights.sum(1))
+        weights = weights @ (target[:, None] == np.arange(len(forest)))
+    weights[empty | ~weights.any(1)] = forest.weights
+    return empty, weights / weights.sum(1, keepdims=True)

@@ -1,0 +1,1 @@
+"""Shares and effects with their intervals, and accuracy on a coded sample."""

@@ -1,0 +1,1 @@
+"""What a person changes: edits, workbooks, names and updates."""
