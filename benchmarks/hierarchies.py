@@ -3,6 +3,7 @@
 MiniLM's embeddings take long to make, so they are kept in `runs/benchmarks/`.
 """
 
+import re
 import sys
 from collections.abc import Callable
 from functools import cache, partial
@@ -10,6 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas
 from scipy.cluster.hierarchy import fcluster, linkage
 from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_mutual_info_score as ami
@@ -203,6 +205,20 @@ def held_out() -> None:
         print_row(engine, *cells)
 
 
+def labels() -> None:
+    """A phrase counts only if the document has it whole."""
+    print_header("Of the median leaf's documents, those with a word of its label", *CORPORA, "bbc")
+    for engine, kind in ENGINES.items():
+        cells = []
+        for name in (*CORPORA, "bbc"):
+            found, documents, shares = fit(kind, name), pandas.Series(labelled(name)[0].texts).str.lower(), []
+            for leaf in np.unique(found.leaves):
+                label = "|".join(map(re.escape, found.model.forest_.summary(leaf)[:3]))
+                shares.append(documents[found.leaves == leaf].str.contains(rf"\b(?:{label})\b").mean())
+            cells.append(f"{np.median(shares):.0%}")
+        print_row(engine, *cells)
+
+
 def ablations() -> None:
     """People's labels do not show all that a part does, so the size and planted subtrees stand beside them."""
     print_header("nFNTM", "Fine / coarse / roots", "Leaves of `tasks`, 300 / 600 sticks; AMI", "Planted subtrees found")
@@ -222,5 +238,14 @@ def ablations() -> None:
 
 if __name__ == "__main__":
     with threadpool_limits(1):
-        for part in sys.argv[1:] or ["gold", "with_minilm", "peers", "starts", "small", "held_out", "ablations"]:
+        for part in sys.argv[1:] or [
+            "gold",
+            "with_minilm",
+            "peers",
+            "starts",
+            "small",
+            "held_out",
+            "labels",
+            "ablations",
+        ]:
             globals()[part]()

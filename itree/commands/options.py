@@ -162,6 +162,9 @@ text_options = options(
     click.option(
         "--codebook", type=PATH, metavar="FILE", help="Your categories: a table of name, and parent, words or example."
     ),
+    click.option(
+        "--passages", default="auto", metavar="auto|none|WORDS", help="Cut long documents, or all into so many words."
+    ),
     click.option("--no-texts", is_flag=True, help="Store and quote no document in the run."),
     click.option(
         "--language", default="auto", metavar="L", help="Whose stop words to drop: codes such as en,de, or none."

@@ -43,7 +43,8 @@ document_embeddings_option = click.option(
     "--document-embeddings",
     metavar="SOURCE",
     help="A sentence-transformers model's name or folder; a .npy file with a row a document; english, the installed "
-    "vectors; corpus, to learn them from the texts; or none.  [default: english for English, else corpus if short]",
+    "vectors; corpus, to learn them from the texts; or none.  "
+    "[default: english for English; a multilingual model for several languages; else corpus if short]",
 )
 shape_options = options(
     click.option("--depth", type=int, metavar="N", help="Levels, at most.  [default: as the data decide; hlda: 3]"),
@@ -91,6 +92,8 @@ def train_topics(
         return
     metrics = model.metrics_
     click.echo(model.draw())
+    if apart := metrics["non_answers"]:
+        say(f"Apart: {counted(apart, 'non-answer')}, {apart / metrics['documents']:.0%}. The shares are of the rest.")
     say(
         f"\n{counted(metrics['topics'], 'topic')} from {metrics['documents']:,} documents "
         f"({metrics['empty_documents']:,} empty) and {metrics['words']:,} words "
@@ -123,13 +126,12 @@ def infer_topics(
     **given: Any,
 ) -> None:
     from itree.data.corpus_reader import open_corpus, take_corpus_options
-    from itree.data.writing import is_stream
     from itree.progress import showing_progress
-    from itree.topics.applying import paths_table, write_inferred
+    from itree.topics.applying import inferred_tables, write_inferred
     from itree.topics.opening import open_topics
 
     corpus = open_corpus(corpora, **take_corpus_options(given))
-    tables = [output] if is_stream(output) else [output, paths_table(output)]
+    tables = inferred_tables(output)
     inputs = [*corpus.files, *map(Path, filter(None, [document_embeddings]))]
     with own_output(tables, [run], inputs), showing_progress(not quiet):
         write_inferred(open_topics(run, engine, False, **given), corpus, output, document_embeddings)

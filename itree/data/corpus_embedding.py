@@ -18,8 +18,9 @@ from threadpoolctl import threadpool_limits
 from itree.errors import InputError
 
 MOST_TEXTS = 20_000
-_DIMENSIONS, _NEIGHBOURS, _RIDGE = 64, 12, 0.3
+_DIMENSIONS, _NEIGHBOURS, _RIDGE = 64, 20, 0.3
 _STEM = regex.compile(r"([\p{Han}\p{Hiragana}\p{Katakana}])|(\w{1,5})\w*")  # a word's first letters
+_WORD, _UNSPACED = regex.compile(r"\w+"), regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}]")
 _MOST_STEMS, _BLOCK = 4000, 500
 
 
@@ -48,7 +49,12 @@ class CorpusEmbedding(NamedTuple):
 
 
 def _stems(text: str) -> list[str]:
-    return [character or stem for character, stem in _STEM.findall(text.casefold())]
+    """And each word's runs of letters, which its other forms and its compounds share. A sign tells those from stems."""
+    found = [character or stem for character, stem in _STEM.findall(text.casefold())]
+    for word in _WORD.findall(text.casefold()):
+        letters, size = (word, 2) if _UNSPACED.search(word) else (f" {word} ", 4)
+        found += [f"+{letters[start : start + size]}" for start in range(max(len(letters) - size, 0) + 1)]
+    return found
 
 
 def _neighbour_graph(features: Any) -> Any:

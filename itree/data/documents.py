@@ -11,6 +11,7 @@ from scipy import sparse
 from itree.data.corpus import Corpus, Stream, Tokenized, as_counts, numbered, row_blocks
 from itree.data.corpus_reader import open_corpus
 from itree.data.files import PathLike
+from itree.data.spool import stacked_counts
 from itree.data.table_files import as_text
 from itree.data.tables import Columns, as_documents, distinct_names
 from itree.errors import InputError
@@ -114,3 +115,11 @@ def distinct_documents(counts: Any) -> np.ndarray:
     """A number for each document, which its copies share."""
     weights = np.random.default_rng(0).random(counts.shape[1])
     return np.unique(np.concatenate([block @ weights for block in row_blocks(counts)]), return_inverse=True)[1]
+
+
+def only_rows(counts: Any, is_kept: np.ndarray) -> Any:
+    """With the other rows empty."""
+    if is_kept.all():
+        return counts
+    parts = zip(row_blocks(counts), row_blocks(is_kept), strict=True)
+    return stacked_counts((as_counts(block * kept[:, None], _SOURCE) for block, kept in parts), counts.shape[1])

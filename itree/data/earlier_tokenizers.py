@@ -6,12 +6,24 @@ from typing import Any
 import regex
 
 from itree.data.corpus import Tokenized
-from itree.data.tokenizer import Tokenizer
+from itree.data.tokenizer import PARTS, PLAIN_WORD, Tokenizer, without_ligatures
 
 _FIRST_WORD = regex.compile(r"\b\p{L}\w+|\p{Han}")
 
 
-class SecondTokenizer(Tokenizer):
+class ThirdTokenizer(Tokenizer):
+    """It counts speakers' names and non-answers, keeps vowel marks, and cuts terms at their signs."""
+
+    parts = regex.compile(PARTS.replace("WORD", PLAIN_WORD))
+
+    def plain_letters(self, text: str) -> str:
+        return without_ligatures(text)
+
+    def said(self, text: str) -> str:
+        return text
+
+
+class SecondTokenizer(ThirdTokenizer):
     """It keeps handles, ligatures and rival phrases, looks lemmas up in lower case, and cuts a file's lists anew."""
 
     drops_rival_phrases = False
@@ -48,4 +60,4 @@ class FirstTokenizer(SecondTokenizer):
 
 def stored_tokenizer(fields: dict[str, Any]) -> Tokenizer:
     frozen: dict[str, Any] = {name: tuple(each) if isinstance(each, list) else each for name, each in fields.items()}
-    return {1: FirstTokenizer, 2: SecondTokenizer}.get(fields["rules"], Tokenizer)(**frozen)
+    return {1: FirstTokenizer, 2: SecondTokenizer, 3: ThirdTokenizer}.get(fields["rules"], Tokenizer)(**frozen)

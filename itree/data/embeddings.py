@@ -145,6 +145,10 @@ class Embedder:
             raise InputError(f"{self._source}: row {row:,} is not finite; give an empty document zeros")
         return rows
 
+    @property
+    def is_array(self) -> bool:
+        return self._array is not None
+
     def check_length(self, documents: int) -> None:
         if self._array is not None and len(self._array) != documents:
             raise InputError(

@@ -4,7 +4,7 @@ import pickle
 import tempfile
 import threading
 import weakref
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -41,6 +41,16 @@ class Spool(Generic[Item]):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Spool, (list(self),)
+
+
+class Mapped(Generic[Item]):
+    """As `map`, but it can be read again."""
+
+    def __init__(self, change: Callable[..., Item], *sources: Iterable[Any]) -> None:
+        self._change, self._sources = change, sources
+
+    def __iter__(self) -> Iterator[Item]:
+        return map(self._change, *self._sources)
 
 
 def stacked_counts(blocks: Iterable[Any], words: int) -> Any:

@@ -9,7 +9,7 @@ from importlib.resources import files
 
 from itree.errors import InputError
 
-_SAME_LIST = {"nb": "no", "nn": "no", "bs": "hr", "sr": "hr", "ms": "id"}
+_SAME_LIST = {"nb": "no", "nn": "no", "bs": "hr", "sr": "hr", "ms": "id", "arz": "ar", "ary": "ar"}
 _NO_LANGUAGE = "zxx"  # ISO 639's code for text such as numbers and codes
 _LEAST_DISTINCT = 2  # function words, for a document to count for a language
 _LEAST_CORPUS_SHARE = 0.04

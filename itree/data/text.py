@@ -4,6 +4,7 @@ import logging
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -92,8 +93,14 @@ class Counted(NamedTuple):
         return self._replace(vocabulary=Vocabulary(self.vocabulary, hidden), dropped=dropped)
 
 
-def training_counts(stream: Stream, settings: TextSettings, tokenizer: Tokenizer | None = None) -> Counted:
-    """Choose the vocabulary of a stream that can be read again. Counts, or a given vocabulary, stay as they are."""
+def training_counts(
+    stream: Stream, settings: TextSettings, tokenizer: Tokenizer | None = None, is_learned: np.ndarray | None = None
+) -> Counted:
+    """Choose the vocabulary of a stream that can be read again, by all its documents or those that are learned from.
+
+    Counts, or a given vocabulary, stay as they are.
+    """
+    is_learned = np.ones(len(stream), bool) if is_learned is None else is_learned
     first = next(iter(stream))
     if first.texts is None:
         width = first.counts.shape[1]
@@ -101,9 +108,9 @@ def training_counts(stream: Stream, settings: TextSettings, tokenizer: Tokenizer
         if not len(set(words)) == len(words) == width:
             raise InputError(f"{stream.source}: {width:,} columns; give as many distinct words as vocabulary")
         return count_stream(stream, Vocabulary(words, tokenizer or Tokenizer(tokenized=settings.tokenized)))
-    tokenizer = tokenizer or _fit_tokenizer(stream, settings)
+    tokenizer = tokenizer or _fit_tokenizer(stream, settings, is_learned)
     if not stream.vocabulary:
-        return _frequent_words(stream, settings, tokenizer)
+        return _frequent_words(stream, settings, tokenizer, is_learned)
     warn_of_impossible(stream.vocabulary, tokenizer, "the vocabulary")
     return count_stream(stream, Vocabulary(stream.vocabulary, tokenizer))
 
@@ -130,13 +137,15 @@ def check_enough_to_learn(stream: Stream, counts: Any) -> None:
         )
 
 
-def _fit_tokenizer(stream: Stream, settings: TextSettings) -> Tokenizer:
+def _fit_tokenizer(stream: Stream, settings: TextSettings, is_learned: np.ndarray) -> Tokenizer:
     step = len(stream) // _BOILERPLATE_TEXTS + 1
     texts = [text for block in stream for text in (block.texts or [])[::step]]
     plain = Tokenizer(tokenized=settings.tokenized)
     if not (settings.keep_repeats or settings.tokenized):
         plain = replace(plain, boilerplate=find_boilerplate(texts, keep_universal=len(stream) < _SMALL_CORPUS))
-    sample = [text[:_SAMPLE_LENGTH] for text in texts[:: len(texts) // _SAMPLE_TEXTS + 1]]
+    every, chosen = (text for block in stream for text in block.texts or ()), np.zeros(len(stream), bool)
+    chosen[np.flatnonzero(is_learned)[:: is_learned.sum() // _SAMPLE_TEXTS + 1]] = True
+    sample = [text[:_SAMPLE_LENGTH] for text in compress(every, chosen)]
     tokens = [token for text in sample for token in plain(text)]
     if not settings.tokenized:
         if _unspaced_share(tokens, _UNSPACED) > 0.5:
@@ -161,7 +170,7 @@ def _fit_tokenizer(stream: Stream, settings: TextSettings) -> Tokenizer:
 def with_word_lists(plain: Tokenizer, settings: TextSettings, function_words: frozenset[str]) -> Tokenizer:
     keep = {plain.fold(word) for word in settings.keep_words}
     warn_of_impossible(sorted(keep), plain, "--keep-words")
-    stops = function_words | {plain.fold(word).lower() for word in settings.stop_words}
+    stops = function_words | {plain.fold(word).lower() for word in (*function_words, *settings.stop_words)}
     stops -= {word.lower() for word in keep}
     return replace(plain, lemmas=settings.lemmas, stop_words=tuple(sorted(stops)), keep_words=tuple(sorted(keep)))
 
@@ -176,7 +185,7 @@ def _unspaced_share(tokens: list[str], script: Any) -> float:
 
 def warn_of_impossible(entries: Sequence[str], tokenizer: Tokenizer, owner: str) -> None:
     plain = replace(tokenizer, lemmas=False)
-    if impossible := [entry for entry in entries if plain(entry) != entry.split(" ")]:
+    if impossible := [entry for entry in entries if plain.entry(entry) != entry]:
         _log.warning(
             f"The tokeniser never produces {len(impossible):,} entries of {owner}, such as "
             f"{', '.join(map(repr, impossible[:5]))}; spell them in lower case with no signs, or give --tokenized."
@@ -205,7 +214,7 @@ def _known_and_unknown(
     return counts[:, :words], counts[:, [words]].sum(1)
 
 
-def _frequent_words(stream: Stream, settings: TextSettings, tokenizer: Tokenizer) -> Counted:
+def _frequent_words(stream: Stream, settings: TextSettings, tokenizer: Tokenizer, is_learned: np.ndarray) -> Counted:
     numbering, stops = Numbering(tokenizer), frozenset(tokenizer.stop_words)
     sequences = Spool(numbering.sequence(block.texts or ()) for block in tracked(stream, "finding words", len(stream)))
     fixed, found = _phrases([*tokenizer.stop_words, *tokenizer.keep_words], tokenizer), []
@@ -219,11 +228,12 @@ def _frequent_words(stream: Stream, settings: TextSettings, tokenizer: Tokenizer
             found = unrivalled(strengths, next(iter(stream)).texts or [], tokenizer)
     join = Joiner([*fixed, *found], numbering)
     words = list(numbering)
-    frequency, documents, every = np.zeros(len(words), int), 0, np.arange(len(words)) - 1
+    frequency, documents, done = np.zeros(len(words), int), 0, 0
+    every = np.where(np.arange(len(words)), np.arange(len(words)), -1)  # but the break
     for sequence, starts in sequences:
-        present = _as_rows(join(sequence), starts, every, len(words))
-        frequency[1:] += np.bincount(present.indices, minlength=len(words) - 1)
-        documents += int(np.count_nonzero(np.diff(present.indptr)))
+        present = _as_rows(join(sequence), starts, every, len(words))[is_learned[done : done + len(starts) - 1]]
+        frequency += np.bincount(present.indices, minlength=len(words))
+        documents, done = documents + int(np.count_nonzero(np.diff(present.indptr))), done + len(starts) - 1
     kept, dropped = _choose_words(words, frequency, documents, settings, tokenizer)
     if tokenizer.boilerplate:
         dropped["repeats"] = list(tokenizer.boilerplate[:_DROPPED_SHOWN])

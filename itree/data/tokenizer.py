@@ -11,7 +11,7 @@ from itertools import chain
 import numpy as np
 import regex
 
-from itree.data.boilerplate import digest, without_boilerplate
+from itree.data.boilerplate import digest, is_non_answer, without_boilerplate, without_speakers
 from itree.data.corpus import Tokenized, as_words
 from itree.errors import InputError, import_extra
 
@@ -25,12 +25,18 @@ _MARKUP = regex.compile(
 _ADDRESS = regex.compile(
     r"(?:\b(?:https?|ftp)://|\bwww\.|\bmailto:)[!-~]*|(?<![\w.+-])[\w.+-]++@[\w-]++\.[\w.-]+|(?<![\w.-])(?:[\w-]++\.)+[a-z]{2,4}/[!-~]*"
 )
-# An amount or an ordinal; a word with any apostrophes inside it; or a sign that ends a phrase.
-_PART = regex.compile(r"\p{Sc}\d[\w.,]*|\d++(?:[.,:]\d\w*|st\b|nd\b|rd\b|th\b)|(?<word>\w+(?:'\w+)*)|[^\w-]")
+# A word with any apostrophes inside it. A term such as c++, r&d or il-6 is one too.
+PLAIN_WORD, _TERM = r"\w+(?:'\w+)*", r"[a-z](?:\+\+|#)(?![a-z])|[a-z]{1,2}&[a-z]\b|\p{L}{2,}-\d{1,3}(?![\w-]|[.,]\d)"
+# An amount or an ordinal; a word; or a sign that ends a phrase.
+PARTS = r"\p{Sc}\d[\w.,]*|\d++(?:[.,:]\d\w*|st\b|nd\b|rd\b|th\b)|(?<word>WORD)|[^\w-]"
 _CONTRACTION = regex.compile(
     r"\w+n't(?:'ve)?|\w+'(?:ll|ve|re|d|m)(?:'ve)?|(?:let|it|that|he|she|there|here|what|who)'s|y'all"
 )
-_WORD = regex.compile(r"(?=.*\p{L})\w\w+|[\p{Han}\p{Hangul}]")
+_WORD = regex.compile(r"(?=.*\p{L})\w[\w+#&-]+|[\p{Han}\p{Hangul}]")
+_PICTURES = regex.compile(r"\p{Extended_Pictographic}\p{Variation_Selector}?")
+# Vowel marks and stretching, which Arabic and Hebrew may leave out; and the letters that keyboards differ in.
+_OPTIONAL_MARKS = regex.compile(r"[[\p{Mn}&&[\p{Block=Arabic}\p{Block=Hebrew}]]\N{ARABIC TATWEEL}]", regex.V1)
+_SAME_LETTERS = {"ar": str.maketrans("أإآٱىیک", "ااااييك"), "fa": str.maketrans("يىك", "ییک")}
 _KANA = regex.compile(r"[\p{Hiragana}\p{Katakana}]")
 _CJK_RUN = regex.compile(r"([\p{Han}\p{Hiragana}\p{Katakana}ー]+)")
 _HANDLE = regex.compile(r"(?<!\w)(?:RT )?@\w+")
@@ -42,7 +48,7 @@ _MOST_CACHED = 500_000
 
 @dataclass(frozen=True)
 class Tokenizer:
-    rules: int = 3  # as a run stores it; `earlier_tokenizers.py` has the others
+    rules: int = 4  # as a run stores it; `earlier_tokenizers.py` has the others
     tokenized: bool = False
     languages: tuple[str, ...] = ()
     segmenter: str | None = None  # zh or ja
@@ -52,6 +58,7 @@ class Tokenizer:
     boilerplate: tuple[str, ...] = ()  # sentences, or their digests
 
     joins_phrases = drops_rival_phrases = True
+    parts = regex.compile(PARTS.replace("WORD", f"{_TERM}|{PLAIN_WORD}"))
 
     @cached_property
     def _turkish(self) -> bool:
@@ -69,10 +76,11 @@ class Tokenizer:
         return (text.replace("I", "ı") if self._turkish else text).lower()
 
     def plain_letters(self, text: str) -> str:
-        """Without ligatures and wide letters. NFKC of signs too would glue ™ to its word."""
+        """One spelling for each word."""
         if text.isascii():
             return text
-        return _COMPATIBILITY_LETTERS.sub(lambda found: unicodedata.normalize("NFKC", found[0]), text)
+        text = without_ligatures(_OPTIONAL_MARKS.sub("", _PICTURES.sub(".", text)))
+        return text.translate(next((_SAME_LETTERS[code] for code in self.languages if code in _SAME_LETTERS), {}))
 
     def without_handles(self, text: str) -> str:
         return _HANDLE.sub(" . ", text) if "@" in text else text
@@ -90,7 +98,14 @@ class Tokenizer:
 
     def content(self, text: str) -> str:
         """What is counted and embedded."""
-        return text if self.tokenized else without_boilerplate(text, self._boilerplate)
+        return (
+            text
+            if self.tokenized or isinstance(text, Tokenized)
+            else without_boilerplate(self.said(text), self._boilerplate)
+        )
+
+    def said(self, text: str) -> str:
+        return "" if is_non_answer(text, self.keep_words) else without_speakers(text)
 
     def pieces(self, text: str) -> list[str]:
         """What lies between spaces. `words` is slow, but sees each distinct piece only once."""
@@ -106,7 +121,7 @@ class Tokenizer:
     def words(self, piece: str) -> list[str]:
         if self.tokenized:
             return [self._lemma(self.fold(piece), piece)]
-        found = (part["word"] or BREAK for part in _PART.finditer(_ADDRESS.sub(".", self.fold(piece))))
+        found = (part["word"] or BREAK for part in self.parts.finditer(_ADDRESS.sub(".", self.fold(piece))))
         return [
             self._lemma(each, piece) if _WORD.fullmatch(each) else BREAK for word in found for each in self._split(word)
         ]
@@ -135,8 +150,17 @@ class Tokenizer:
         lemma = self.fold(lemmatize(self.as_written(word, piece), languages))
         return lemma if _WORD.fullmatch(lemma) else word
 
+    def entry(self, text: str) -> str:
+        """A word or phrase that a user gives, as the vocabulary would have it."""
+        return " ".join(word for piece in text.split() for word in self.words(piece) if word)
+
     def __call__(self, text: str) -> list[str]:
         return [word for piece in self.pieces(text) for word in self.words(piece) if word]
+
+
+def without_ligatures(text: str) -> str:
+    """Nor wide letters. NFKC of signs too would glue ™ to its word."""
+    return _COMPATIBILITY_LETTERS.sub(lambda found: unicodedata.normalize("NFKC", found[0]), text)
 
 
 @cache

@@ -68,7 +68,7 @@ class TopicModel(TransformerMixin, Estimator[TopicResult]):
     def new_engine(self) -> TopicEngine:
         engine = super().new_engine()
         corpus_settings(self.get_params())
-        if self.codebook is not None and not engine.takes_codebook:
+        if self.codebook is not None and not engine.is_default:
             raise InputError("the published models take no codebook; leave out --preset paper or --model hlda")
         return engine
 
@@ -189,9 +189,9 @@ class TopicModel(TransformerMixin, Estimator[TopicResult]):
         """
         check_number("level", level, 1, whole=True)
         if documents is None:
-            ids, _, weights = self.result_.all_weights
+            ids, _, weights, _ = self.result_.all_weights
         else:
-            ids, _, weights = all_weights(each.block for each in self._infer(documents, document_embeddings))
+            ids, _, weights, _ = all_weights(each.block for each in self._infer(documents, document_embeddings))
         lineage, levels = self.forest_.lineage(), np.array(self.forest_.levels())
         below, kept = np.where(subtrees | (levels == level), weights @ lineage, weights), levels <= (level or np.inf)
         columns = pandas.Index(self.forest_.ids, name="topic")[kept]

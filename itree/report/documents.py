@@ -1,6 +1,7 @@
 """A topic run's documents as its page reads them: the first ones in the page, and the rest in scripts beside it.
 
-A *row* has a document's id, its main topic, its weight in each subtree on its main path, and its dates and groups.
+A *row* has a document's id, its main topic, its weight in each subtree on its main path, its dates and groups,
+and if it was cut, each passage's start, end and topic. In place of a topic, an empty one has minus its reason.
 Those in the page also have an opening, and the cells of the columns that the user asked to show.
 """
 
@@ -29,7 +30,7 @@ _FILE_CHARACTERS = 2_000_000  # about, in a file of texts
 class PageDocuments:
     def __init__(self, result: TopicResult, divisions: list[dict[str, Any]], identity: str) -> None:
         """`identity` ties the files to the page."""
-        self._results, self._given, self._identity = result, result.given, identity
+        self._result, self._given, self._identity = result, result.given, identity
         metadata, self._codes = result.given.metadata, []
         for division in divisions:
             assert metadata
@@ -68,17 +69,25 @@ class PageDocuments:
         }
 
     def _rows(self) -> Iterator[tuple[DocumentBlock, slice, list[list[Any]]]]:
-        forest = self._results.forest
+        forest = self._result.forest
         lineage, levels = forest.lineage(), np.array(forest.levels())
         paths = np.argsort(np.where(lineage, levels, levels.max() + 1), axis=1)[:, : levels.max()]
-        for (block, span), weighed in zip(with_rows(self._given.documents), self._results.weights, strict=True):
+        ids, result = np.array(forest.ids), self._result
+        for (block, span), weighed, cut in zip(
+            with_rows(self._given.documents), result.weights, result.passage_weights, strict=True
+        ):
             weights = weighed.weights.round(DECIMALS)
             main = main_topics(forest, weights)[0]
             thousandths = (1000 * np.take_along_axis(weights @ lineage, paths[main], 1)).round().astype(int).tolist()
-            topics = np.where(weighed.empty, -1, np.array(forest.ids)[main]).tolist()
+            topics = np.where(weighed.empty, -weighed.reasons.astype(int), ids[main]).tolist()
             values = np.array([codes[span] for codes in self._codes]).reshape(-1, len(main)).T.tolist()
-            columns = zip(block.ids, topics, thousandths, levels[main].tolist(), values, strict=True)
-            yield block, span, [[key, topic, path[:level], own] for key, topic, path, level, own in columns]
+            passages: list[Any] = [0] * len(main)
+            if cut.cuts:
+                own = np.where(cut.empty, -1, ids[main_topics(forest, cut.weights.round(DECIMALS))[0]])
+                by_document = np.split(np.c_[cut.cuts.spans, own], cut.cuts.firsts[1:])
+                passages = [each.tolist() if len(each) > 1 else 0 for each in by_document]
+            on_path = [path[:level] for path, level in zip(thousandths, levels[main].tolist(), strict=True)]
+            yield block, span, list(map(list, zip(block.ids, topics, on_path, values, passages, strict=True)))
 
     def _first_rows(self) -> Iterator[list[Any]]:
         size = 0

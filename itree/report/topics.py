@@ -17,7 +17,7 @@ from itree.report.trends import page_divisions
 from itree.store.files import REPORT
 from itree.store.manifest import fingerprint
 from itree.topics.documents.findings import LEAST_TYPICAL
-from itree.topics.documents.weights import count_documents, path_columns
+from itree.topics.documents.weights import REASONS, count_documents, path_columns
 from itree.topics.forest.scores import CLONE_WORDS
 from itree.topics.forest.summaries import LABEL_WORDS
 from itree.topics.forest.topic_forest import spelled
@@ -167,7 +167,7 @@ class TopicReport(Report):
         marks = [[*map(topic.get, ("id", "parent", "name", "words"))] for topic in self._topics]
         identity = fingerprint([str(marks), str(self.result.run.metrics["documents"])])[:16]
         documents, categories = PageDocuments(result, divisions, identity), {each.name for each in given.codebook}
-        sizes = count_documents(forest, result.weights).tolist()
+        sizes = count_documents(forest, result.passage_weights).tolist()
         topics = [
             topic
             | {"size": size, "telling": telling, "isCategory": topic["name"] in categories}
@@ -180,6 +180,7 @@ class TopicReport(Report):
             "documents": documents.for_page(run),
             "divisions": divisions,
             "parentsAreWeightless": bool(forest.inherited),
+            "reasons": REASONS,
             "leastTypical": LEAST_TYPICAL,
             "canSplit": not given.no_texts and next(iter(given.documents)).counts is not None,
         }

@@ -33,7 +33,7 @@ FOREST, FOREST_ARRAYS, WEIGHTS, CORPUS_EMBEDDING = (
     "corpus_embedding.npz",
 )
 CODEBOOK, NOVELTY, ACCURACY = "codebook.json", "novelty.npz", "accuracy.csv"
-CORRECTED_SHARES = "corrected_shares.csv"
+CORRECTED_SHARES, PASSAGES = "corrected_shares.csv", "passages.csv"
 DOC_TOPICS, DOC_PATHS, EVIDENCE = "doc_topics.csv", "doc_paths.csv", "evidence.json"
 DOC_METADATA, PREVALENCE, DIFFERENCES = "doc_metadata.csv", "prevalence.csv", "differences.csv"
 _RESULTS = {CLASSES: (TAGGED, SAMPLES, CLASS_TABLE), TOPICS: (FOREST, FOREST_ARRAYS, DOC_TOPICS, DOC_PATHS, EVIDENCE)}

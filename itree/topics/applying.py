@@ -13,13 +13,16 @@ import pyarrow
 from itree.data.corpus import Stream, numbered, say_what_was_read
 from itree.data.embeddings import CORPUS, ENGLISH, Embedder
 from itree.data.files import COMPRESSIONS
+from itree.data.passages import Cutting, cut_block
+from itree.data.spool import Spool
 from itree.data.text import WordCounter
 from itree.data.writing import is_stream
 from itree.errors import InputError
 from itree.progress import tracked
 from itree.settings import warn_of_unused
+from itree.topics.documents.blocks import DocumentBlock
 from itree.topics.documents.embedding import explained_source
-from itree.topics.documents.weights import WeightBlock, path_columns, table_writer, weight_columns
+from itree.topics.documents.weights import WeightBlock, passage_columns, path_columns, table_writer, weight_columns
 from itree.topics.forest.topic_forest import TopicForest
 from itree.topics.model.misfit import BAD_FIT, Misfit
 from itree.topics.result import TopicResult
@@ -28,15 +31,10 @@ _MANY_FIT_BADLY, _LEAST_TO_WARN = 0.3, 5  # a share, and a number of documents
 _log = logging.getLogger(__name__)
 
 
-class NewBlock(NamedTuple):
-    ids: list[str]
-    counts: Any
-    unknown: np.ndarray
-    embeddings: np.ndarray | None
-
-
 class Inferred(NamedTuple):
     block: WeightBlock
+    passages: WeightBlock
+    lengths: list[int]  # of the texts
     unknown: np.ndarray  # each document's share of words that the run lacks
     misfit: np.ndarray
 
@@ -76,12 +74,20 @@ def checked_counts(stream: Stream, known: list[str], model: str) -> Stream:
     return Stream.of(corpus)
 
 
-def read_new(result: TopicResult, stream: Stream, embeddings: Any) -> Iterator[NewBlock]:
+def cutting_of(result: TopicResult, embed: Embedder | None) -> Cutting | None:
+    """An array of embeddings has a row a document. Earlier formats cut nothing."""
+    words = result.run.manifest["settings"].get("passage_words")
+    return Cutting(*words) if words and not (embed and embed.is_array) else None
+
+
+def read_new(result: TopicResult, stream: Stream, embeddings: Any) -> Iterator[tuple[DocumentBlock, np.ndarray | None]]:
+    """Each block, with its passages' embeddings."""
     vocabulary, embed = result.forest.vocabulary, embedder_of(result, embeddings)
-    count = WordCounter(vocabulary)
+    count, cutting = WordCounter(vocabulary), cutting_of(result, embed)
     for block in tracked(stream, "weighing", len(stream) or None):
-        content = replace(block, texts=block.texts and list(map(vocabulary.tokenizer.content, block.texts)))
-        yield NewBlock(block.ids, *count(block), embed(content) if embed else None)
+        passages, cuts = cut_block(block, cutting)
+        content = replace(passages, texts=passages.texts and list(map(vocabulary.tokenizer.content, passages.texts)))
+        yield DocumentBlock(block.ids, {}, block.texts, *count(passages), None, cuts), embed(content) if embed else None
     if embed:
         embed.check_length(len(stream))
     say_what_was_read(stream)
@@ -89,13 +95,17 @@ def read_new(result: TopicResult, stream: Stream, embeddings: Any) -> Iterator[N
 
 def infer(result: TopicResult, stream: Stream, embeddings: Any) -> Iterator[Inferred]:
     weigh, misfits, weighed, bad = result.weigh, Misfit(result.forest, result.findings.fits, result.novelty), 0, 0
-    for ids, counts, unknown, embedded in read_new(result, stream, embeddings):
-        empty, weights = weigh(counts, embedded)
-        lengths = counts.sum(1) + unknown
-        misfit = misfits(counts, unknown, embedded, weights).round(4)
-        misfit[empty & (lengths == 0)] = np.nan
-        weighed, bad = weighed + (~empty).sum(), bad + (misfit[~empty] > BAD_FIT).sum()
-        yield Inferred(WeightBlock(ids, empty, weights), unknown / lengths.clip(min=1).astype(float), misfit)
+    for documents, embedded in read_new(result, stream, embeddings):
+        passages, counts, unknown = weigh.block(documents, embedded), documents.counts, np.asarray(documents.unknown)
+        misfit, lengths = misfits(counts, unknown, embedded, passages.weights), counts.sum(1) + unknown
+        if cuts := documents.cuts:
+            misfit = cuts.means(~passages.empty) @ misfit
+            unknown, lengths = np.bincount(cuts.owners, unknown), np.bincount(cuts.owners, lengths)
+        block = passages.by_document(result.forest.weights)
+        misfit = np.where(block.empty & (lengths == 0), np.nan, misfit.round(4))
+        weighed, bad = weighed + (~block.empty).sum(), bad + (misfit[~block.empty] > BAD_FIT).sum()
+        sizes = list(map(len, documents.texts or [""] * len(block.ids)))
+        yield Inferred(block, passages, sizes, unknown / lengths.clip(min=1).astype(float), misfit)
     if not weighed:
         _log.warning("No document has a word that the model knows, so each gets the corpus's average weights.")
     elif bad >= max(_MANY_FIT_BADLY * weighed, _LEAST_TO_WARN):
@@ -106,15 +116,27 @@ def infer(result: TopicResult, stream: Stream, embeddings: Any) -> Iterator[Infe
 
 
 def write_inferred(result: TopicResult, stream: Stream, path: Path, embeddings: Any) -> None:
+    """The table of passages is written only if a document is cut."""
+    forest, rows, is_cut = result.forest, Spool[dict[str, Any]](), False
     with ExitStack() as files:
-        weights = files.enter_context(table_writer(path))
-        paths = None if is_stream(path) else files.enter_context(table_writer(paths_table(path)))
+        weights, *paths = (files.enter_context(table_writer(each)) for each in inferred_tables(path)[:2])
         for each in infer(result, stream, embeddings):
-            weights(weight_columns(result.forest, each.block))
-            if paths:
-                paths(each.path_columns(result.forest))
+            weights(weight_columns(forest, each.block))
+            for write in paths:
+                write(each.path_columns(forest))
+                rows.append(passage_columns(forest, each.passages, each.lengths))
+                is_cut |= bool(each.passages.cuts)
+        if is_cut:
+            write = files.enter_context(table_writer(inferred_tables(path)[2]))
+            for columns in rows:
+                write(columns)
 
 
-def paths_table(weights: Path) -> Path:
+def inferred_tables(weights: Path) -> list[Path]:
+    """That of the weights, and beside a file those of the paths and the passages."""
     packing = weights.suffix if weights.suffix.lower() in COMPRESSIONS else ""
-    return weights.with_name(f"{Path(weights.name.removesuffix(packing)).stem}.paths.csv{packing}")
+    stem = Path(weights.name.removesuffix(packing)).stem
+    return [
+        weights,
+        *(weights.with_name(f"{stem}.{name}.csv{packing}") for name in ("paths", "passages") if not is_stream(weights)),
+    ]

@@ -68,7 +68,7 @@ class Refitted(NamedTuple):
 
 
 class TopicEngine(Engine[State, Found], Protocol[State]):
-    takes_codebook: bool
+    is_default: bool  # and not a published model, which takes no codebook and learns from every copy
     usual_chains: int
 
     def connected(self) -> AbstractContextManager["TopicEngine"]:

@@ -62,7 +62,7 @@ def open_topics(folder: Path, engine: str | None = None, documents: bool = True,
     elif documents or not is_current:
         given = Given.read(folder, manifest)
         weights = Spool(tracked(read_weights(folder, given.documents, len(forest)), "reading"))
-        result = replace(result, given=given, weights=weights)
+        result = replace(result, given=given, passage_weights=weights)
     return result if is_current else brought_up_to_date(result)
 
 

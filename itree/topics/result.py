@@ -1,8 +1,9 @@
 """`TopicResult`: a finished topic run of any engine; and `derive`, which makes all that it does not store."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from copy import copy
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ from scipy import sparse
 
 from itree.data.corpus import Corpus
 from itree.data.corpus_embedding import CorpusEmbedding
+from itree.data.spool import Mapped
 from itree.data.writing import write_frame, write_json
 from itree.progress import tracked
 from itree.store import files
@@ -18,11 +20,15 @@ from itree.topics.documents import findings
 from itree.topics.documents.blocks import write_weights
 from itree.topics.documents.findings import Findings
 from itree.topics.documents.given import Given
+from itree.topics.documents.labels import labelled_summaries
 from itree.topics.documents.stored import StoredDocuments
 from itree.topics.documents.weights import (
+    DECIMALS,
+    NO_ANSWER,
     WeightBlock,
     all_weights,
     count_documents,
+    passage_columns,
     path_columns,
     table_writer,
     weight_columns,
@@ -49,7 +55,7 @@ class TopicResult:
     # What was learned, with any edits and updates applied
     forest: TopicForest
     sources: Sources
-    weights: Iterable[WeightBlock]  # in the blocks of the documents; they can be read again
+    passage_weights: Iterable[WeightBlock]  # in the blocks of the documents; they can be read again
     adjacency: np.ndarray | None = None
     parts: list[Checkpoint] = field(default_factory=list)  # of the models that updates and splits added
     embedding: CorpusEmbedding | str | None = None  # learned, or the name of its source
@@ -65,6 +71,11 @@ class TopicResult:
     @property
     def stored(self) -> StoredDocuments:
         return StoredDocuments(self.given, self.embedding)
+
+    @property
+    def weights(self) -> Iterable[WeightBlock]:
+        """Of whole documents."""
+        return Mapped(partial(WeightBlock.by_document, usual=self.forest.weights), self.passage_weights)
 
     @cached_property
     def all_weights(self) -> WeightBlock:
@@ -94,7 +105,7 @@ class TopicResult:
         return find_prevalence(self.forest, self.weights, metadata, self.doubt or 0)
 
     def draw(self) -> str:
-        return self.forest.draw(count_documents(self.forest, self.weights).tolist())
+        return self.forest.draw(count_documents(self.forest, self.passage_weights).tolist())
 
     def save(self, folder: Path) -> None:
         self.given.write(folder)
@@ -102,7 +113,7 @@ class TopicResult:
         more |= {} if self.doubt is None else {"doubt": np.array(self.doubt)}
         more |= self.coding._asdict() if self.coding else {}
         write_forest(folder, self.forest, self.sources.arrays() | more)
-        write_weights(folder, self.weights)
+        write_weights(folder, self.passage_weights)
         for part_folder, part in zip(files.part_folders(folder, len(self.parts)), self.parts, strict=True):
             write_checkpoint(part_folder, part)
         if isinstance(self.embedding, CorpusEmbedding):
@@ -118,39 +129,76 @@ class TopicResult:
             for block in tracked(self.weights, "writing"):
                 weights(weight_columns(self.forest, block))
                 paths(path_columns(self.forest, block))
+        if any(block.cuts for block in self.passage_weights):
+            with table_writer(folder / files.PASSAGES) as passages:
+                for documents, block in zip(self.given.documents, self.passage_weights, strict=True):
+                    passages(
+                        passage_columns(self.forest, block, list(map(len, documents.texts or [""] * len(block.ids))))
+                    )
         if self.given.metadata:
             self.given.metadata.write_table(folder / files.DOC_METADATA, (block.ids for block in self.weights))
         if self.prevalence:
             self.prevalence.save(folder)
 
 
-def derive(result: TopicResult, earlier: TopicResult | None = None) -> TopicResult:
-    """With its findings, sizes and scores made anew. Training, resuming, editing, updating and reporting all end here.
+def derive(result: TopicResult, earlier: TopicResult | None = None, changed: Collection[int] = ()) -> TopicResult:
+    """With its shares, labels, findings and scores made anew. Training, editing, updating and reporting all end here.
 
-    A run that lacks its documents' counts keeps what still holds of the `earlier` one's, and the rest is unknown.
+    A topic keeps the `earlier` result's label, unless its id is among the `changed`. A run that lacks its documents'
+    counts keeps what still holds of the earlier findings, and the rest is unknown.
     """
-    forest, given = result.forest, result.given
+    result = _with_shares(result)
+    forest, given, weights = result.forest, result.given, result.passage_weights
     metrics = {name: each for name, each in result.run.metrics.items() if name not in _SCORED_SPLITS}
-    empty = np.concatenate([block.empty for block in result.weights])
-    metrics |= {"documents": len(empty), "empty_documents": int(empty.sum())}
-    metrics |= {"words": len(forest.vocabulary), "topics": len(forest)}
     npmi: Iterable[float | None]
-    if (sample := findings.scored_sample(given.documents)) is not None:
-        npmi = findings.coherences(forest, sample)
-        fits = findings.fit_percentiles(forest, given.documents, result.weights)
-        metrics["train"] = forest_scores(forest, Corpus([""] * sample.shape[0], counts=sample))
+    if result.stored.are_kept:
+        sample = findings.scored_sample(forest, given.passages, weights, result.stored.learned_rows())
+        forest.summaries = labelled_summaries(forest, sample)
+        npmi, fits = (
+            findings.coherences(forest, sample.counts),
+            findings.fit_percentiles(forest, given.passages, weights),
+        )
+        metrics["train"] = forest_scores(forest, Corpus([""] * len(sample.topics), counts=sample.counts))
     else:
         assert earlier
-        if result.weights is earlier.weights and forest.parents == earlier.forest.parents:
+        if weights is earlier.passage_weights and forest.parents == earlier.forest.parents:
             return result
         npmi, fits = _kept_findings(forest, earlier)
-        fits = fits or findings.fit_percentiles(forest, given.documents, result.weights)
+        fits = fits or findings.fit_percentiles(forest, given.passages, weights)
+    if earlier:
+        known = {
+            key: own
+            for key, own in zip(earlier.forest.ids, earlier.forest.summaries, strict=True)
+            if key not in changed
+        }
+        forest.summaries = [known.get(key, own) for key, own in zip(forest.ids, forest.summaries, strict=True)]
     if given.test is not None:
         metrics["test"] = forest_scores(forest, given.test)
-    typical = findings.typical_documents(forest, given.documents, result.weights, quoted=not given.no_texts)
+    typical = findings.typical_documents(forest, given.passages, weights, quoted=not given.no_texts)
     topics = [{"npmi": score, "documents": own} for score, own in zip(npmi, typical, strict=True)]
     openings = [] if given.no_texts else findings.openings(given.documents, forest.vocabulary)
     return replace(result, run=replace(result.run, metrics=metrics), findings=Findings(topics, openings, fits))
+
+
+def _with_shares(result: TopicResult) -> TopicResult:
+    """A topic's share is its mean weight in the documents that are not empty. The result has a forest of its own."""
+    forest, total, reasons = copy(result.forest), np.zeros(len(result.forest)), []
+    for block in result.weights:
+        total += block.weights[~block.empty].round(DECIMALS).sum(0)
+        reasons.append(block.reasons)
+    forest.weights, counts = (
+        total / total.sum() if total.any() else forest.weights,
+        np.bincount(np.concatenate(reasons), minlength=NO_ANSWER + 1),
+    )
+    sizes = {
+        "documents": int(counts.sum()),
+        "empty_documents": int(counts[1:].sum()),
+        "non_answers": int(counts[NO_ANSWER]),
+        "passages": sum(len(block.ids) for block in result.passage_weights),
+        "words": len(forest.vocabulary),
+        "topics": len(forest),
+    }
+    return replace(result, forest=forest, run=replace(result.run, metrics=result.run.metrics | sizes))
 
 
 def _kept_findings(forest: TopicForest, earlier: TopicResult) -> tuple[list[float | None], list[float]]:

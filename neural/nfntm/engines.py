@@ -28,7 +28,9 @@ def new_engine(values: Mapping[str, Any]) -> NeuralEngine:
         return PaperEngine(settings, device, DefaultEngine(DefaultSettings(), device))
     if settings.document_embeddings is None:
         # Word vectors that the user gives take the place of ours.
-        traits = values if settings.embeddings == "corpus" else {**values, "english_texts": False}
+        traits = (
+            values if settings.embeddings == "corpus" else {**values, "english_texts": False, "mixed_languages": False}
+        )
         settings = replace(settings, document_embeddings=fitting_embeddings(traits))
     return DefaultEngine(settings, device)
 

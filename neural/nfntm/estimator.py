@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
-from scipy import sparse
 
 from itree.data.documents import Documents
 from itree.data.files import PathLike
@@ -49,6 +48,7 @@ class NFNTM(TopicModel):
         embeddings: PathLike = "corpus",
         document_embeddings: PathLike | np.ndarray | None = None,
         codebook: Any = None,
+        passages: str | int = "auto",
         language: str = "auto",
         tokenized: bool = False,
         min_df: int | None = None,
@@ -125,8 +125,9 @@ class NFNTM(TopicModel):
         `transform` gives its centre. The topics are held fixed, and the true posterior is wider.
         """
         check_number("draws", draws, 1, whole=True)
-        reads = list(read_new(self.result_, self.new_stream(documents), document_embeddings))
-        counts = sparse.vstack([read.counts for read in reads], format="csr")
-        embedded = [read.embeddings for read in reads if read.embeddings is not None]
-        embeddings = np.vstack(embedded) if embedded else None
-        return self.result_.weigh.draws(counts, embeddings, draws, resolve_seed(random_state))
+        seed, blocks = resolve_seed(random_state), list[np.ndarray]()
+        for block, embeddings in read_new(self.result_, self.new_stream(documents), document_embeddings):
+            drawn = self.result_.weigh.draws(block.counts, embeddings, draws, seed + len(blocks))
+            means = block.cuts and block.cuts.means(block.counts.sum(1) > 0)
+            blocks.append(drawn if means is None else np.array([means @ each for each in drawn]))
+        return np.concatenate(blocks, axis=1)

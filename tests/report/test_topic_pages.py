@@ -333,7 +333,9 @@ def test_a_corpus_of_100_000_documents(topic_run, tmp_path, visit):
     weights = np.random.default_rng(0).dirichlet(np.ones(len(small.result.forest)), count)
     ids, texts = [f"folder/document-{n}.txt" for n in range(count)], [f"{'plum ' * 30}end{n}" for n in range(count)]
     given = replace(small.result.given, metadata=None, documents=[DocumentBlock(ids, {}, texts)])
-    results = replace(small.result, weights=Spool([WeightBlock(ids, np.zeros(count, bool), weights)]), given=given)
+    results = replace(
+        small.result, passage_weights=Spool([WeightBlock(ids, np.zeros(count, bool), weights)]), given=given
+    )
     replace(small, result=results).write_into(tmp_path)
     assert (tmp_path / "report.html").stat().st_size < 10**7
     page = visit(tmp_path / "report.html")

@@ -14,6 +14,7 @@ import pyarrow.parquet
 from scipy import sparse
 
 from itree.data.corpus import Stream
+from itree.data.passages import Cuts
 from itree.data.text import Counted
 from itree.data.writing import writing
 from itree.store.files import DOCUMENTS, WEIGHTS, reading_run_file, result_file
@@ -31,11 +32,15 @@ _FIELDS = {
     "word_counts": pyarrow.large_list(pyarrow.float32()),
     "unknown_words": pyarrow.float32(),
     "checksum": pyarrow.uint64(),
+    "passages": pyarrow.large_list(pyarrow.int64()),  # for each: start, end, entries of word_ids, and unknown words
 }
 
 
 class DocumentBlock(NamedTuple):
-    """A run with `--no-texts` stores neither texts nor counts. Formats 1 and 2 had no counts, and only excerpts."""
+    """A run with `--no-texts` stores neither texts nor counts. Formats 1 and 2 had no counts, and only excerpts.
+
+    `counts` and `unknown` have a row a passage.
+    """
 
     ids: list[str]
     columns: dict[str, list[str]]
@@ -43,6 +48,13 @@ class DocumentBlock(NamedTuple):
     counts: Any = None
     unknown: np.ndarray | None = None  # with the counts
     checksums: np.ndarray | None = None  # by which an update knows a document again
+    cuts: Cuts | None = None
+
+    def as_passages(self) -> "DocumentBlock":
+        """With a document for each."""
+        if not (cuts := self.cuts):
+            return self
+        return DocumentBlock(cuts.ids(self.ids), {}, self.texts and cuts.texts(self.texts), self.counts, self.unknown)
 
     def opening(self, at: int, vocabulary: list[str], length: int = OPENING_LENGTH) -> str:
         """The start of a document, or with no text its commonest words."""
@@ -57,15 +69,15 @@ class DocumentBlock(NamedTuple):
         return f"{text[:length]}…" if len(text) > length else text
 
 
-def document_blocks(stream: Stream, counted: Counted) -> Iterator[DocumentBlock]:
-    for block, rows in with_rows(stream):
+def document_blocks(stream: Stream, cuts: Iterable[Cuts | None], counted: Counted) -> Iterator[DocumentBlock]:
+    rows = slice(0, 0)
+    for block, own in zip(stream, cuts, strict=True):
         columns = {name.strip(): cells for name, cells in block.columns.items() if not _is_text(cells, block.texts)}
         if block.labels and not block.columns:
             columns[LABEL] = block.labels
-        counts = counted.counts[rows]
-        yield DocumentBlock(
-            block.ids, columns, block.texts, counts, counted.unknown[rows], checksums(block.texts, counts)
-        )
+        rows = slice(rows.stop, rows.stop + len(own.owners if own else block))
+        counts, unknown = counted.counts[rows], counted.unknown[rows]
+        yield DocumentBlock(block.ids, columns, block.texts, counts, unknown, checksums(block.texts, counts), own)
 
 
 def checksums(texts: list[str] | None, counts: Any) -> np.ndarray:
@@ -129,17 +141,48 @@ def write_documents(folder: Path, blocks: Iterable[DocumentBlock], metadata: Met
                 columns["checksum"] = block.checksums
             if block.texts is not None and not no_texts:
                 columns["text"] = _strings(block.texts)
-            if block.counts is not None and not no_texts:
-                starts = block.counts.indptr.astype(np.int64)
-                columns["word_ids"] = pyarrow.LargeListArray.from_arrays(starts, block.counts.indices.astype(np.int32))
-                columns["word_counts"] = pyarrow.LargeListArray.from_arrays(starts, block.counts.data)
-                columns["unknown_words"] = block.unknown
+            columns |= _count_columns(block._replace(counts=None) if no_texts else block)
             for name in names:
                 if metadata and name in metadata.table:
                     columns[_COLUMN + name] = _strings(metadata.table[name].iloc[rows].tolist())
                 else:
                     columns[_COLUMN + name] = _strings(block.columns.get(name, [""] * len(block.ids)))
             append(columns)
+
+
+def _count_columns(block: DocumentBlock) -> dict[str, Any]:
+    """A document that was cut has its passages' words one after the other."""
+    columns, counts, cuts = dict[str, Any](), block.counts, block.cuts
+    firsts = np.append(cuts.firsts, len(cuts.owners)) if cuts else np.arange(len(block.ids) + 1)
+    if counts is not None:
+        starts = counts.indptr[firsts].astype(np.int64)
+        columns["word_ids"] = pyarrow.LargeListArray.from_arrays(starts, counts.indices.astype(np.int32))
+        columns["word_counts"] = pyarrow.LargeListArray.from_arrays(starts, counts.data)
+        columns["unknown_words"] = np.add.reduceat(np.asarray(block.unknown), firsts[:-1])
+    if cuts:
+        words = 0 * cuts.spans if counts is None else np.c_[np.diff(counts.indptr), block.unknown]
+        numbers = np.c_[cuts.spans, words].astype(np.int64)
+        columns["passages"] = pyarrow.LargeListArray.from_arrays(numbers.shape[1] * firsts, numbers.ravel())
+    return columns
+
+
+def _with_counts(block: DocumentBlock, table: Any, words: int) -> DocumentBlock:
+    ids, values = table["word_ids"].combine_chunks(), table["word_counts"].combine_chunks()
+    starts, unknown = np.array(ids.offsets), np.array(table["unknown_words"])
+    if "passages" in table.column_names and not table["passages"].null_count:
+        lists = table["passages"].combine_chunks()
+        numbers = np.array(lists.values).reshape(-1, 4)
+        owners = np.repeat(np.arange(len(table)), np.diff(lists.offsets) // 4)
+        block, starts, unknown = (
+            block._replace(cuts=Cuts(owners, numbers[:, :2])),
+            np.r_[0, numbers[:, 2].cumsum()],
+            numbers[:, 3],
+        )
+    if ids.null_count:
+        return block
+    counts = sparse.csr_array((np.array(values.values), np.array(ids.values), starts), (len(starts) - 1, words))
+    counts.check_format(full_check=True)
+    return block._replace(counts=counts, unknown=unknown.astype(np.float32))
 
 
 def _strings(cells: list[str]) -> list[bytes]:
@@ -157,13 +200,7 @@ def read_documents(folder: Path, words: int) -> Iterator[DocumentBlock]:
                 block = block._replace(checksums=np.array(table["checksum"]))
             if not table["text"].null_count:
                 block = block._replace(texts=table["text"].to_pylist())
-            if not table["word_ids"].null_count:
-                ids, values = table["word_ids"].combine_chunks(), table["word_counts"].combine_chunks()
-                arrays = (np.array(each) for each in (values.values, ids.values, ids.offsets))
-                counts = sparse.csr_array(tuple(arrays), (len(table), words))
-                counts.check_format(full_check=True)
-                block = block._replace(counts=counts, unknown=np.array(table["unknown_words"]))
-            yield block
+            yield _with_counts(block, table, words)
 
 
 def read_roles(folder: Path) -> dict[str, Any] | None:
@@ -173,17 +210,23 @@ def read_roles(folder: Path) -> dict[str, Any] | None:
 
 
 def write_weights(folder: Path, blocks: Iterable[WeightBlock]) -> None:
-    """As whole numbers of the last decimal that the tables show."""
-    schema = pyarrow.schema({"empty": pyarrow.bool_(), "weights": pyarrow.large_list(pyarrow.int32())})
+    """Of each passage, as whole numbers of the last decimal that the tables show."""
+    schema = pyarrow.schema({"empty": pyarrow.uint8(), "weights": pyarrow.large_list(pyarrow.int32())})
     with _parquet_writer(folder / WEIGHTS, schema) as append:
         for block in blocks:
             units = (block.weights * 10**DECIMALS).round().astype(np.int32)
             starts = np.arange(len(units) + 1, dtype=np.int64) * units.shape[1]
-            append({"empty": block.empty, "weights": pyarrow.LargeListArray.from_arrays(starts, units.ravel())})
+            append(
+                {
+                    "empty": block.reasons.astype(np.uint8),
+                    "weights": pyarrow.LargeListArray.from_arrays(starts, units.ravel()),
+                }
+            )
 
 
 def read_weights(folder: Path, documents: Iterable[DocumentBlock], topics: int) -> Iterator[WeightBlock]:
     with reading_run_file(result_file(folder, WEIGHTS)) as path:
         for block, table in zip(documents, _row_groups(path), strict=True):
-            units = np.array(table["weights"].combine_chunks().values).reshape(len(block.ids), topics)
-            yield WeightBlock(block.ids, np.array(table["empty"]), units / 10**DECIMALS)
+            ids = block.cuts.ids(block.ids) if block.cuts else block.ids
+            units = np.array(table["weights"].combine_chunks().values).reshape(len(ids), topics)
+            yield WeightBlock(ids, np.array(table["empty"]).astype(np.uint8), units / 10**DECIMALS, block.cuts)

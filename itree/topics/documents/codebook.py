@@ -98,7 +98,7 @@ def _check(codebook: list[Category], owner: object) -> None:
 
 def seed_entries(codebook: list[Category], tokenizer: Tokenizer) -> dict[str, str]:
     """Each seed word as the vocabulary would have it."""
-    return {word: " ".join(tokenizer(word)) for each in codebook for word in each.words}
+    return {word: tokenizer.entry(word) for each in codebook for word in each.words}
 
 
 def _known_seeds(codebook: list[Category], vocabulary: Vocabulary) -> dict[str, int]:
@@ -112,10 +112,10 @@ def _known_seeds(codebook: list[Category], vocabulary: Vocabulary) -> dict[str, 
 
 
 def check_seed_words(codebook: list[Category], tokenizer: Tokenizer, kept: Iterable[str]) -> None:
-    """In lower case, "WHO" and "US" are function words, and would gather unrelated documents."""
+    """In lower case, "WHO" and "US" are function words, and would gather unrelated documents. "nothing" is meant."""
     stops = stop_words_of(tokenizer.languages) - set(map(tokenizer.fold, kept))
     for word, entry in seed_entries(codebook, tokenizer).items():
-        if entry in stops:
+        if entry in stops and word.isupper():
             raise InputError(
                 f"the seed word {word!r} is counted as the stop word {entry!r}; spell it out, or take it out"
             )

@@ -1,5 +1,6 @@
 """The embeddings that a topic engine is trained with."""
 
+import logging
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,7 +16,8 @@ from itree.errors import InputError
 from itree.progress import tracked
 
 # Texts are short if they have no more known words on average. Fewer of them are too few to learn an embedding from.
-SHORT_LENGTH, LEAST_SHORT_TEXTS = 12, 500
+SHORT_LENGTH, LEAST_SHORT_TEXTS = 12, 100
+MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _BLOCK = 256
 
 
@@ -55,6 +57,8 @@ class TrainingEmbeddings(NamedTuple):
 
 def fitting_embeddings(traits: Mapping[str, Any]) -> str:
     """The source for a corpus with these traits, if the user names none."""
+    if traits.get("mixed_languages"):
+        return MULTILINGUAL
     if traits.get("english_texts"):
         return ENGLISH
     return CORPUS if traits.get("short_texts") else NONE
@@ -85,9 +89,22 @@ def training_embeddings(
         if Path(source).is_dir():  # it may have moved, or have been changed
             Embedder(source, device, kept.model)
         return kept
-    embed = Embedder(given, device, kept.model)
+    embed = _multilingual(device) if given is None else Embedder(given, device, kept.model)
     vectors = embed_all(stream, embed) if kept.vectors is None or is_new else kept.vectors
     return TrainingEmbeddings(vectors, None, True, embed.identity)
+
+
+def _multilingual(device: str) -> Embedder:
+    others = "--document-embeddings none sorts them by their words, and so by language; or name one --language"
+    logging.getLogger(__name__).info(
+        f"The texts are in several languages, so {MULTILINGUAL} embeds them. It is downloaded once (0.5 GB). {others}."
+    )
+    try:
+        return Embedder(MULTILINGUAL, device)
+    except InputError as error:
+        raise InputError(
+            f"the texts are in several languages, which takes a multilingual model: {error}. {others}"
+        ) from None
 
 
 def embedder_like(trained: TrainingEmbeddings, settings: dict[str, Any], device: str) -> Embedder | None:

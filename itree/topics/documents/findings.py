@@ -11,7 +11,7 @@ from itree.data.cooccurrence import presence
 from itree.data.corpus import sample_of
 from itree.metrics.coherence import TOP_SIZES, topic_coherence
 from itree.topics.documents.blocks import DocumentBlock, with_rows
-from itree.topics.documents.weights import DECIMALS, WeightBlock
+from itree.topics.documents.weights import DECIMALS, WeightBlock, main_topics
 from itree.topics.forest.topic_forest import TopicForest
 from itree.topics.model.misfit import WordModel
 
@@ -34,17 +34,25 @@ class Findings(NamedTuple):
     fits: list[float]  # the percentiles of how well the documents fit
 
 
-def scored_sample(documents: Iterable[DocumentBlock]) -> Any:
-    """The counts of some documents. None unless the run has those of all."""
-    sizes = [None if block.counts is None else len(block.ids) for block in documents]
-    if None in sizes:
-        return None
-    chosen = sample_of(sum(filter(None, sizes)), SCORED_DOCUMENTS)
-    parts = (
-        block.counts[chosen[(rows.start <= chosen) & (chosen < rows.stop)] - rows.start]
-        for block, rows in with_rows(documents)
-    )
-    return sparse.vstack(list(parts), format="csr")
+class Scored(NamedTuple):
+    """Some of a run's passages."""
+
+    counts: Any
+    topics: np.ndarray  # their main ones, or −1
+    texts: list[str]
+
+
+def scored_sample(
+    forest: TopicForest, passages: Iterable[DocumentBlock], weights: Iterable[WeightBlock], is_wanted: np.ndarray
+) -> Scored:
+    chosen = np.flatnonzero(is_wanted)[sample_of(int(is_wanted.sum()), SCORED_DOCUMENTS)]
+    counts, topics, texts = [], [], list[str]()
+    for (block, span), weighed in zip(with_rows(passages), weights, strict=True):
+        rows = chosen[(span.start <= chosen) & (chosen < span.stop)] - span.start
+        counts.append(block.counts[rows])
+        topics.append(np.where(weighed.empty[rows], -1, main_topics(forest, weighed.weights[rows].round(DECIMALS))[0]))
+        texts += [block.texts[row] if block.texts else "" for row in rows]
+    return Scored(sparse.vstack(counts, format="csr"), np.concatenate(topics), texts)
 
 
 def coherences(forest: TopicForest, sample: Any) -> list[float]:

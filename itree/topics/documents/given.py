@@ -11,7 +11,7 @@ from scipy import sparse
 
 from itree.data.corpus import Corpus, numbered
 from itree.data.earlier_tokenizers import stored_tokenizer
-from itree.data.spool import Spool
+from itree.data.spool import Mapped, Spool
 from itree.data.tokenizer import Vocabulary
 from itree.data.writing import write_json
 from itree.errors import InputError
@@ -21,6 +21,7 @@ from itree.store.files import (
     DOC_METADATA,
     DOCUMENTS,
     EMBEDDINGS,
+    PASSAGES,
     PREVALENCE,
     TEST_COUNTS,
     VOCABULARY,
@@ -46,9 +47,16 @@ class Given:
     no_texts: bool = False
     codebook: Sequence[Category] = ()
 
+    @property
+    def passages(self) -> Iterable[DocumentBlock]:
+        """What the model sees. A document that was not cut is one."""
+        return Mapped(DocumentBlock.as_passages, self.documents)
+
     def files(self) -> list[str]:
         """That a run with it has, once it is finished."""
         names = [VOCABULARY, DOCUMENTS]
+        if any(block.cuts for block in self.documents):
+            names.append(PASSAGES)
         if self.metadata:
             names += [DOC_METADATA, PREVALENCE, DIFFERENCES]
         if self.test is not None and not self.no_texts:

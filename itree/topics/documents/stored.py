@@ -1,4 +1,4 @@
-"""A run's own documents as a model takes them, or stand-ins where the run does not keep them."""
+"""A run's own passages as a model takes them, or stand-ins where the run does not keep them."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -11,6 +11,7 @@ from itree.data.corpus_embedding import CorpusEmbedding
 from itree.data.documents import is_empty
 from itree.data.embeddings import ARRAY, ENGLISH
 from itree.data.english_vectors import embed_english
+from itree.data.passages import learned_rows
 from itree.topics.documents.blocks import DocumentBlock, with_rows
 from itree.topics.documents.given import Given
 from itree.topics.documents.weights import WeightBlock, main_topics
@@ -42,20 +43,22 @@ class StoredDocuments(NamedTuple):
             return None
         return embed([self.given.vocabulary.tokenizer.content(block.texts[row]) for row in rows])
 
+    def learned_rows(self) -> np.ndarray:
+        return learned_rows(self.given.passages, (block.cuts for block in self.given.documents))
+
     def main_topics(self, forest: TopicForest, weights: Iterable[WeightBlock]) -> np.ndarray:
-        """Each document's, or −1 if it has no word or no topic."""
-        return np.concatenate(
-            [
-                np.where(is_empty(block.counts) | weighed.empty, -1, main_topics(forest, weighed.weights)[0])
-                for block, weighed in zip(self.given.documents, weights, strict=True)
-            ]
-        )
+        """Each passage's; or −1 if it has no word or no topic, or is not learned from."""
+        topics = [
+            np.where(is_empty(block.counts) | weighed.empty, -1, main_topics(forest, weighed.weights)[0])
+            for block, weighed in zip(self.given.documents, weights, strict=True)
+        ]
+        return np.where(self.learned_rows(), np.concatenate(topics), -1)
 
     def sample(self, is_wanted: np.ndarray, most: int) -> tuple[np.ndarray, Sample, np.ndarray]:
         """Some of the wanted rows, those documents, and their numbers of unknown words."""
         chosen = np.flatnonzero(is_wanted)[sample_of(int(is_wanted.sum()), most)]
         counts, embeddings, unknown = [], [], []
-        for block, span in with_rows(self.given.documents):
+        for block, span in with_rows(self.given.passages):
             rows = chosen[(span.start <= chosen) & (chosen < span.stop)] - span.start
             counts.append(block.counts[rows])
             unknown.append(np.asarray(block.unknown)[rows])

@@ -9,16 +9,35 @@ import numpy as np
 import pyarrow
 import pyarrow.csv
 
+from itree.data.passages import Cuts
 from itree.data.writing import as_cell, check_text_name, writing
 from itree.topics.forest.topic_forest import TopicForest, walk
 
 DECIMALS = 7
+# Why a document has no topic
+PLACED, NO_KNOWN_WORD, NO_ANSWER, NO_TOPIC_LEFT = range(4)
+REASONS = {NO_KNOWN_WORD: "no known word", NO_ANSWER: "no answer", NO_TOPIC_LEFT: "none of the topics"}
 
 
 class WeightBlock(NamedTuple):
+    """Of documents; or with `cuts`, of their passages."""
+
     ids: list[str]
-    empty: np.ndarray
-    weights: np.ndarray  # (documents, topics)
+    reasons: np.ndarray
+    weights: np.ndarray  # a column a topic
+    cuts: Cuts | None = None
+
+    @property
+    def empty(self) -> np.ndarray:
+        return self.reasons != PLACED
+
+    def by_document(self, usual: np.ndarray) -> "WeightBlock":
+        """The mean of each one's passages, by length. An empty document has the `usual` weights."""
+        ids, reasons, weights, cuts = self
+        if cuts:
+            ids, weights = [ids[first] for first in cuts.firsts], cuts.means(~self.empty) @ weights
+            reasons = np.minimum.reduceat(reasons, cuts.firsts)
+        return WeightBlock(ids, reasons, np.where(reasons[:, None] == PLACED, weights, usual))
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -95,14 +114,24 @@ def path_columns(forest: TopicForest, block: WeightBlock, misfits: np.ndarray | 
     }
 
 
+def passage_columns(forest: TopicForest, block: WeightBlock, lengths: Sequence[int]) -> dict[str, Any]:
+    """Of passages.csv. A block in which nothing was cut goes by its texts' `lengths`."""
+    spans = block.cuts.spans if block.cuts else np.c_[np.zeros(len(lengths), int), lengths]
+    paths = path_columns(forest, block)
+    return {"doc": block.ids, "start": spans[:, 0], "end": spans[:, 1]} | {
+        name: paths[name] for name in ("topic", "path", "weight")
+    }
+
+
 def all_weights(blocks: Iterable[WeightBlock]) -> WeightBlock:
-    ids, empty, weights = zip(*blocks, strict=True)
-    return WeightBlock([key for part in ids for key in part], np.concatenate(empty), np.concatenate(weights))
+    ids, reasons, weights, _ = zip(*blocks, strict=True)
+    return WeightBlock([key for part in ids for key in part], np.concatenate(reasons), np.concatenate(weights))
 
 
 def count_documents(forest: TopicForest, blocks: Iterable[WeightBlock]) -> np.ndarray:
-    """For each topic, the documents whose main path goes through it."""
-    ends = np.zeros(len(forest), int)
+    """For each topic, the documents in which some passage's main path goes through it."""
+    counts, lineage = np.zeros(len(forest), int), forest.lineage()
     for block in blocks:
-        ends += np.bincount(main_topics(forest, block.weights.round(DECIMALS))[0][~block.empty], minlength=len(forest))
-    return ends @ forest.lineage()
+        through = lineage[main_topics(forest, block.weights.round(DECIMALS))[0]] & ~block.empty[:, None]
+        counts += (np.logical_or.reduceat(through, block.cuts.firsts) if block.cuts else through).sum(0)
+    return counts

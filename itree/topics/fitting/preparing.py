@@ -10,7 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from itree.data.corpus import Corpus, Stream
-from itree.data.documents import distinct_documents, is_empty
+from itree.data.documents import is_empty
+from itree.data.embeddings import ARRAY, source_name
+from itree.data.passages import NONE, Cuts, Cutting, Passages, checked_setting, cut_stream
 from itree.data.spool import Spool
 from itree.data.text import Counted, TextSettings, check_enough_to_learn, count_stream, count_words, training_counts
 from itree.data.tokenizer import Tokenizer, Vocabulary
@@ -26,7 +28,6 @@ from itree.topics.documents.given import Given
 from itree.topics.documents.metadata import Metadata, MetadataSettings
 from itree.topics.earlier.formats import first_tokenizer
 
-_LEAST_DISTINCT_SHARE = 0.25
 _log = logging.getLogger(__name__)
 
 
@@ -34,12 +35,25 @@ class CorpusSettings(NamedTuple):
     text: TextSettings
     metadata: MetadataSettings
     no_texts: bool
+    passages: str | int
 
 
 def corpus_settings(values: Mapping[str, Any]) -> CorpusSettings:
     check_choice("no_texts", values["no_texts"], (True, False))
     text, metadata = TextSettings(**chosen(TextSettings, values)), MetadataSettings(**chosen(MetadataSettings, values))
-    return CorpusSettings(text, metadata, bool(values["no_texts"]))
+    passages = checked_setting(values.get("passages", NONE))  # an earlier format's run has none
+    if source_name(values.get("document_embeddings")) == ARRAY:
+        if isinstance(passages, int):
+            raise InputError("an array of embeddings has a row a document; leave out --passages, or give a model")
+        passages = NONE
+    return CorpusSettings(text, metadata, bool(values["no_texts"]), passages)
+
+
+def cut_training(stream: Stream, cutting: Cutting | None) -> Passages:
+    passages = cut_stream(stream, cutting)
+    if sizes := [size for cuts in passages.cuts if cuts for size in np.bincount(cuts.owners).tolist() if size > 1]:
+        _log.info(f"Cut {len(sizes):,} long documents into {sum(sizes):,} passages. --passages none keeps them whole.")
+    return passages
 
 
 def take_codebook(source: Any, encoding: str, resumed: Resumed | None, earlier: Given | None) -> list[Category]:
@@ -73,11 +87,14 @@ def with_seed_words(text: TextSettings, codebook: list[Category]) -> TextSetting
     return replace(text, keep_words=[*text.keep_words, *filter(None, entries)])
 
 
-def count_training(stream: Stream, text: TextSettings, resumed: Resumed | None, earlier: Given | None) -> Counted:
+def count_training(
+    stream: Stream, is_learned: np.ndarray, text: TextSettings, resumed: Resumed | None, earlier: Given | None
+) -> Counted:
     if earlier:
         counted = count_stream(stream, earlier.vocabulary)._replace(dropped=earlier.dropped)
     else:
-        counted = training_counts(stream, text, first_tokenizer(resumed.manifest, text) if resumed else None)
+        tokenizer = first_tokenizer(resumed.manifest, text) if resumed else None
+        counted = training_counts(stream, text, tokenizer, None if tokenizer else is_learned)
         reasons = {"stop_words": "as stop words", "max_df": "for --max-df"}
         lists = [f"{reasons[why]}: {', '.join(words[:15])}" for why, words in counted.dropped.items() if why in reasons]
         if lists:
@@ -100,9 +117,14 @@ def count_test(test: Corpus, vocabulary: Vocabulary) -> Corpus:
 
 
 def gather_given(
-    stream: Stream, counted: Counted, test: Corpus | None, settings: CorpusSettings, earlier: Given | None
+    stream: Stream,
+    cuts: list[Cuts | None],
+    counted: Counted,
+    test: Corpus | None,
+    settings: CorpusSettings,
+    earlier: Given | None,
 ) -> Given:
-    blocks = document_blocks(stream, counted)
+    blocks = document_blocks(stream, cuts, counted)
     metadata = Metadata.gather(stream, settings.metadata)
     test = None if test is None else count_test(test, counted.vocabulary)
     if earlier:
@@ -131,15 +153,5 @@ def corpus_traits(stream: Stream, counted: Counted) -> dict[str, Any]:
     length = float(counts.data.sum(dtype=float) / (~is_empty(counts)).sum())
     short = stream.has_texts and length <= SHORT_LENGTH and len(stream) >= LEAST_SHORT_TEXTS
     english = stream.has_texts and counted.vocabulary.tokenizer.languages == ("en",)
-    return {"short_texts": short, "english_texts": english}
-
-
-def copies_warning(counts: Any) -> list[str]:
-    numbers = distinct_documents(counts)[~is_empty(counts)]
-    distinct = len(np.unique(numbers))
-    if distinct > _LEAST_DISTINCT_SHARE * len(numbers):
-        return []
-    return [
-        f"Only {distinct:,} of the {len(numbers):,} documents differ in their words, so a topic may be one text and "
-        "its copies. Remove the copies, or add documents."
-    ]
+    mixed = stream.has_texts and len(counted.vocabulary.tokenizer.languages) > 1
+    return {"short_texts": short, "english_texts": english, "mixed_languages": mixed}

@@ -7,7 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from itree.data.corpus import Stream, say_what_was_read
+from itree.data.documents import only_rows
 from itree.data.files import name_of
+from itree.data.passages import cutting_for, learned_rows
 from itree.data.text import Counted, unused_text_settings
 from itree.engines import TOPICS
 from itree.settings import warn_of_unused
@@ -36,6 +38,8 @@ _FILE_PARAMETERS = ("codebook", "stop_words", "keep_words", "embeddings", "docum
 class Counting(NamedTuple):
     """The documents as words."""
 
+    passages: Stream
+    is_learned: np.ndarray
     counted: Counted
     given: Given
     settings: dict[str, Any]  # for run.json, as is the next
@@ -54,7 +58,7 @@ class Training(NamedTuple):
 
 
 def fit_topics(plan: Plan, stream: Stream, test: Stream | None) -> TopicResult:
-    training = _embed(plan, stream, _count(plan, stream, test))
+    training = _embed(plan, _count(plan, stream, test))
     run, found = _train(plan, training, [*stream.files, *(() if test is None else test.files)])
     return derive(_weigh(run, found, training, name_of(stream.source.split(", "))))
 
@@ -69,7 +73,11 @@ def _count(plan: Plan, stream: Stream, test_stream: Stream | None) -> Counting:
 
     earlier, encoding = given_to(resumed) if resumed else None, stream.reading.get("encoding", "utf-8")
     codebook = preparing.take_codebook(plan.values.get("codebook"), encoding, resumed, earlier)
-    counted = preparing.count_training(stream, preparing.with_seed_words(settings.text, codebook), resumed, earlier)
+    cutting, is_default = cutting_for(stream, settings.passages), plan.model.new_engine(plan.values).is_default
+    passages = preparing.cut_training(stream, cutting)
+    is_learned = learned_rows(*passages) if is_default else np.ones(len(passages.stream), bool)
+    text = preparing.with_seed_words(settings.text, codebook)
+    counted = preparing.count_training(passages.stream, is_learned, text, resumed, earlier)
     counted = counted.without_quotations() if settings.no_texts else counted
     if codebook:
         check_seed_words(codebook, counted.vocabulary.tokenizer, settings.text.keep_words)
@@ -77,14 +85,19 @@ def _count(plan: Plan, stream: Stream, test_stream: Stream | None) -> Counting:
     if resumed:
         resumed.check_data(description)
         description = resumed.manifest["data"]
-    given = replace(preparing.gather_given(stream, counted, test, settings, earlier), codebook=codebook)
+    given = replace(preparing.gather_given(stream, passages.cuts, counted, test, settings, earlier), codebook=codebook)
     preparing.warn_of_lost_test(resumed, given)
-    return Counting(counted, given, asdict(settings.text) | {"no_texts": settings.no_texts}, description, earlier)
+    recorded = asdict(settings.text) | {
+        "no_texts": settings.no_texts,
+        "passages": settings.passages,
+        "passage_words": cutting,
+    }
+    return Counting(passages.stream, is_learned, counted, given, recorded, description, earlier)
 
 
-def _embed(plan: Plan, stream: Stream, counting: Counting) -> Training:
+def _embed(plan: Plan, counting: Counting) -> Training:
     """Which embedding is the default follows from the words."""
-    counted, given, settings, description, earlier = counting
+    stream, is_learned, counted, given, settings, description, earlier = counting
     engine: TopicEngine = plan.model.new_engine(preparing.corpus_traits(stream, counted) | plan.values)
     settings = asdict(engine.settings) | settings | {"chains": plan.values.get("chains") or engine.usual_chains}
 
@@ -102,7 +115,7 @@ def _embed(plan: Plan, stream: Stream, counting: Counting) -> Training:
     reading = plan.reading | stream.reading
     manifest = new_manifest(engine.name, TOPICS, settings, plan.seed, description, engine.library, reading)
     manifest |= {"trained_on": list(engine.settings.trained_on()), "embedding_model": embeddings.model}
-    data = TrainingCounts(counted.counts, counted.vocabulary, embeddings.vectors)
+    data = TrainingCounts(only_rows(counted.counts, is_learned), counted.vocabulary, embeddings.vectors)
     if given.codebook:
         embed = embedder_like(embeddings, settings, device)
         data = data._replace(seeds=seeds_of(list(given.codebook), counted.vocabulary, embed))
@@ -136,7 +149,6 @@ def _weigh(run: Run, found: Found, training: Training, source: str) -> TopicResu
     digests = ("fingerprint", "embeddings", "codebook")
     metrics = {name: each for name, each in manifest["data"].items() if name not in digests}
     metrics |= {"source": source, "dropped": given.dropped, "topics": len(forest)} | run.metrics
-    metrics["warnings"] = preparing.copies_warning(data.counts) + metrics["warnings"]
     if given.codebook:
         metrics["warnings"] += codebook_warnings(list(given.codebook), forest, count_documents(forest, weights))
     embedding = embeddings.learned or explained_source(manifest["settings"])

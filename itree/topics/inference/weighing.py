@@ -1,6 +1,6 @@
 """From counts to weights on a forest's topics, after any edits and updates."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -9,8 +9,8 @@ from itree.data.documents import is_empty
 from itree.data.spool import Spool
 from itree.progress import tracked
 from itree.store.files import Arrays
-from itree.topics.documents.blocks import DocumentBlock, with_rows
-from itree.topics.documents.weights import WeightBlock
+from itree.topics.documents.blocks import DocumentBlock
+from itree.topics.documents.weights import NO_ANSWER, NO_KNOWN_WORD, NO_TOPIC_LEFT, PLACED, WeightBlock
 from itree.topics.engine import NO_NODE
 from itree.topics.forest.topic_forest import TopicForest
 
@@ -53,16 +53,27 @@ class Weigher:
         self.forest, self.sources, self.parts = forest, sources, parts
 
     def __call__(self, counts: Any, embeddings: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
-        """Which documents are empty, and the weights of all. With no embedding, an empty one gets the corpus's."""
+        """Why any documents are empty, and the weights of all."""
         empty = is_empty(counts) if embeddings is None else is_empty(counts) & ~embeddings.any(1)
-        return moved_weights(self.by_entry(counts, embeddings), self.sources.node_topics, self.forest, empty)
+        reasons = np.where(empty, NO_KNOWN_WORD, PLACED).astype(np.uint8)
+        return moved_weights(self.by_entry(counts, embeddings), self.sources.node_topics, self.forest, reasons)
+
+    def block(self, documents: DocumentBlock, embeddings: np.ndarray | None) -> WeightBlock:
+        """Of their passages. One that has no word at all, known or not, is no answer."""
+        reasons, weights = self(documents.counts, embeddings)
+        reasons[(reasons == NO_KNOWN_WORD) & (documents.unknown == 0) & (documents.texts is not None)] = NO_ANSWER
+        return WeightBlock(
+            documents.cuts.ids(documents.ids) if documents.cuts else documents.ids, reasons, weights, documents.cuts
+        )
 
     def blocks(self, documents: Iterable[DocumentBlock], embeddings: Any) -> Spool[WeightBlock]:
-        blocks = (
-            WeightBlock(block.ids, *self(block.counts, None if embeddings is None else embeddings[rows]))
-            for block, rows in with_rows(documents)
-        )
-        return Spool(tracked(blocks, "weighing", sum(len(block.ids) for block in documents)))
+        def weighed() -> Iterator[WeightBlock]:
+            rows = slice(0, 0)
+            for block in documents:
+                rows = slice(rows.stop, rows.stop + block.counts.shape[0])
+                yield self.block(block, None if embeddings is None else embeddings[rows])
+
+        return Spool(tracked(weighed(), "weighing", sum(block.counts.shape[0] for block in documents)))
 
     def by_entry(self, counts: Any, embeddings: np.ndarray | None) -> np.ndarray:
         return self._joined([infer(counts[:, :words], nodes, embeddings) for infer, nodes, words in self._parts()])
@@ -72,7 +83,7 @@ class Weigher:
         parts = [
             infer.draws(counts[:, :words], nodes, embeddings, count, seed) for infer, nodes, words in self._parts()
         ]
-        none, topics = np.zeros(counts.shape[0], bool), self.sources.node_topics
+        none, topics = np.full(counts.shape[0], PLACED), self.sources.node_topics
         drawn = (self._joined(list(each)) for each in zip(*parts, strict=True))
         return np.array([moved_weights(each, topics, self.forest, none)[1] for each in drawn])
 
@@ -94,14 +105,15 @@ class Weigher:
 
 
 def moved_weights(
-    weights: np.ndarray, target: np.ndarray, forest: TopicForest, empty: np.ndarray
+    weights: np.ndarray, target: np.ndarray, forest: TopicForest, reasons: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each column added to its `target` topic, or dropped for −1, and each row scaled to sum to 1.
 
-    It first returns which documents are empty, now also those that had next to nothing but dropped topics.
+    It first returns why any documents are empty, now also those that had next to nothing but dropped topics.
     """
     if not np.array_equal(target, np.arange(len(forest))):
-        empty = empty | (weights[:, target >= 0].sum(1) < _LEAST_LEFT * weights.sum(1))
+        is_lost = weights[:, target >= 0].sum(1) < _LEAST_LEFT * weights.sum(1)
+        reasons = np.where(is_lost & (reasons == PLACED), NO_TOPIC_LEFT, reasons).astype(np.uint8)
         weights = weights @ (target[:, None] == np.arange(len(forest)))
-    weights[empty | ~weights.any(1)] = forest.weights
-    return empty, weights / weights.sum(1, keepdims=True)
+    weights[(reasons != PLACED) | ~weights.any(1)] = forest.weights
+    return reasons, weights / weights.sum(1, keepdims=True)

@@ -65,6 +65,7 @@ class PlaceMap(NamedTuple):
         word_vectors: np.ndarray | None = None,
         emphasis: np.ndarray | None = None,
         most_variance: float = 1.0,
+        by_words: bool = True,
     ) -> Self:
         """`emphasis`, of each word, is given where leaves are observed. `most_variance` limits a component's share."""
         idf, rng = inverse_document_frequency(counts), np.random.default_rng(0)
@@ -74,7 +75,9 @@ class PlaceMap(NamedTuple):
             own_share = _OWN_SHARE_IF_OBSERVED
         words = tf_idf(counts, idf)
         embedded = np.zeros((counts.shape[0], 0), np.float32) if embeddings is None else embeddings.astype(np.float32)
-        by_word, by_embedding = _tables(words, _centred(embedded), word_vectors, most_variance)
+        by_word, by_embedding = _tables(
+            words, _centred(embedded), word_vectors, most_variance, by_words or embeddings is None
+        )
         means = mean_direction(words @ by_word), mean_direction(embedded) if embedded.size else np.zeros(0, np.float32)
         none = np.zeros((0, by_word.shape[1]), np.float32)
         found = cls(idf, by_word, means[0], by_embedding, means[1], none, none, 0 * means[0], np.array(own_share))
@@ -119,7 +122,7 @@ def _centred(vectors: np.ndarray) -> np.ndarray:
 
 
 def _tables(
-    words: Any, embedded: np.ndarray, word_vectors: np.ndarray | None, most_variance: float
+    words: Any, embedded: np.ndarray, word_vectors: np.ndarray | None, most_variance: float, by_words: bool
 ) -> tuple[np.ndarray, np.ndarray]:
     """From tf-idf and from embeddings, to the leading principal components of all that is known of the documents."""
 
@@ -131,7 +134,9 @@ def _tables(
     own = embedded if embedded.size else from_mean(words @ [latent, *given][-1])
     # A word takes the mean of its documents, which gives it the sense that it has in this corpus.
     context = words.T @ own / (words.sum(0)[:, None] + 0.5)
-    table = np.hstack([scaled(context), _LATENT_WEIGHT * scaled(latent), *map(scaled, given)]).astype(np.float32)
+    table = (
+        np.hstack([scaled(context), _LATENT_WEIGHT * scaled(latent), *map(scaled, given)]).astype(np.float32) * by_words
+    )
     joined = _WORD_WEIGHT * from_mean(words @ table)
     joined[:, : embedded.shape[1]] += embedded
     variances, components = (each[..., ::-1][..., :DIMENSIONS] for each in np.linalg.eigh(joined.T @ joined))

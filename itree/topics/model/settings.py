@@ -20,6 +20,7 @@ class ModelSettings:
     eta: float = 0.05  # the pseudo-count of each word in a node
 
     # The rest are parts of the model, not options.
+    mixed_languages: bool = False  # then words would sort the documents by language, so places go by embeddings alone
     most_documents: int = 20_000  # that the tree depends on; a larger corpus counts for no more
     usual_precision: float = 24.0  # κ, of a place around its leaf's vector
     usual_noise: float = 0.045  # documents that lie closer to their places than real texts do have a higher κ,

@@ -162,7 +162,22 @@ def edited(before: TopicResult, edits: Edits) -> TopicResult:
         if groups := down_to_leaves(result.forest, edits.leaves):
             forest = _renamed(result.forest, joined_names(result.forest, groups), None)
             result = _restructured(replace(result, forest=forest), Edits(groups))
-    return derive(replace(result, run=result.run.after({"edit": edits.record(before.forest)})), before)
+    return derive(
+        replace(result, run=result.run.after({"edit": edits.record(before.forest)})), before, _changed(before, result)
+    )
+
+
+def _changed(before: TopicResult, after: TopicResult) -> set[int]:
+    """The ids of the topics whose subtrees have gained or lost any of the earlier result's entries."""
+    entries = len(before.sources.nodes)
+
+    def subtrees(result: TopicResult) -> dict[int, bytes]:
+        lineage = np.vstack([result.forest.lineage(), np.zeros(len(result.forest), bool)])
+        is_below = lineage[result.sources.node_topics[:entries]] & has_weight[:, None]
+        return {key: column.tobytes() for key, column in zip(result.forest.ids, is_below.T, strict=True)}
+
+    has_weight = np.append(before.forest.weights, 0)[before.sources.node_topics] > 0
+    return {key for key, _ in subtrees(after).items() - subtrees(before).items()}
 
 
 def _renamed(old: TopicForest, names: dict[int, str], drafted_by: str | None) -> TopicForest:
@@ -193,11 +208,7 @@ def _split(result: TopicResult, key: int, count: int | None) -> TopicResult:
     divided = split(whole, whole.forest.ids.index(key), count)
     if divided is whole:
         return result
-    ordered = _restructured(divided, Edits([]))
-    summaries = dict(zip(divided.forest.ids, divided.forest.summaries, strict=True))
-    summaries |= zip(forest.ids, forest.summaries, strict=True)  # users know the old topics by them
-    ordered.forest.summaries = [summaries[each] for each in ordered.forest.ids]
-    return ordered
+    return _restructured(divided, Edits([]))
 
 
 def _restructured(result: TopicResult, edits: Edits) -> TopicResult:
@@ -247,7 +258,8 @@ def _restructured(result: TopicResult, edits: Edits) -> TopicResult:
             parents[t] == old.parents[t] for t in kept
         ]
     weights = Spool(
-        WeightBlock(block.ids, *moved_weights(block.weights, target, forest, block.empty)) for block in result.weights
+        WeightBlock(ids, *moved_weights(own, target, forest, reasons), cuts)
+        for ids, reasons, own, cuts in result.passage_weights
     )
     coding = result.coding.moved(target) if result.coding else None
-    return replace(result, forest=forest, sources=sources, weights=weights, adjacency=None, coding=coding)
+    return replace(result, forest=forest, sources=sources, passage_weights=weights, adjacency=None, coding=coding)

@@ -10,18 +10,19 @@ from typing import Any
 import numpy as np
 
 from itree.data.corpus import Corpus, Stream, say_what_was_read
-from itree.data.documents import is_empty
+from itree.data.documents import only_rows
+from itree.data.passages import Passages, cut_stream, learned_rows
 from itree.data.spool import Spool
 from itree.data.tables import fold
 from itree.data.text import TextSettings, WordCounter, count_stream, training_counts
 from itree.data.tokenizer import Vocabulary
 from itree.settings import chosen
-from itree.topics.applying import embedder_of
+from itree.topics.applying import cutting_of, embedder_of
 from itree.topics.documents.blocks import DocumentBlock, document_blocks, with_rows
 from itree.topics.documents.embedding import embed_all
 from itree.topics.documents.metadata import Metadata, MetadataSettings
 from itree.topics.documents.stored import simulated
-from itree.topics.documents.weights import main_topics
+from itree.topics.documents.weights import PLACED, main_topics
 from itree.topics.engine import NO_CATEGORY, Refitted, TrainingCounts
 from itree.topics.forest.topic_forest import extended
 from itree.topics.inference.weighing import Weigher
@@ -44,8 +45,14 @@ def updated(old: TopicResult, given: Stream, embeddings: Any, day_first: bool | 
     stream, rows = select_newcomers(given, old.given.documents, old.forest.vocabulary)
     if len(rows) < len(given):
         _log.info(f"Left out {len(given) - len(rows):,} documents that the run has already.")
-    content = given.with_texts(old.forest.vocabulary.tokenizer.content)
-    new = _with_documents(old, stream, embed and embed_all(content, embed)[rows], day_first) if len(rows) else old
+    new = old
+    if len(rows):
+        passages, vectors = cut_stream(stream, cutting_of(old, embed)), None
+        if embed and embed.is_array:  # it has a row for each given document
+            vectors = embed_all(given, embed)[rows]
+        elif embed:
+            vectors = embed_all(passages.stream.with_texts(old.forest.vocabulary.tokenizer.content), embed)
+        new = _with_documents(old, stream, passages, vectors, day_first)
     change = {
         "documents": len(rows),
         "new_topics": new.forest.ids[len(old.forest) :],
@@ -55,17 +62,19 @@ def updated(old: TopicResult, given: Stream, embeddings: Any, day_first: bool | 
     return replace(new, run=run.after({"update": change}))
 
 
-def _with_documents(old: TopicResult, stream: Stream, embeddings: Any, day_first: bool | None) -> TopicResult:
-    old_size = sum(len(block.ids) for block in old.weights)
+def _with_documents(
+    old: TopicResult, stream: Stream, passages: Passages, embeddings: Any, day_first: bool | None
+) -> TopicResult:
+    old_size, is_learned = old.run.metrics["documents"], learned_rows(*passages)
     metadata = Metadata.gather(stream, _columns_like(old.given.metadata, next(iter(stream)), day_first))
-    counted = count_stream(stream, _extended_vocabulary(old, stream, old_size))
-    data = TrainingCounts(counted.counts, counted.vocabulary, embeddings)
-    documents = Spool(document_blocks(stream, counted))
+    counted = count_stream(passages.stream, _extended_vocabulary(old, passages.stream, is_learned))
+    data = TrainingCounts(only_rows(counted.counts, is_learned), counted.vocabulary, embeddings)
+    documents = Spool(document_blocks(stream, passages.cuts, counted))
     if not counted.counts.nnz:
         _log.warning(f"{stream.source}: no document has a word that the run knows or can add; check the text column.")
 
     words, parts, inferences, sources = counted.vocabulary, old.parts, list(old.weigh.parts), old.sources
-    part, is_new = _with_old_documents(old, data, _misfits(old, stream, data))
+    part, is_new = _with_old_documents(old, data, _misfits(old, passages.stream, data))
     if part and is_new.any():
         forest, sources = grafting.grafted(old.forest, sources, words, part.result, is_new)
         parts, inferences = [*parts, part.checkpoint], [*inferences, part.inference]
@@ -76,13 +85,12 @@ def _with_documents(old: TopicResult, stream: Stream, embeddings: Any, day_first
     blocks = (
         (block.counts[~own.empty], own.weights[~own.empty]) for block, own in zip(documents, first_weights, strict=True)
     )
-    grafting.admit_words(forest, old.forest, sum(int((~block.empty).sum()) for block in old.weights), blocks)
-    forest.summaries[: len(old.forest)] = old.forest.summaries  # users know the old topics by them
+    grafting.admit_words(forest, old.forest, sum(int((~block.empty).sum()) for block in old.passage_weights), blocks)
 
     if "test" in old.run.metrics:
         _log.info("The test scores were those of the old forest, and are left out; itree eval scores the new one.")
     # Old documents keep their weights, and have none on new topics.
-    earlier = (block._replace(weights=grafting.padded(block.weights, len(forest))) for block in old.weights)
+    earlier = (block._replace(weights=grafting.padded(block.weights, len(forest))) for block in old.passage_weights)
     weights = Spool(chain(earlier, weigh.blocks(documents, data.embeddings)))
     everything = replace(
         old.given,
@@ -92,7 +100,7 @@ def _with_documents(old: TopicResult, stream: Stream, embeddings: Any, day_first
         test=None,  # its counts lack the new words
         embeddings=None if old.given.embeddings is None else np.vstack([old.given.embeddings, np.asarray(embeddings)]),
     )
-    changes: Any = {"forest": forest, "sources": sources, "weights": weights, "parts": parts}
+    changes: Any = {"forest": forest, "sources": sources, "passage_weights": weights, "parts": parts}
     result = replace(old, given=everything, adjacency=None, **changes)
     return derive(replace(result, novelty=_novelty(result)), old)
 
@@ -100,7 +108,7 @@ def _with_documents(old: TopicResult, stream: Stream, embeddings: Any, day_first
 def _widened(documents: Iterable[DocumentBlock], words: int) -> Iterator[DocumentBlock]:
     for block in documents:
         if block.counts is not None:
-            block.counts.resize(len(block.ids), words)
+            block.counts.resize(block.counts.shape[0], words)
         yield block
 
 
@@ -117,15 +125,17 @@ def _columns_like(old: Metadata | None, block: Corpus, day_first: bool | None) -
     return MetadataSettings(date, groups, cluster, day_first=day_first, show_column=shown)
 
 
-def _extended_vocabulary(old: TopicResult, stream: Stream, old_size: int) -> Vocabulary:
+def _extended_vocabulary(old: TopicResult, stream: Stream, is_learned: np.ndarray) -> Vocabulary:
     """The old words, and then those that are frequent in the new documents."""
     vocabulary, settings = old.forest.vocabulary, TextSettings(**chosen(TextSettings, old.run.manifest["settings"]))
     candidates = stream.vocabulary or []
     if stream.has_texts:
         # New documents may all be about one new thing, so only the whole corpus tells which words are too common.
-        most = min((settings.max_df or 0.5) * (1 + old_size / len(stream)), 1)
+        most = min(
+            (settings.max_df or 0.5) * (1 + sum(len(block.ids) for block in old.passage_weights) / is_learned.sum()), 1
+        )
         settings = replace(settings, max_df=most, min_df=settings.min_df or 3)
-        candidates = training_counts(stream, settings, vocabulary.tokenizer).vocabulary
+        candidates = training_counts(stream, settings, vocabulary.tokenizer, is_learned).vocabulary
     excluded = {*vocabulary, *old.given.dropped.get("max_df", ())}
     return Vocabulary([*vocabulary, *(word for word in candidates if word not in excluded)], vocabulary.tokenizer)
 
@@ -149,14 +159,12 @@ def _with_old_documents(
         return None, np.zeros(0, bool)
     new = Sample.of(data, rows)
     if old.stored.are_kept:
-        known = old.stored.sample(
-            np.concatenate([~is_empty(each.counts) for each in old.given.documents]), _MOST_OF_EACH
-        )[1]
+        known = old.stored.sample(old.stored.main_topics(old.forest, old.passage_weights) >= 0, _MOST_OF_EACH)[1]
     else:
         known = simulated(old.forest, math.ceil(np.median(new.counts.sum(1))))[0]
     # An old document is observed at a node, and not at its topic, which edits may have made of several.
     by_entry, (lost, weights) = old.weigh.by_entry(*known), old.weigh(*known)
-    is_main = (old.sources.node_topics == main_topics(old.forest, weights)[0][:, None]) | lost[:, None]
+    is_main = (old.sources.node_topics == main_topics(old.forest, weights)[0][:, None]) | (lost[:, None] != PLACED)
     observed = np.r_[(by_entry * is_main).argmax(1), np.full(len(rows), NO_CATEGORY)]
     known.counts.resize(len(lost), len(data.vocabulary))
     counts, embeddings = known.followed_by(new)
@@ -168,6 +176,6 @@ def _with_old_documents(
 def _novelty(result: TopicResult) -> Novelty | None:
     if not (stored := result.stored).are_kept:
         return None
-    topics = stored.main_topics(result.forest, result.weights)
+    topics = stored.main_topics(result.forest, result.passage_weights)
     rows, sample, unknown = stored.sample(topics >= 0, 2 * _MOST_OF_EACH)
     return Novelty.of(sample, unknown, topics[rows])

@@ -21,7 +21,7 @@ from itree.data.writing import writing
 from itree.errors import InputError, check_number
 from itree.store.manifest import fingerprint
 from itree.topics.documents.blocks import DocumentBlock, with_rows
-from itree.topics.documents.weights import count_documents, path_columns
+from itree.topics.documents.weights import REASONS, count_documents, path_columns
 from itree.topics.forest.topic_forest import TopicForest, spelled, walk
 from itree.topics.result import TopicResult
 from itree.topics.statistics.coding import NO_TOPIC, Coding
@@ -124,7 +124,7 @@ def _add_sheet(
 
 def _topic_rows(result: TopicResult) -> Iterator[list[Any]]:
     forest, paths = result.forest, dict[int | None, list[str]]({None: []})
-    documents, shares = count_documents(forest, result.weights).tolist(), forest.subtree_weights().tolist()
+    documents, shares = count_documents(forest, result.passage_weights).tolist(), forest.subtree_weights().tolist()
     for topic in walk(forest.parents):
         key, parent = forest.ids[topic], forest.parents[topic]
         paths[topic] = [*paths[parent], forest.label(topic)]
@@ -142,7 +142,14 @@ def _document_rows(result: TopicResult, columns: list[str]) -> Iterator[list[Any
         topics, weights = paths["topic"].to_pylist(), paths["weight"].to_pylist()
         for at, key in enumerate(block.ids):
             own = [block.columns[name][at] if name in block.columns else None for name in columns]
-            yield [key, topics[at], paths["words"][at], weights[at], _text(result, block, at), *own]
+            yield [
+                key,
+                topics[at],
+                paths["words"][at] or f"({REASONS[weighed.reasons[at]]})",
+                weights[at],
+                _text(result, block, at),
+                *own,
+            ]
 
 
 def _text(result: TopicResult, block: DocumentBlock, at: int) -> str:

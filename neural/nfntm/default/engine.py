@@ -42,7 +42,7 @@ class State:
 @dataclass(frozen=True)
 class DefaultEngine(NeuralEngine):
     settings: DefaultSettings
-    takes_codebook = True
+    is_default = True
 
     def prepared(self, data: TrainingCounts) -> TrainingCounts:
         if (source := self.settings.embeddings) == "corpus":

@@ -61,7 +61,7 @@ class PaperInference:
 class PaperEngine(NeuralEngine):
     settings: PaperSettings
     default: Any = None  # the other preset's engine
-    takes_codebook = False
+    is_default = False
 
     def prepared(self, data: TrainingCounts) -> TrainingCounts:
         return data

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas
 
+from itree.data.documents import only_rows
 from itree.data.files import PathLike
 from itree.data.tables import Column, TextColumns
 from itree.errors import InputError, check_choice
@@ -33,6 +34,7 @@ class _TopicSampler(TopicModel):
         initial_topics: int | None = None,
         document_embeddings: Any = None,
         codebook: Any = None,
+        passages: str | int = "auto",
         language: str = "auto",
         tokenized: bool = False,
         min_df: int | None = None,
@@ -72,9 +74,10 @@ class _TopicSampler(TopicModel):
             raise InputError("an updated run has no one posterior; draw from the run that it came from")
         if not stored.are_kept:
             raise InputError("the run does not keep its documents' words; train or resume it without --no-texts")
-        ids = np.array([each for block in stored.given.documents for each in block.ids], object)
+        ids = np.array([each for block in stored.given.passages for each in block.ids], object)
         sample, words = stored.sample(np.ones(len(ids), bool), len(ids))[1], self.forest_.vocabulary
-        data = TrainingCounts(sample.counts, words, sample.embeddings)
+        counts = only_rows(sample.counts, stored.learned_rows()) if run.engine.is_default else sample.counts
+        data = TrainingCounts(counts, words, sample.embeddings)
         if codebook := list(stored.given.codebook):
             data = data._replace(
                 seeds=seeds_of(codebook, words, embedder_of(self.result_) if stored.can_embed else None)

@@ -4,8 +4,15 @@ const listedTopic = () => topicNamed(asked("under"));
 const filters = () => data.divisions.map(({ by, values }, at) => [at, values.indexOf(asked(`in-${by}`))]).filter(([, value]) => value >= 0);
 const isFiltered = () => Boolean(listedTopic() || filters().length || asked("doc").trim());
 
+const isUnder = (own, topic) => Boolean(own) && pathOf(own).includes(topic);
+const lengthOf = (passages) => passages.reduce((sum, { start, end }) => sum + end - start, 0);
+
 // In thousandths: a document's weight in the listed topic with its subtopics, or else in its own.
-const weightOf = (row, topic) => (row.topic ? row.weights.at(topic ? topic.level - 1 : -1) : 0);
+// Off its main path, it is the share of its text whose passages are there.
+function weightOf(row, topic) {
+  if (!topic || isUnder(row.topic, topic)) return row.topic ? row.weights.at(topic ? topic.level - 1 : -1) : 0;
+  return Math.round(1000 * lengthOf(row.passages.filter((each) => isUnder(each.topic, topic))) / lengthOf(row.passages));
+}
 
 let latest = {}; // the last list that was asked for
 
@@ -19,7 +26,7 @@ async function filterDocuments(topic, chosen, query, isWanted) {
   if (!topic && !chosen.length && !query.trim()) return { found: rows, areWhole: true, isInside: false };
   await loadAllRows();
   const below = new Set(topics.filter((each) => pathOf(each).includes(topic)));
-  let found = rows.filter((row) => (!topic || below.has(row.topic)) && chosen.every(([at, value]) => row.values[at] === value));
+  let found = rows.filter((row) => (!topic || (row.passages ?? [row]).some((each) => below.has(each.topic))) && chosen.every(([at, value]) => row.values[at] === value));
   let areWhole = true, isInside = false;
   if (query.trim()) ({ found, areWhole, isInside } = await searchDocuments(found, query, isWanted));
   const typed = fold(query.trim()), named = new Set(typed ? found.filter((row) => fold(row.id) === typed) : []);
@@ -44,7 +51,7 @@ function documentRow(row, { text, cells }) {
   name.id = `document-${row.number}`;
   return make("tr", {},
     make("td", {}, name, make("div", { className: "quiet", dir: "auto" }, cut(text, OPENING))),
-    make("td", {}, row.topic ? trail(row.topic) : "no known word"),
+    make("td", {}, row.topic ? trail(row.topic) : row.reason),
     make("td", {}, row.topic && percent(weightOf(row, listedTopic()) / 1000)),
     documents.columns.map((_, at) => make("td", { dir: "auto" }, cut(cells[at] ?? "", 60))));
 }

@@ -1,7 +1,11 @@
 // The documents. The page holds the first of them, with their openings; the rest, and all whole texts, are in scripts
 // beside it, as a page that was opened from a file may read nothing else. See report/documents.py.
 const { documents } = data;
-const asRow = ([id, topic, weights, values, opening, cells], number) => ({ number, id, topic: topicOf.get(topic), weights, values, opening, cells });
+function asRow([id, topic, weights, values, cuts, opening, cells], number) {
+  const passages = cuts ? cuts.map(([start, end, own]) => ({ start, end, topic: topicOf.get(own) })) : null;
+  return { number, id, topic: topicOf.get(topic), reason: data.reasons[-topic], weights, values, passages, opening, cells };
+}
+
 const rows = documents.rows.map(asRow);
 const received = new Map(), lately = new Map(), MOST_KEPT = 24;
 let allRows;

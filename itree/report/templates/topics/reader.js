@@ -44,6 +44,13 @@ function marked(text, topic, lemmas = []) {
 const readLink = (number, topic, ...content) => linkTo({ read: number + 1, marks: topic?.id ?? "" }, null, content);
 const trail = (topic) => pathOf(topic).map((each, at) => [at ? "› " : "", link(each)]);
 
+// Each passage under its own topic. Positions count characters, which JavaScript's strings do not.
+function markedPassages(text, passages, chosen, lemmas) {
+  const characters = Array.from(text);
+  return passages.map(({ start, end, topic }) => make("section", { className: `passage${chosen && isUnder(topic, chosen) ? " chosen" : ""}` },
+    quiet(topic ? link(topic) : "no topic"), marked(characters.slice(start, end).join(""), topic, lemmas)));
+}
+
 async function drawReader() {
   const reader = byId("reader"), wanted = asked("read"), number = Number(wanted) - 1;
   if (!wanted) return reader.close();
@@ -55,20 +62,24 @@ async function drawReader() {
   if (!row) fill(byId("reading"), warning("This page has no document number ", word(wanted)));
   else {
     const topic = topicNamed(asked("marks")) ?? row.topic, shown = isWhole ? text : quoted?.text ?? text;
+    const isCut = isWhole && row.passages;
     const columns = documents.columns.map((name, at) => cells[at] && [make("dt", {}, word(name)), make("dd", { dir: "auto" }, cells[at])]);
     document.title = `${row.id} · ${pageTitle}`;
     fill(byId("reading"),
       make("h3", {}, word(row.id)),
-      row.topic && quiet(trail(row.topic), `· ${percent(row.weights.at(-1) / 1000)} of it`),
+      row.topic ? quiet(trail(row.topic), `· ${percent(row.weights.at(-1) / 1000)} of it`) : row.reason && quiet(`No topic: ${row.reason}.`),
       make("dl", { className: "cells quiet" }, columns.filter(Boolean)),
       !isWhole && warning(whatIsLacking()),
       isWhole && documents.kind === "counts" && quiet("The run was given counts and no texts. These are the document's words."),
       isWhole && documents.kind === "excerpts" && quiet("Where a text ends in …, an earlier release stored no more of it. Resume the run with its corpus to store the rest."),
-      make("div", { id: "text", dir: "auto" }, marked(shown, topic, lemmas)));
+      make("div", { id: "text", dir: "auto" }, isCut ? markedPassages(text, row.passages, topicNamed(asked("marks")), lemmas) : marked(shown, topic, lemmas)));
     const areMarked = byId("text").querySelector("mark");
-    if (areMarked) byId("reading").append(quiet("Marked words are at least twice as common in ", link(topic), "as in the rest of the corpus."));
+    if (areMarked) byId("reading").append(quiet("Marked words are at least twice as common in ", isCut ? "their passage's topic " : link(topic), "as in the rest of the corpus."));
   }
-  if (!reader.open) reader.showModal();
+  if (reader.open) return;
+  reader.showModal();
+  reader.scrollTop = 0;
+  reader.querySelector(".passage.chosen")?.scrollIntoView({ block: "center" });
 }
 
 byId("close-reader").onclick = () => byId("reader").close();

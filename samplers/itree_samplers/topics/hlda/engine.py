@@ -29,7 +29,7 @@ from itree_samplers.topics.tokens import as_tokens, word_distributions
 @dataclass(frozen=True)
 class HLDAEngine(Sampler):
     settings: HLDASettings
-    name, takes_codebook, usual_chains = "itree-topics", False, 1
+    name, is_default, usual_chains = "itree-topics", False, 1
 
     def connected(self) -> AbstractContextManager[Any]:
         return nullcontext(self)

@@ -46,7 +46,7 @@ class NestedState(SamplerState):
 class NestedEngine(Sampler):
     settings: NestedSettings
     placement: Placement = field(default_factory=Placement)
-    name, takes_codebook, usual_chains = "itree-topics", True, 4
+    name, is_default, usual_chains = "itree-topics", True, 4
 
     def chain_places(self, workers: int | None, scheduler: str | None) -> tuple[int | None, str | None]:
         return (1, None) if self.placement.scheduler else (workers, scheduler)
