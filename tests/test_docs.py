@@ -43,8 +43,8 @@ def test_examples_run(page):
 
 def test_the_tutorial_on_documents_finds_what_it_says():
     printed = run_examples("topics")
-    assert re.search(r"─ \[\d+\] .*iraq.* terrorists", printed)
-    assert "in 73 clusters" in printed
+    assert re.search(r"─ \[\d+\] .*terrorists.* iraq", printed)
+    assert "Cut 73 long documents" in printed
 
 
 def test_the_tutorial_on_treebanks_finds_what_it_says(data, tmp_path):
@@ -73,3 +73,9 @@ def test_links(page):
 @pytest.mark.parametrize("name", BUGS)
 def test_each_planted_bug_still_has_its_place(name):
     assert (ROOT / BUGS[name].file).read_text().count(BUGS[name].right) == 1
+
+
+def test_the_tutorial_on_a_survey_gives_a_coded_table(data, tmp_path):
+    (tmp_path / "causes.csv").write_bytes(gzip.decompress((data / "hierarchies/causes.csv.gz").read_bytes()))
+    assert "4 documents were coded" in run_examples("survey")
+    assert (tmp_path / "runs/final/doc_codes.csv").read_text().count(",user,") == 4

@@ -18,7 +18,7 @@ from itree.report.numbers import counted
 @new_run_options
 @quiet_option
 def edit(run: Path, edits: Path, output: Path, overwrite: bool, quiet: bool) -> None:
-    """Name, merge, drop, move and split the topics of RUN, and write the result as a new run.
+    """Name, merge, drop, move and split the topics of RUN, or code its documents, and write the result as a new run.
 
     \b
     EDITS.toml has any of these lines, with the ids of RUN:
@@ -28,15 +28,16 @@ def edit(run: Path, edits: Path, output: Path, overwrite: bool, quiet: bool) -> 
       move = { 12 = 3, 7 = "root" }
       split = { 4 = 3, 9 = "auto" } so many children, or as many as its documents support
       levels = 2                    deeper topics are joined to their ancestors
-      leaves = 30                   the most alike are joined until 30 are left
+      leaves = 30                   the tree is cut back to 30 leaves
+      group = { Defence = [3, 25] } a new parent
+      code = { r17 = [4, 9] }       a document's topics; [] for none
 
     A workbook is one from itree report --workbook, with your names, parents, merges and codes.
     """
     from itree.estimators.saving import save_result
     from itree.topics.opening import open_topics
-    from itree.topics.statistics.coding import accuracy, corrected_shares
-    from itree.topics.steering.edits import with_edits_file
-    from itree.topics.steering.workbook import with_workbook
+    from itree.topics.steering.editing import with_edits_file
+    from itree.topics.steering.workbook_reading import with_workbook
 
     check_new_run(output, run, overwrite)
     apply = with_workbook if edits.suffix.lower() in (".xlsx", ".xlsm", ".xls", ".ods") else with_edits_file
@@ -44,9 +45,8 @@ def edit(run: Path, edits: Path, output: Path, overwrite: bool, quiet: bool) -> 
     save_result(replace(result, run=replace(result.run, inputs=[edits])), output, overwrite)
     if not quiet:
         click.echo(result.draw())
-        if result.coding:
-            coded = result.forest, result.weights, result.coding
-            _print_coded(accuracy(*coded).merge(corrected_shares(*coded)))
+        if scores := result.sample_scores():
+            _print_coded(scores["accuracy"].merge(scores["corrected_shares"]))
         say(f"\n{counted(len(result.forest), 'topic')}, written to {output}; open {output / 'report.html'}")
 
 

@@ -46,8 +46,8 @@ def report(
     from itree.store.folder import locked
     from itree.store.manifest import read_manifest
     from itree.store.migrations import FORMAT
+    from itree.topics.deriving import derive
     from itree.topics.documents.metadata import MetadataSettings
-    from itree.topics.result import derive
     from itree.topics.steering.workbook import SAMPLE_SIZE, write_workbook
 
     if figure_format and not export:

@@ -43,14 +43,14 @@ class Spool(Generic[Item]):
         return Spool, (list(self),)
 
 
-class Mapped(Generic[Item]):
-    """As `map`, but it can be read again."""
+class Again(Generic[Item]):
+    """What a generator function yields, as often as it is read."""
 
-    def __init__(self, change: Callable[..., Item], *sources: Iterable[Any]) -> None:
-        self._change, self._sources = change, sources
+    def __init__(self, generate: Callable[..., Iterator[Item]], *arguments: Any) -> None:
+        self._generate, self._arguments = generate, arguments
 
     def __iter__(self) -> Iterator[Item]:
-        return map(self._change, *self._sources)
+        return self._generate(*self._arguments)
 
 
 def stacked_counts(blocks: Iterable[Any], words: int) -> Any:

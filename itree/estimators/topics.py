@@ -23,6 +23,7 @@ from itree.estimators.saving import finish_fit
 from itree.metrics.perplexity import complete_documents
 from itree.progress import showing_progress
 from itree.topics.applying import Inferred, checked_counts, infer, write_inferred
+from itree.topics.documents.decisions import Decided, code_columns
 from itree.topics.documents.metadata import MetadataSettings
 from itree.topics.documents.weights import all_weights
 from itree.topics.engine import TopicEngine
@@ -31,13 +32,14 @@ from itree.topics.fitting.steps import fit_topics
 from itree.topics.forest.topic_forest import TopicForest
 from itree.topics.opening import open_topics
 from itree.topics.result import TopicResult
-from itree.topics.statistics.coding import Coding, accuracy, corrected_shares
 from itree.topics.statistics.prevalence import Prevalence
-from itree.topics.steering.edits import Edits, edited
+from itree.topics.steering.editing import edited
+from itree.topics.steering.edits import Edits
 from itree.topics.steering.language_models import language_model
 from itree.topics.steering.naming import draft_names
 from itree.topics.steering.updating import updated
-from itree.topics.steering.workbook import SAMPLE_SIZE, with_workbook, write_workbook
+from itree.topics.steering.workbook import SAMPLE_SIZE, write_workbook
+from itree.topics.steering.workbook_reading import with_workbook
 from itree.training.plan import planned
 
 if TYPE_CHECKING:
@@ -287,6 +289,8 @@ class TopicModel(TransformerMixin, Estimator[TopicResult]):
         name: Mapping[int, str] | None = None,
         move: Mapping[int, int | str | None] | None = None,
         split: Mapping[int, int | str] | None = None,
+        group: Mapping[str, Sequence[int]] | None = None,
+        code: Mapping[Any, Sequence[int | str] | int | str] | None = None,
         levels: int | None = None,
         leaves: int | None = None,
         drafted_by: str | None = None,
@@ -295,10 +299,11 @@ class TopicModel(TransformerMixin, Estimator[TopicResult]):
 
         A dropped topic's children go to its parent. `move` gives a topic's new parent, or "root". `split` gives a
         topic so many children, or with "auto" as many as its documents support. `levels` and `leaves` join topics until
-        so many are left. `drafted_by` marks the names as that language model's.
+        so many are left. `group` makes a named parent. `code` gives documents, by id, their topics, and the others are
+        placed anew. `drafted_by` marks the names as that language model's.
         """
         given = locals()
-        return self._with(edited(self.result_, Edits.checked(self.forest_, given)))
+        return self._with(edited(self.result_, Edits.checked(self.result_, given)))
 
     def write_workbook(self, path: PathLike, *, sample_size: int = SAMPLE_SIZE) -> None:
         """Write a new Excel file with the topics, the documents, and a random sample to code."""
@@ -310,16 +315,29 @@ class TopicModel(TransformerMixin, Estimator[TopicResult]):
 
     def accuracy(self) -> pandas.DataFrame:
         """Each category's precision and recall on the coded sample, with 95% intervals: `accuracy.csv`."""
-        return accuracy(self.forest_, self.result_.weights, self._coding())
+        return self._sample_scores()["accuracy"]
 
     def corrected_shares(self) -> pandas.DataFrame:
         """Each category's share, corrected by the coded sample, with a 95% interval: `corrected_shares.csv`."""
-        return corrected_shares(self.forest_, self.result_.weights, self._coding())
+        return self._sample_scores()["corrected_shares"]
 
-    def _coding(self) -> Coding:
-        if self.result_.coding is None:
+    def _sample_scores(self) -> dict[str, pandas.DataFrame]:
+        if not (scores := self.result_.sample_scores()):
             raise InputError("the model has no coded sample; code the one in write_workbook, and use read_workbook")
-        return self.result_.coding
+        return scores
+
+    def codes(self, documents: Documents | None = None, *, document_embeddings: Any = None) -> pandas.DataFrame:
+        """The codes of these documents, or of the training ones: `by` whom, and 0 or 1 for each topic id."""
+        decided = self.result_.decided
+        if documents is not None:
+            decided = Decided(self.forest_, [each.passages for each in self._infer(documents, document_embeddings)], {})
+        table = pandas.concat(pandas.DataFrame(code_columns(self.forest_, *each)) for each in decided.codes())
+        return table.set_index("doc").set_axis(["by", *self.forest_.ids], axis=1)
+
+    def to_review(self, count: int = 100) -> pandas.DataFrame:
+        """The documents that are most worth coding next, by id, and `why`."""
+        check_number("count", count, 1, whole=True)
+        return self.result_.review[:count].set_index("doc")
 
     def draft_names(self, model: str, *, address: str | None = None) -> dict[int, str]:
         """Names for the topics that have none, by id, from a local language model or the one at `address`.

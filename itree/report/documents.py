@@ -1,7 +1,8 @@
 """A topic run's documents as its page reads them: the first ones in the page, and the rest in scripts beside it.
 
 A *row* has a document's id, its main topic, its weight in each subtree on its main path, its dates and groups,
-and if it was cut, each passage's start, end and topic. In place of a topic, an empty one has minus its reason.
+and if it was cut, each passage's start, end and topic, and any codes that a person gave it.
+In place of a topic, an empty one has minus its reason.
 Those in the page also have an opening, and the cells of the columns that the user asked to show.
 """
 
@@ -72,7 +73,7 @@ class PageDocuments:
         forest = self._result.forest
         lineage, levels = forest.lineage(), np.array(forest.levels())
         paths = np.argsort(np.where(lineage, levels, levels.max() + 1), axis=1)[:, : levels.max()]
-        ids, result = np.array(forest.ids), self._result
+        ids, result, decided = np.array(forest.ids), self._result, self._result.decided.decisions
         for (block, span), weighed, cut in zip(
             with_rows(self._given.documents), result.weights, result.passage_weights, strict=True
         ):
@@ -87,7 +88,8 @@ class PageDocuments:
                 by_document = np.split(np.c_[cut.cuts.spans, own], cut.cuts.firsts[1:])
                 passages = [each.tolist() if len(each) > 1 else 0 for each in by_document]
             on_path = [path[:level] for path, level in zip(thousandths, levels[main].tolist(), strict=True)]
-            yield block, span, list(map(list, zip(block.ids, topics, on_path, values, passages, strict=True)))
+            codes = [ids[list(decided[row])].tolist() if row in decided else 0 for row in range(span.start, span.stop)]
+            yield block, span, list(map(list, zip(block.ids, topics, on_path, values, passages, codes, strict=True)))
 
     def _first_rows(self) -> Iterator[list[Any]]:
         size = 0

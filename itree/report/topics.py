@@ -17,12 +17,12 @@ from itree.report.trends import page_divisions
 from itree.store.files import REPORT
 from itree.store.manifest import fingerprint
 from itree.topics.documents.findings import LEAST_TYPICAL
+from itree.topics.documents.review import REVIEWED
 from itree.topics.documents.weights import REASONS, count_documents, path_columns
 from itree.topics.forest.scores import CLONE_WORDS
 from itree.topics.forest.summaries import LABEL_WORDS
 from itree.topics.forest.topic_forest import spelled
 from itree.topics.result import TopicResult
-from itree.topics.statistics.coding import accuracy, corrected_shares
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -123,18 +123,9 @@ class TopicReport(Report):
             "documents": (paths.column_names, [list(row.values()) for row in paths.to_pylist()]),
         }
         frames: dict[str, Any] = dict(zip(("prevalence", "differences"), self.result.prevalence or (), strict=False))
-        for name, frame in (frames | self._coded_tables()).items():
+        for name, frame in (frames | self.result.sample_scores()).items():
             tables[name] = list(frame), frame.astype(object).where(frame.notna(), None).to_numpy().tolist()
         return tables | super().table_rows()
-
-    def _coded_tables(self) -> dict[str, Any]:
-        forest, weights, coding = self.result.forest, self.result.weights, self.result.coding
-        if coding is None:
-            return {}
-        return {
-            "accuracy": accuracy(forest, weights, coding),
-            "corrected_shares": corrected_shares(forest, weights, coding),
-        }
 
     def other_exports(self) -> dict[str, Callable[[Path], None]]:
         forest = self.result.forest
@@ -160,12 +151,14 @@ class TopicReport(Report):
         write_page(run / REPORT, self._html(run))
 
     def _html(self, run: Path | None) -> str:
-        result, forest, coded = self.result, self.result.forest, self._coded_tables()
+        result, forest, coded = self.result, self.result.forest, self.result.sample_scores()
         given, prevalence = result.given, result.prevalence
         divisions = page_divisions(forest, given.metadata, prevalence) if given.metadata and prevalence else []
         # Pending edits are kept under it, so it changes with the forest and with nothing else.
         marks = [[*map(topic.get, ("id", "parent", "name", "words"))] for topic in self._topics]
-        identity = fingerprint([str(marks), str(self.result.run.metrics["documents"])])[:16]
+        identity = fingerprint([str(marks), str(result.decisions or ""), str(self.result.run.metrics["documents"])])[
+            :16
+        ]
         documents, categories = PageDocuments(result, divisions, identity), {each.name for each in given.codebook}
         sizes = count_documents(forest, result.passage_weights).tolist()
         topics = [
@@ -181,6 +174,7 @@ class TopicReport(Report):
             "divisions": divisions,
             "parentsAreWeightless": bool(forest.inherited),
             "reasons": REASONS,
+            "review": result.review["why"][:REVIEWED].reset_index().to_numpy().tolist(),
             "leastTypical": LEAST_TYPICAL,
             "canSplit": not given.no_texts and next(iter(given.documents)).counts is not None,
         }

@@ -32,8 +32,8 @@ FOREST, FOREST_ARRAYS, WEIGHTS, CORPUS_EMBEDDING = (
     "weights.parquet",
     "corpus_embedding.npz",
 )
-CODEBOOK, NOVELTY, ACCURACY = "codebook.json", "novelty.npz", "accuracy.csv"
-CORRECTED_SHARES, PASSAGES = "corrected_shares.csv", "passages.csv"
+CODEBOOK, NOVELTY, PASSAGES = "codebook.json", "novelty.npz", "passages.csv"
+DOC_CODES, CODE_SHARES, REVIEW = "doc_codes.csv", "code_shares.csv", "review.csv"
 DOC_TOPICS, DOC_PATHS, EVIDENCE = "doc_topics.csv", "doc_paths.csv", "evidence.json"
 DOC_METADATA, PREVALENCE, DIFFERENCES = "doc_metadata.csv", "prevalence.csv", "differences.csv"
 _RESULTS = {CLASSES: (TAGGED, SAMPLES, CLASS_TABLE), TOPICS: (FOREST, FOREST_ARRAYS, DOC_TOPICS, DOC_PATHS, EVIDENCE)}

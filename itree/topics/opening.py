@@ -17,6 +17,7 @@ from itree.store.manifest import read_manifest
 from itree.store.migrations import FORMAT
 from itree.store.resuming import Resumed
 from itree.topics.documents.blocks import read_weights
+from itree.topics.documents.decisions import stored_decisions
 from itree.topics.documents.embedding import explained_source
 from itree.topics.documents.findings import Findings
 from itree.topics.documents.given import Given
@@ -42,6 +43,7 @@ def open_topics(folder: Path, engine: str | None = None, documents: bool = True,
             Sources(*(arrays[name] for name in Sources._fields)) if is_current else formats.sources_of(run, arrays)
         )
         coding = Coding(*(arrays[name] for name in Coding._fields)) if "coded_topics" in arrays else None
+        decisions = stored_decisions(arrays, len(forest))
         doubt = float(arrays["doubt"]) if "doubt" in arrays else None
     with reading_run_file(result_file(folder, files.EVIDENCE)) as path:
         evidence = json.loads(path.read_bytes())
@@ -55,14 +57,14 @@ def open_topics(folder: Path, engine: str | None = None, documents: bool = True,
 
     parts = list(map(read_checkpoint, files.part_folders(folder, len(sources.part_words) - 1)))
     embedding = record(files.CORPUS_EMBEDDING, CorpusEmbedding) or explained_source(run.manifest["settings"])
-    learned = arrays.get("adjacency"), parts, embedding, record(files.NOVELTY, Novelty), coding, doubt
+    learned = arrays.get("adjacency"), parts, embedding, record(files.NOVELTY, Novelty), coding, doubt, decisions
     result = TopicResult(run, Given(forest.vocabulary, {}, ()), forest, sources, (), *learned, found)
     if manifest["format"] < formats.FIRST_WITH_DOCUMENTS:
         result = formats.with_documents(result, evidence.get("metadata"))
     elif documents or not is_current:
         given = Given.read(folder, manifest)
         weights = Spool(tracked(read_weights(folder, given.documents, len(forest)), "reading"))
-        result = replace(result, given=given, passage_weights=weights)
+        result = replace(result, given=given, model_weights=weights)
     return result if is_current else brought_up_to_date(result)
 
 

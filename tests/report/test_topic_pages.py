@@ -9,7 +9,7 @@ import pandas
 import pytest
 from playwright.sync_api import expect
 
-from helpers import DEMO_DOCUMENTS, NASTY, saved, succeed
+from helpers import DEMO_DOCUMENTS, NASTY, ROOT, saved, succeed
 from itree import TopicForest, read_report
 from itree.commands import main as itree
 from itree.data.spool import Spool
@@ -334,7 +334,7 @@ def test_a_corpus_of_100_000_documents(topic_run, tmp_path, visit):
     ids, texts = [f"folder/document-{n}.txt" for n in range(count)], [f"{'plum ' * 30}end{n}" for n in range(count)]
     given = replace(small.result.given, metadata=None, documents=[DocumentBlock(ids, {}, texts)])
     results = replace(
-        small.result, passage_weights=Spool([WeightBlock(ids, np.zeros(count, bool), weights)]), given=given
+        small.result, model_weights=Spool([WeightBlock(ids, np.zeros(count, bool), weights)]), given=given
     )
     replace(small, result=results).write_into(tmp_path)
     assert (tmp_path / "report.html").stat().st_size < 10**7
@@ -347,3 +347,48 @@ def test_a_corpus_of_100_000_documents(topic_run, tmp_path, visit):
     shutil.rmtree(tmp_path / "report_files")
     page.reload()
     expect(page.locator("#lacking")).to_contain_text("of 100,000 documents")
+
+
+def test_documents_are_coded_in_the_list_and_the_reader(study, visit, tmp_path):
+    run, _, ids = study
+    page = visit(run / "report.html")
+    page.select_option("#code-1", "none")
+    page.click("#document-2")
+    page.select_option("#code-as", str(ids["sky"]))
+    page.select_option("#code-also", str(ids["baking"]))
+    expect(page.locator("#codes")).to_contain_text("coded by a person")
+    page.click("#close-reader")
+    page.goto(f"{(run / 'report.html').as_uri()}#topic={ids['sky']}")
+    page.click("#edit-drop")
+    expect(page.locator("#edit-fault")).to_contain_text("while a document is coded")
+    page.fill("#edit-group", 'Far "away"')
+    page.press("#edit-group", "Enter")
+    expect(page.locator("#toml")).to_contain_text("group")
+    (tmp_path / "edits.toml").write_text(text := page.inner_text("#toml"))
+    assert tomllib.loads(text) == {
+        "group": {'Far "away"': [ids["sky"]]},
+        "code": {"d1": [], "d2": sorted([ids["sky"], ids["baking"]])},
+    }
+    page.click("#clear-edits")
+    page.set_input_files("#edits-file", tmp_path / "edits.toml")
+    expect(page.locator("#toml")).to_have_text(text)
+    page.click("#clear-edits")
+
+    succeed(itree, "edit", run, tmp_path / "edits.toml", "-o", tmp_path / "coded")
+    page = visit(tmp_path / "coded/report.html", "#only=coded")
+    expect(page.locator("#range")).to_contain_text("of 2,")
+    expect(page.locator("#documents")).to_contain_text("none of the topics")
+    page.select_option("#filter-only", "look")
+    expect(page.locator("#documents")).to_contain_text("between two topics")
+
+
+def test_a_long_document_shows_each_passages_topic(visit, tmp_path):
+    texts = [f"😀 {path.read_text()}" for path in sorted((ROOT / "tests/cases/topics/long-interviews").iterdir())]
+    NestedHDP(chains=1, depth=1, random_state=0).fit(texts, run=tmp_path)
+    own = pandas.read_csv(tmp_path / "passages.csv").query("doc == 1")
+    page = visit(tmp_path / "report.html", "#under=2&list=1")
+    expect(page.locator("#range")).to_contain_text("of 8,")
+    page.click("#document-0")
+    expect(page.locator(".passage")).to_have_count(len(own))
+    assert page.locator(".passage.chosen").count() == (own["topic"] == 2).sum()
+    assert page.locator(".passage").last.inner_text().endswith("\n" + texts[0][own["start"].iloc[-1] :].strip())

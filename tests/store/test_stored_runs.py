@@ -71,7 +71,7 @@ def test_stored_runs_open_whole_and_resume(stored, rewritten, tmp_path):
         np.testing.assert_allclose(model.doc_topics_, weights, atol=1e-6)
         if "history" in manifest:
             check_weights(model.transform(ROOT / "docs/demo/new-documents.csv"), weights[120:], is_converted)
-            assert (model.forest_.names[0], len(model.prevalence()) > 0) == ("The largest subject", True)
+            assert (model.topics()["name"][0], len(model.prevalence()) > 0) == ("The largest subject", True)
             with pytest.raises(itree.InputError, match="edited or updated"):
                 model.fit(data, run=run, resume=True)
             return

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from itree.data.corpus import Corpus, numbered
 from itree.data.earlier_tokenizers import stored_tokenizer
-from itree.data.spool import Mapped, Spool
+from itree.data.spool import Again, Spool
 from itree.data.tokenizer import Vocabulary
 from itree.data.writing import write_json
 from itree.errors import InputError
@@ -50,7 +50,7 @@ class Given:
     @property
     def passages(self) -> Iterable[DocumentBlock]:
         """What the model sees. A document that was not cut is one."""
-        return Mapped(DocumentBlock.as_passages, self.documents)
+        return Again(map, DocumentBlock.as_passages, self.documents)
 
     def files(self) -> list[str]:
         """That a run with it has, once it is finished."""

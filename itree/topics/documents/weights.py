@@ -31,13 +31,19 @@ class WeightBlock(NamedTuple):
     def empty(self) -> np.ndarray:
         return self.reasons != PLACED
 
+    @property
+    def document_ids(self) -> list[str]:
+        return [self.ids[first] for first in self.cuts.firsts] if self.cuts else self.ids
+
     def by_document(self, usual: np.ndarray) -> "WeightBlock":
         """The mean of each one's passages, by length. An empty document has the `usual` weights."""
-        ids, reasons, weights, cuts = self
+        _, reasons, weights, cuts = self
         if cuts:
-            ids, weights = [ids[first] for first in cuts.firsts], cuts.means(~self.empty) @ weights
-            reasons = np.minimum.reduceat(reasons, cuts.firsts)
-        return WeightBlock(ids, reasons, np.where(reasons[:, None] == PLACED, weights, usual))
+            reasons, weights = (
+                np.minimum.reduceat(reasons, cuts.firsts),
+                cuts.means(~self.empty) @ weights.round(DECIMALS),
+            )
+        return WeightBlock(self.document_ids, reasons, np.where(reasons[:, None] == PLACED, weights, usual))
 
     @property
     def shape(self) -> tuple[int, ...]:

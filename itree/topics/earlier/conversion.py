@@ -28,7 +28,7 @@ def brought_up_to_date(result: TopicResult) -> TopicResult:
     forest, stored = result.forest, result.stored
     sample, main = simulated(forest, _SIMULATED_LENGTH)
     if stored.are_kept:
-        topics = stored.main_topics(forest, result.passage_weights)
+        topics = stored.main_topics(forest, result.model_weights)
         rows, sample, unknown = stored.sample(topics >= 0, ModelSettings.most_documents)
         main = topics[rows]
         result = replace(result, novelty=Novelty.of(sample, unknown, main))

@@ -78,7 +78,7 @@ def with_documents(result: TopicResult, roles: dict[str, Any] | None) -> TopicRe
     metadata = _read_metadata(folder, roles, metrics["documents"]) if roles else None
     embeddings = read_embeddings(folder, result.run.manifest)
     given = Given(result.forest.vocabulary, metrics.get("dropped", {}), documents, metadata, None, embeddings)
-    return replace(result, given=given, passage_weights=weights)
+    return replace(result, given=given, model_weights=weights)
 
 
 def _longer(opening: str, excerpt: str) -> str:

@@ -13,8 +13,9 @@ from itree.data.passages import cutting_for, learned_rows
 from itree.data.text import Counted, unused_text_settings
 from itree.engines import TOPICS
 from itree.settings import warn_of_unused
-from itree.store.files import CORPUS_EMBEDDING, NOVELTY, WEIGHTS
+from itree.store.files import CODE_SHARES, CORPUS_EMBEDDING, DOC_CODES, NOVELTY, REVIEW, WEIGHTS
 from itree.store.manifest import Manifest, fingerprint, new_manifest
+from itree.topics.deriving import derive
 from itree.topics.documents.codebook import check_seed_words, codebook_warnings, seeds_of
 from itree.topics.documents.embedding import TrainingEmbeddings, embedder_like, explained_source, training_embeddings
 from itree.topics.documents.given import Given
@@ -27,7 +28,7 @@ from itree.topics.inference.weighing import Sources, Weigher
 from itree.topics.model.novelty import Novelty
 from itree.topics.model.sample import Sample, sample_rows
 from itree.topics.opening import given_to
-from itree.topics.result import TopicResult, derive
+from itree.topics.result import TopicResult
 from itree.training.fit import fit
 from itree.training.plan import Plan
 from itree.training.run import Run
@@ -127,7 +128,15 @@ def _train(plan: Plan, training: Training, inputs: list[Path]) -> tuple[Run, Fou
     engine, manifest, given, embeddings, data = training
     named = (plan.values.get(name) for name in _FILE_PARAMETERS)
     inputs = inputs + [Path(name) for name in named if isinstance(name, str | Path) and Path(name).is_file()]
-    files = [*given.files(), WEIGHTS, NOVELTY, *([CORPUS_EMBEDDING] if embeddings.learned else [])]
+    files = [
+        *given.files(),
+        WEIGHTS,
+        NOVELTY,
+        DOC_CODES,
+        CODE_SHARES,
+        REVIEW,
+        *([CORPUS_EMBEDDING] if embeddings.learned else []),
+    ]
     execution = replace(plan.execution(engine, inputs), extra_files=files, write_given=given.write)
     with engine.connected() as connected:
         run = fit(connected, data, manifest, execution)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from copy import copy
 from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
@@ -165,6 +166,12 @@ class TopicForest:
             given = np.flatnonzero(self.topic_word[topic] > 2 * self.topic_word[topic].min())
             ranked[topic] = given[np.argsort(-self.topic_word[topic, given], kind="stable")][:SUMMARY_WORDS].tolist()
         return [[self.vocabulary[word] for word in words] for words in ranked]
+
+    def with_words(self, topic_word: np.ndarray) -> "TopicForest":
+        forest = copy(self)
+        forest.topic_word = topic_word.astype(self.topic_word.dtype)
+        forest.__dict__.pop("summaries", None)
+        return forest
 
     def subtree_words(self) -> np.ndarray:
         """A row a topic: each word's share of the corpus in its subtree."""

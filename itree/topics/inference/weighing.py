@@ -13,6 +13,7 @@ from itree.topics.documents.blocks import DocumentBlock
 from itree.topics.documents.weights import NO_ANSWER, NO_KNOWN_WORD, NO_TOPIC_LEFT, PLACED, WeightBlock
 from itree.topics.engine import NO_NODE
 from itree.topics.forest.topic_forest import TopicForest
+from itree.topics.model.correction import SURE_ENOUGH
 
 _LEAST_LEFT = 0.1  # of a document's weight; less says nothing of what it is about
 
@@ -20,7 +21,8 @@ _LEAST_LEFT = 0.1  # of a document's weight; less says nothing of what it is abo
 class Sources(NamedTuple):
     """Where a forest's weights come from. Each *entry* is a node of a fitted model, a *part*.
 
-    Part 0 is the model that was trained. An update or a split adds one, which takes a share of some earlier entries.
+    Part 0 is the model that was trained. An update, a split or a correction adds one, which takes a share of some
+    earlier entries.
     """
 
     nodes: np.ndarray
@@ -28,19 +30,24 @@ class Sources(NamedTuple):
     node_parts: np.ndarray
     part_words: np.ndarray  # how many of the vocabulary's first words each part knows
     part_takes: np.ndarray  # whether each part takes from each entry
+    part_corrects: np.ndarray  # whether it takes only from documents that it moves to another main topic
 
     @classmethod
     def of(cls, nodes: np.ndarray, words: int) -> Self:
         rows = np.flatnonzero(nodes != NO_NODE)
-        return cls(nodes[rows], rows, np.zeros(len(rows), int), np.array([words]), np.zeros((1, len(rows)), bool))
+        takes = np.zeros((1, len(rows)), bool)
+        return cls(nodes[rows], rows, np.zeros(len(rows), int), np.array([words]), takes, np.zeros(1, bool))
 
-    def with_part(self, nodes: np.ndarray, topics: np.ndarray, words: int, takes: np.ndarray) -> "Sources":
+    def with_part(
+        self, nodes: np.ndarray, topics: np.ndarray, words: int, takes: np.ndarray, corrects: bool = False
+    ) -> "Sources":
         return Sources(
             np.append(self.nodes, nodes),
             np.append(self.node_topics, topics),
             np.append(self.node_parts, np.full(len(nodes), len(self.part_words))),
             np.append(self.part_words, words),
             np.pad(np.vstack([self.part_takes, takes]), [(0, 0), (0, len(nodes))]),
+            np.append(self.part_corrects, corrects),
         )
 
     def arrays(self) -> Arrays:
@@ -98,10 +105,24 @@ class Weigher:
         """A later part's weights sum to at most 1. What its entries do not get stays where it was."""
         weights = by_part[0]
         for own, part in zip(by_part[1:], np.unique(self.sources.node_parts)[1:], strict=True):
+            if self.sources.part_corrects[part]:
+                topics = self.sources.node_topics[: weights.shape[1] + own.shape[1], None] == np.arange(
+                    len(self.forest)
+                )
+                own = moves(weights @ topics[: weights.shape[1]], own, topics[weights.shape[1] :].argmax(1))
             takes, left = self.sources.part_takes[part, : weights.shape[1]], 1 - own.sum(1, keepdims=True)
             taken = weights[:, takes].sum(1, keepdims=True)
             weights = np.hstack([np.where(takes, weights * left.round(9).clip(min=0), weights), taken * own])
         return weights
+
+
+def moves(weights: np.ndarray, chances: np.ndarray, topics: np.ndarray) -> np.ndarray:
+    """The share of each document that goes to each of some `topics`, by its `chances` of those.
+
+    It goes only to the likeliest, if that is sure enough and is not yet its heaviest. Half of any doubt stays.
+    """
+    is_best = np.arange(len(topics)) == chances.argmax(1)[:, None]
+    return np.where(is_best & (chances > SURE_ENOUGH) & (topics != weights.argmax(1)[:, None]), (1 + chances) / 2, 0)
 
 
 def moved_weights(

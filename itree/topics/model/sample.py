@@ -7,7 +7,6 @@ from scipy import sparse
 
 from itree.data.corpus import sample_of
 from itree.data.documents import is_empty
-from itree.data.embeddings import CORPUS, ENGLISH, NONE
 from itree.topics.engine import NO_CATEGORY, Seeds, TrainingCounts
 from itree.topics.model.places import PlaceMap
 from itree.topics.model.settings import ModelSettings
@@ -73,8 +72,7 @@ def with_places(
     # The embeddings of a far subject that an update adds share one direction, which would hide its leaves.
     most_variance = 1.0 if data.observed is None or data.embeddings is None else _MOST_VARIANCE
     emphasis = _emphasis(data.seeds, sample.counts) if is_steered else None
-    by_words = not settings.mixed_languages or settings.document_embeddings in (None, NONE, CORPUS, ENGLISH)
-    place_map = PlaceMap.fit(*sample, word_vectors, emphasis, most_variance, by_words)
+    place_map = PlaceMap.fit(*sample, word_vectors, emphasis, most_variance, settings.places_by_words)
     is_asked = settings.leaves or is_steered or settings.document_embeddings == "array"
     if not (is_asked or has_subjects(sample.counts)):
         place_map = place_map.blank()

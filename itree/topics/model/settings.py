@@ -20,7 +20,7 @@ class ModelSettings:
     eta: float = 0.05  # the pseudo-count of each word in a node
 
     # The rest are parts of the model, not options.
-    mixed_languages: bool = False  # then words would sort the documents by language, so places go by embeddings alone
+    mixed_languages: bool = False
     most_documents: int = 20_000  # that the tree depends on; a larger corpus counts for no more
     usual_precision: float = 24.0  # κ, of a place around its leaf's vector
     usual_noise: float = 0.045  # documents that lie closer to their places than real texts do have a higher κ,
@@ -53,6 +53,11 @@ class ModelSettings:
     @property
     def leaf_concentration(self) -> float:
         return self.usual_leaf_concentration * self.concentration / _USUAL_CONCENTRATION
+
+    @property
+    def places_by_words(self) -> bool:
+        """Words would sort several languages by language, where a model's embeddings need not."""
+        return not self.mixed_languages or self.document_embeddings in (None, "none", "corpus", "english")
 
     @property
     def levels(self) -> int | None:

@@ -23,6 +23,10 @@ class Coding(NamedTuple):
         """After each topic went to its `target`."""
         return self._replace(coded_topics=np.append(target, NO_TOPIC)[self.coded_topics])
 
+    def decisions(self) -> dict[int, list[int]]:
+        pairs = zip(self.coded_documents.tolist(), self.coded_topics.tolist(), strict=True)
+        return {row: [] if topic == NO_TOPIC else [topic] for row, topic in pairs}
+
     def memberships(self, forest: TopicForest) -> np.ndarray:
         """Whether the user put each document in each subtree."""
         return np.vstack([forest.lineage(), np.zeros(len(forest), bool)])[self.coded_topics]

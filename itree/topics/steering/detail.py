@@ -1,12 +1,15 @@
 """Which topics to join, for a forest of fewer levels or fewer leaves. The first of each group keeps its id."""
 
+from collections.abc import Iterable, Sequence
+from functools import cache
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 
 from itree.topics.forest.topic_forest import TopicForest
 
-_NAME_COST = 2.0  # of a merge's own cost, for each named topic in it
+_NAME_COST = 2.0  # of a join's own cost, for each named topic in it
 
 
 def down_to_level(forest: TopicForest, level: int) -> list[list[int]]:
@@ -18,41 +21,37 @@ def down_to_level(forest: TopicForest, level: int) -> list[list[int]]:
 
 
 def down_to_leaves(forest: TopicForest, count: int) -> list[list[int]]:
-    """Sibling leaves are joined by Ward's method, on the roots of their words' probabilities.
+    """The tree is cut back: a parent takes in all its leaves, the most alike first.
 
-    A parent joins its last child, and so becomes a leaf itself.
+    Where that would leave too few, two siblings are joined; and two roots, only once no parent is left.
+    Likeness is by Ward's cost, on the roots of the words' probabilities.
     """
     words, shares, levels = forest.with_inherited_words().astype(float), forest.weights + 1e-9, forest.levels()
     parents, groups = dict(enumerate(forest.parents)), {topic: [topic] for topic in range(len(forest))}
-    leaves, costs = set(parents) - set(parents.values()), dict[tuple[int, int], float]()
     is_named = np.array(list(map(bool, forest.names))) & (forest.subtree_weights() > 0)
 
-    def cost(first: int, second: int) -> float:
-        distance = ((np.sqrt(words[first]) - np.sqrt(words[second])) ** 2).sum()
-        names = sum(any(is_named[groups[each]]) for each in (first, second))
-        return distance / (1 / shares[first] + 1 / shares[second]) * (1 + _NAME_COST * names)
+    @cache
+    def cost(*joined: tuple[int, ...]) -> float:
+        """For each leaf that goes."""
+        sizes = np.array([shares[list(own)].sum() for own in joined])
+        roots = np.sqrt([shares[list(own)] @ words[list(own)] for own in joined] / sizes[:, None])
+        spread = sizes @ ((roots - np.average(roots, 0, sizes)) ** 2).sum(1)
+        return spread * (1 + _NAME_COST * sum(is_named[list(own)].any() for own in joined)) / max(len(joined) - 1, 1)
 
-    def join(kept: int, gone: int) -> None:
-        words[kept] = np.average(words[[kept, gone]], axis=0, weights=shares[[kept, gone]])
-        shares[kept] += shares[gone]
-        groups[kept] += groups.pop(gone)
-        del parents[gone]
-        leaves.remove(gone)
-        leaves.add(kept)
-        for pair in [pair for pair in costs if kept in pair or gone in pair]:
-            del costs[pair]
+    def cheapest(options: Iterable[Sequence[int]]) -> Sequence[int]:
+        return min(options, key=lambda leaves: cost(*(tuple(groups[leaf]) for leaf in leaves)))
 
-    while len(leaves) > count:
-        for leaf in sorted(leaves):
-            while (parent := parents[leaf]) is not None and list(parents.values()).count(parent) == 1:
-                join(parent, leaf)
-                leaf = parent
-        pairs = (pair for pair in combinations(sorted(leaves), 2) if parents[pair[0]] == parents[pair[1]])
-        costs.update({pair: cost(*pair) for pair in pairs if pair not in costs})
-        kept, gone = min(costs, key=costs.__getitem__)
-        join(kept, gone)
-        if (parent := parents[kept]) is not None and list(parents.values()).count(parent) == 1:
-            join(parent, kept)
+    while (excess := len(leaves := sorted(parents.keys() - parents.values())) - count) > 0:
+        families = {parent: [topic for topic in parents if parents[topic] == parent] for parent in parents.values()}
+        last = [own for parent, own in families.items() if parent is not None and set(own) <= set(leaves)]
+        if whole := [own for own in last if len(own) <= excess + 1]:
+            gone = cheapest(whole)
+            kept: Any = parents[gone[0]]
+        else:
+            kept, *gone = cheapest(pair for own in last or [leaves] for pair in combinations(own, 2))
+        for topic in gone:
+            groups[kept] += groups.pop(topic)
+            del parents[topic]
 
     def rank(topic: int) -> tuple[int, float]:
         return levels[topic], -forest.weights[topic]

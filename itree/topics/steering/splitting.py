@@ -31,7 +31,7 @@ def split(result: TopicResult, topic: int, count: int | None) -> TopicResult:
     old, key, stored = result.forest, result.forest.ids[topic], result.stored
     if not stored.are_kept:
         raise InputError("a split needs the documents' words, which the run lacks; train it again without --no-texts")
-    sample = stored.sample(stored.main_topics(old, result.passage_weights) == topic, ModelSettings.most_documents)[1]
+    sample = stored.sample(stored.main_topics(old, result.model_weights) == topic, ModelSettings.most_documents)[1]
     distinct = len(np.unique(distinct_documents(sample.counts))) if sample.counts.shape[0] else 0
     if distinct < (count or 1):
         raise InputError(f"topic {key} has {distinct} distinct documents, too few for that split; choose another")
@@ -42,7 +42,7 @@ def split(result: TopicResult, topic: int, count: int | None) -> TopicResult:
 
     size, nodes = child.max() + 1, part.result.nodes
     weights, mass, words = Spool[WeightBlock](), np.zeros(size), np.zeros((size, len(old.vocabulary)))
-    for (block, span), weighed in zip(with_rows(result.given.passages), result.passage_weights, strict=True):
+    for (block, span), weighed in zip(with_rows(result.given.passages), result.model_weights, strict=True):
         rows, below = np.flatnonzero(weighed.weights[:, topic] > 0), np.zeros((len(block.ids), size))
         if len(rows):
             shares = part.inference(block.counts[rows], nodes, stored.embeddings(block, span.start, rows))
@@ -57,7 +57,7 @@ def split(result: TopicResult, topic: int, count: int | None) -> TopicResult:
     forest = extended(old, np.vstack([old.topic_word, topic_word]), old.vocabulary, [topic] * size, shares)
     takes = result.sources.node_topics == topic
     sources = result.sources.with_part(nodes, len(old) + child, len(old.vocabulary), takes)
-    changes: Any = {"forest": forest, "sources": sources, "passage_weights": weights, "adjacency": None}
+    changes: Any = {"forest": forest, "sources": sources, "model_weights": weights, "adjacency": None}
     return replace(result, parts=[*result.parts, part.checkpoint], **changes)
 
 

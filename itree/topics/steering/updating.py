@@ -18,6 +18,7 @@ from itree.data.text import TextSettings, WordCounter, count_stream, training_co
 from itree.data.tokenizer import Vocabulary
 from itree.settings import chosen
 from itree.topics.applying import cutting_of, embedder_of
+from itree.topics.deriving import derive
 from itree.topics.documents.blocks import DocumentBlock, document_blocks, with_rows
 from itree.topics.documents.embedding import embed_all
 from itree.topics.documents.metadata import Metadata, MetadataSettings
@@ -30,7 +31,7 @@ from itree.topics.model.misfit import Misfit
 from itree.topics.model.novelty import Novelty
 from itree.topics.model.sample import Sample, sample_rows
 from itree.topics.model.settings import ModelSettings
-from itree.topics.result import TopicResult, derive
+from itree.topics.result import TopicResult
 from itree.topics.steering import grafting
 from itree.topics.steering.newcomers import select_newcomers
 from itree.topics.steering.refitting import refit
@@ -85,12 +86,12 @@ def _with_documents(
     blocks = (
         (block.counts[~own.empty], own.weights[~own.empty]) for block, own in zip(documents, first_weights, strict=True)
     )
-    grafting.admit_words(forest, old.forest, sum(int((~block.empty).sum()) for block in old.passage_weights), blocks)
+    grafting.admit_words(forest, old.forest, sum(int((~block.empty).sum()) for block in old.model_weights), blocks)
 
     if "test" in old.run.metrics:
         _log.info("The test scores were those of the old forest, and are left out; itree eval scores the new one.")
     # Old documents keep their weights, and have none on new topics.
-    earlier = (block._replace(weights=grafting.padded(block.weights, len(forest))) for block in old.passage_weights)
+    earlier = (block._replace(weights=grafting.padded(block.weights, len(forest))) for block in old.model_weights)
     weights = Spool(chain(earlier, weigh.blocks(documents, data.embeddings)))
     everything = replace(
         old.given,
@@ -100,7 +101,7 @@ def _with_documents(
         test=None,  # its counts lack the new words
         embeddings=None if old.given.embeddings is None else np.vstack([old.given.embeddings, np.asarray(embeddings)]),
     )
-    changes: Any = {"forest": forest, "sources": sources, "passage_weights": weights, "parts": parts}
+    changes: Any = {"forest": forest, "sources": sources, "model_weights": weights, "parts": parts}
     result = replace(old, given=everything, adjacency=None, **changes)
     return derive(replace(result, novelty=_novelty(result)), old)
 
@@ -132,7 +133,7 @@ def _extended_vocabulary(old: TopicResult, stream: Stream, is_learned: np.ndarra
     if stream.has_texts:
         # New documents may all be about one new thing, so only the whole corpus tells which words are too common.
         most = min(
-            (settings.max_df or 0.5) * (1 + sum(len(block.ids) for block in old.passage_weights) / is_learned.sum()), 1
+            (settings.max_df or 0.5) * (1 + sum(len(block.ids) for block in old.model_weights) / is_learned.sum()), 1
         )
         settings = replace(settings, max_df=most, min_df=settings.min_df or 3)
         candidates = training_counts(stream, settings, vocabulary.tokenizer, is_learned).vocabulary
@@ -159,7 +160,7 @@ def _with_old_documents(
         return None, np.zeros(0, bool)
     new = Sample.of(data, rows)
     if old.stored.are_kept:
-        known = old.stored.sample(old.stored.main_topics(old.forest, old.passage_weights) >= 0, _MOST_OF_EACH)[1]
+        known = old.stored.sample(old.stored.main_topics(old.forest, old.model_weights) >= 0, _MOST_OF_EACH)[1]
     else:
         known = simulated(old.forest, math.ceil(np.median(new.counts.sum(1))))[0]
     # An old document is observed at a node, and not at its topic, which edits may have made of several.
@@ -176,6 +177,6 @@ def _with_old_documents(
 def _novelty(result: TopicResult) -> Novelty | None:
     if not (stored := result.stored).are_kept:
         return None
-    topics = stored.main_topics(result.forest, result.passage_weights)
+    topics = stored.main_topics(result.forest, result.model_weights)
     rows, sample, unknown = stored.sample(topics >= 0, 2 * _MOST_OF_EACH)
     return Novelty.of(sample, unknown, topics[rows])

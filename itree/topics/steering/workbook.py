@@ -1,12 +1,10 @@
-"""A run as an Excel workbook to hand over, and the changes and codes that come back in it."""
+"""A run as an Excel workbook to hand over."""
 
 import io
 import logging
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,29 +12,33 @@ import numpy as np
 import xlsxwriter
 from xlsxwriter.exceptions import FileCreateError
 
-from itree.data import table_files
-from itree.data.files import as_paths
 from itree.data.tables import fold
 from itree.data.writing import writing
 from itree.errors import InputError, check_number
-from itree.store.manifest import fingerprint
 from itree.topics.documents.blocks import DocumentBlock, with_rows
+from itree.topics.documents.review import REVIEWED
 from itree.topics.documents.weights import REASONS, count_documents, path_columns
-from itree.topics.forest.topic_forest import TopicForest, spelled, walk
+from itree.topics.forest.topic_forest import spelled, walk
 from itree.topics.result import TopicResult
-from itree.topics.statistics.coding import NO_TOPIC, Coding
-from itree.topics.steering.edits import ROOT, Edits, edited
 
 SAMPLE_SIZE, NONE = 200, "none"
 _MOST_ROWS, _MOST_CHARACTERS = 1_048_575, 32_000  # Excel's limits
 _EXAMPLES, _EXAMPLE_LENGTH = 3, 400
-_MERGE, _OLD_NAME, _MARK = "merge into", "name before", "Run"
+MERGE, OLD_NAME, GROUP, _MARK = "merge into", "name before", "new parent", "Run"
+CODES, OLD_CODES, _LOOK = "your codes", "codes before", "look"
+_MOST_ZEROS = 2_000_000  # cells of the sheet Codes; a larger one has blanks for them
 _HELP = [
     (
         "Topics",
         "Change a topic's name; its parent, by id, or none for a root; or give the id of a topic to merge it into.",
     ),
-    ("Documents", "Each document's main topic. Nothing here is read back."),
+    ("", f"To make a parent, type its name under {GROUP}, beside each of its children."),
+    (
+        "Documents",
+        f"Under {CODES}, give topics' names or ids with ; between them, or {NONE}. The model learns from them.",
+    ),
+    ("", f"Sort by {_LOOK} for the documents that are most worth coding."),
+    ("Codes", "Each document's codes, and each code's share of the documents. Nothing here is read back."),
     (
         "Sample",
         f"Random documents. Code each with a topic's name, an id as in #4, or {NONE}. Go from the top, without gaps.",
@@ -44,13 +46,6 @@ _HELP = [
     ("Then", "itree edit RUN THIS_FILE -o NEW_RUN"),
 ]
 _log = logging.getLogger(__name__)
-
-
-def _mark(result: TopicResult) -> str:
-    """Tells the run that a workbook is of. Its names may have changed since."""
-    forest = result.forest
-    parts = np.array(forest.ids), np.array(forest.parents, float), forest.weights.round(6), list(forest.vocabulary)
-    return f"run-{fingerprint(*parts)[:16]}"
 
 
 def write_workbook(path: Path, result: TopicResult, sample_size: int = SAMPLE_SIZE) -> None:
@@ -62,23 +57,30 @@ def write_workbook(path: Path, result: TopicResult, sample_size: int = SAMPLE_SI
     if (documents := sum(len(block.ids) for block in result.weights)) > _MOST_ROWS:
         _log.warning(f"A sheet holds only the first {_MOST_ROWS:,} of {documents:,} documents; doc_paths.csv has all.")
     with _new_workbook(path) as book:
-        examples = dict.fromkeys((f"example {number + 1}" for number in range(_EXAMPLES)), 60)
-        widths = {"topic": 7, "name": 28, "parent": 8, _MERGE: 12, "path": 45, "documents": 12, "share": 8, "words": 50}
-        _add_sheet(
-            book,
-            "Topics",
-            widths | {"drafted by": 12, _OLD_NAME: 12} | examples,
-            _topic_rows(result),
-            ("name", "parent", _MERGE),
-        )
-        widths = {"doc": 12, "topic": 7, "path": 45, "weight": 8, "text": 100}
+        widths = {"topic": 7, "name": 28, "parent": 8, MERGE: 12, GROUP: 14, "path": 45, "documents": 12, "share": 8}
+        widths |= {"words": 50, "drafted by": 12, OLD_NAME: 12} | {f"example {at + 1}": 60 for at in range(_EXAMPLES)}
+        _add_sheet(book, "Topics", widths, _topic_rows(result), ("name", "parent", MERGE, GROUP))
+        widths = {
+            "doc": 12,
+            "topic": 7,
+            "path": 45,
+            "weight": 8,
+            "text": 100,
+            CODES: 28,
+            _LOOK: 7,
+            "why": 20,
+            OLD_CODES: 12,
+        }
         own = list(dict.fromkeys(name for block in result.given.documents for name in block.columns))
-        widths |= {f"{name} (yours)" if fold(name) in widths else name: 14 for name in own}
-        _add_sheet(book, "Documents", widths, _document_rows(result, own))
+        taken = set(map(fold, widths))
+        widths |= {f"{name} (yours)" if fold(name) in taken else name: 14 for name in own}
+        _add_sheet(book, "Documents", widths, _document_rows(result, own), [CODES])
+        labels = (f"{key} {label}" for key, label in result.code_shares[["topic", "label"]].to_numpy())
+        _add_sheet(book, "Codes", {"doc": 20, "by": 8} | dict.fromkeys(labels, 14), _code_rows(result))
         _add_sheet(
-            book, "Sample", {"doc": 12, "code": 28, "text": 120}, _sample_rows(result, sample_size), ("code",), "text"
+            book, "Sample", {"doc": 12, "code": 28, "text": 120}, _sample_rows(result, sample_size), ["code"], "text"
         )
-        _add_sheet(book, "Help", {"sheet": 12, "use": 120}, [*_HELP, (_MARK, _mark(result))])
+        _add_sheet(book, "Help", {"sheet": 12, "use": 120}, [*_HELP, (_MARK, result.mark)])
 
 
 @contextmanager
@@ -130,26 +132,38 @@ def _topic_rows(result: TopicResult) -> Iterator[list[Any]]:
         paths[topic] = [*paths[parent], forest.label(topic)]
         typical = [each["text"][:_EXAMPLE_LENGTH] for each in result.findings.topics[topic]["documents"][:_EXAMPLES]]
         yield [
-            *(key, forest.names[topic], None if parent is None else forest.ids[parent], None),
+            *(key, forest.names[topic], None if parent is None else forest.ids[parent], None, None),
             *(" > ".join(paths[topic]), documents[topic], shares[topic], spelled(forest.summary(topic))),
             *(forest.drafted_by.get(key), forest.names[topic], *typical),
         ]
 
 
 def _document_rows(result: TopicResult, columns: list[str]) -> Iterator[list[Any]]:
-    for block, weighed in zip(result.given.documents, result.weights, strict=True):
-        paths = path_columns(result.forest, weighed)
+    forest, why = result.forest, result.review["why"][:REVIEWED]
+    looks = {row: (turn, reason) for turn, (row, reason) in enumerate(why.items(), 1)}
+    spelled = [
+        name if name and forest.names.count(name) == 1 and ";" not in name and fold(name) != NONE else f"#{key}"
+        for key, name in zip(forest.ids, forest.names, strict=True)
+    ]
+    codes = {row: "; ".join(spelled[topic] for topic in own) or NONE for row, own in result.decisions.items()}
+    for (block, span), weighed in zip(with_rows(result.given.documents), result.weights, strict=True):
+        paths = path_columns(forest, weighed)
         topics, weights = paths["topic"].to_pylist(), paths["weight"].to_pylist()
-        for at, key in enumerate(block.ids):
-            own = [block.columns[name][at] if name in block.columns else None for name in columns]
+        for at, row in enumerate(range(span.start, span.stop)):
+            path = paths["words"][at] or f"({REASONS[weighed.reasons[at]]})"
             yield [
-                key,
-                topics[at],
-                paths["words"][at] or f"({REASONS[weighed.reasons[at]]})",
-                weights[at],
-                _text(result, block, at),
-                *own,
+                *(block.ids[at], topics[at], path, weights[at], _text(result, block, at)),
+                *(codes.get(row), *looks.get(row, (None, None)), codes.get(row)),
+                *(block.columns[name][at] if name in block.columns else None for name in columns),
             ]
+
+
+def _code_rows(result: TopicResult) -> Iterator[list[Any]]:
+    zero = 0 if result.run.metrics["documents"] * len(result.forest) <= _MOST_ZEROS else None
+    yield ["share of documents", None, *result.code_shares["share"]]
+    for ids, by_person, codes in result.decided.codes():
+        for key, is_users, own in zip(ids, by_person, codes.tolist(), strict=True):
+            yield [key, "user" if is_users else "model", *(1 if code else zero for code in own)]
 
 
 def _text(result: TopicResult, block: DocumentBlock, at: int) -> str:
@@ -161,7 +175,7 @@ def _text(result: TopicResult, block: DocumentBlock, at: int) -> str:
 def _sample_rows(result: TopicResult, size: int) -> list[list[Any]]:
     """In random order, so that any first part is a random sample too. The model's choice is not shown."""
     forest, coding = result.forest, result.coding
-    is_empty = np.concatenate([block.empty for block in result.weights])
+    is_empty = np.concatenate([block.by_document(forest.weights).empty for block in result.model_weights])
     # Once coding has begun, the sample stays that of those documents, or it would no longer be random.
     order = np.random.default_rng(0).permutation(int(coding.coded_among) if coding else len(is_empty))
     codes = dict[int, Any]()
@@ -174,111 +188,3 @@ def _sample_rows(result: TopicResult, size: int) -> list[list[Any]]:
         for row in wanted.intersection(range(span.start, span.stop)):
             rows[row] = [block.ids[row - span.start], codes.get(row), _text(result, block, row - span.start)]
     return [rows[row] for row in chosen]
-
-
-def with_workbook(result: TopicResult, path: Path) -> TopicResult:
-    """With the changes and codes that were entered in the run's workbook."""
-    edits, coding = _read_workbook(path, result)
-    try:
-        return edited(replace(result, coding=coding), edits)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
-
-
-def _read_workbook(path: Path, result: TopicResult) -> tuple[Edits, Coding | None]:
-    """A row that was deleted changes nothing."""
-    sheets, forest = table_files.read_sheets(as_paths(path)[0], ("Topics", "Sample", "Help")), result.forest
-    marks = [cell for row in sheets.get("Help", []) for cell in row if cell.startswith("run-")]
-    if marks and marks != [_mark(result)]:
-        raise InputError(f"{path}: the workbook of another run; give the run that it was written from")
-    rows = list(_rows(path, sheets, "Topics", ("topic", "name", "parent", _MERGE, _OLD_NAME)))
-    names, place_of = list(forest.names), dict[str, str]()
-    for place, (key, name, _, into, before) in rows:
-        if not key or key not in map(str, forest.ids):
-            raise InputError(f"{place}: no topic has the id {key!r}; keep the ids, and add no rows")
-        if place_of.setdefault(key, place) != place:
-            raise InputError(f"{place}: topic {key} has two rows; keep one")
-        if name != before:  # the run may have got other names since
-            if into and into != key:
-                raise InputError(f"{place}: topic {key} is both named and merged; name the topic that it goes into")
-            names[forest.ids.index(int(key))] = " ".join(name.split()) or None
-    find = partial(_find_topic, forest, names)
-
-    move, heir = dict[int, int | str](), dict[int, int]()
-    for place, (key, _, parent, into, _) in rows:
-        topic, above = find(key, place), None if fold(parent) in ("", NONE, ROOT) else find(parent, place)
-        if into and find(into, place) != topic:
-            heir[topic] = find(into, place)
-        elif above != forest.parents[topic]:
-            move[forest.ids[topic]] = ROOT if above is None else forest.ids[above]
-    renamed = {forest.ids[at]: name or "" for at, name in enumerate(names) if name != forest.names[at]}
-    edits = Edits.checked(forest, {"name": renamed, "move": move, "merge": _merges(path, forest, heir)})
-    if "Sample" not in sheets:
-        _log.warning(f"{path} has no sheet Sample, so no codes are read.")
-    codes = _rows(path, sheets, "Sample", ("doc", "code")) if "Sample" in sheets else ()
-    return edits, _coding([(place, key, code) for place, (key, code) in codes if code], result, find)
-
-
-def _rows(
-    path: Path, sheets: dict[str, list[list[str]]], title: str, columns: Sequence[str]
-) -> Iterator[tuple[str, list[str]]]:
-    """Each row's place, for messages, and these of its cells. The header may have moved down, and columns about."""
-    rows = sheets.get(title, [])
-    start = next((at for at, row in enumerate(rows) if set(map(fold, columns)) <= set(map(fold, row))), None)
-    if start is None:
-        raise InputError(f"{path}: no sheet {title} with {', '.join(columns)}; use a file from itree report --workbook")
-    places = [list(map(fold, rows[start])).index(fold(name)) for name in columns]
-    for number, row in enumerate(rows[start + 1 :], start + 2):
-        if any(row[at] == table_files.NO_VALUE for at in places):
-            raise InputError(
-                f"{path}, sheet {title}, row {number}: an error, or a formula with no value; type the value in"
-            )
-        if any(cells := [row[at].strip() for at in places]):
-            yield f"{path}, sheet {title}, row {number}", cells
-
-
-def _find_topic(forest: TopicForest, names: list[str | None], text: str, place: str, ids_first: bool = True) -> int:
-    """Its row, from its id, its new name, or its label in the run. A name may be a number, but #4 is always an id."""
-    ids, labels = list(map(str, forest.ids)), list(map(forest.label, range(len(forest))))
-    for keys in ([f"#{key}" for key in ids], *((ids, names) if ids_first else (names, ids)), labels):
-        rows = [row for row, key in enumerate(keys) if key and fold(key) == fold(text)]
-        if len(rows) > 1:
-            raise InputError(f"{place}: several topics are called {text!r}; give one's id, as in #{ids[rows[0]]}")
-        if rows:
-            return rows[0]
-    raise InputError(f"{place}: no topic has the id or name {text!r}; use one from the sheet Topics, or {NONE}")
-
-
-def _merges(path: Path, forest: TopicForest, heir: dict[int, int]) -> list[list[int]]:
-    groups: dict[int, list[int]] = {}
-    for topic in heir:
-        last, seen = topic, set()
-        while last in heir:
-            if last in seen:
-                raise InputError(f"{path}: topic {forest.ids[last]} is merged into itself, by way of others; clear one")
-            seen.add(last)
-            last = heir[last]
-        groups.setdefault(last, [forest.ids[last]]).append(forest.ids[topic])
-    return list(groups.values())
-
-
-def _coding(codes: list[tuple[str, str, str]], result: TopicResult, find: Callable[..., int]) -> Coding | None:
-    """With the run's earlier codes, except where these replace them."""
-    if not codes:
-        return result.coding
-    wanted, rows_of, total = {key for _, key, _ in codes}, dict[str, list[int]](), 0
-    for block, span in with_rows(result.given.documents):
-        total = span.stop
-        for row, key in enumerate(block.ids, span.start):
-            if key.strip() in wanted:
-                rows_of.setdefault(key.strip(), []).append(row)
-    topics = dict[int, int]()
-    for place, key, code in codes:
-        if len(rows_of.get(key, [])) != 1 or rows_of[key][0] in topics:
-            raise InputError(f"{place}: {key!r} is not the id of one document, or is coded twice; restore the sample")
-        topics[rows_of[key][0]] = NO_TOPIC if fold(code) == NONE else find(code, place, ids_first=False)
-    if old := result.coding:
-        topics = dict(zip(old.coded_documents.tolist(), old.coded_topics.tolist(), strict=True)) | topics
-        total = max(int(old.coded_among), max(topics) + 1)
-    rows = sorted(topics)
-    return Coding(np.array(rows), np.array([topics[row] for row in rows]), np.array(total))

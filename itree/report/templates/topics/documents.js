@@ -2,7 +2,7 @@
 const PAGE = 12, OPENING = 80;
 const listedTopic = () => topicNamed(asked("under"));
 const filters = () => data.divisions.map(({ by, values }, at) => [at, values.indexOf(asked(`in-${by}`))]).filter(([, value]) => value >= 0);
-const isFiltered = () => Boolean(listedTopic() || filters().length || asked("doc").trim());
+const isFiltered = () => Boolean(listedTopic() || filters().length || asked("doc").trim() || asked("only"));
 
 const isUnder = (own, topic) => Boolean(own) && pathOf(own).includes(topic);
 const lengthOf = (passages) => passages.reduce((sum, { start, end }) => sum + end - start, 0);
@@ -17,20 +17,23 @@ function weightOf(row, topic) {
 let latest = {}; // the last list that was asked for
 
 function findDocuments() {
-  const key = JSON.stringify([asked("under"), filters(), asked("doc")]);
+  const key = JSON.stringify([asked("under"), filters(), asked("doc"), asked("only"), asked("only") === "coded" && edits.code]);
   if (latest.key !== key) latest = { key, found: filterDocuments(listedTopic(), filters(), asked("doc"), () => latest.key === key) };
   return latest.found;
 }
 
 async function filterDocuments(topic, chosen, query, isWanted) {
-  if (!topic && !chosen.length && !query.trim()) return { found: rows, areWhole: true, isInside: false };
+  if (!topic && !chosen.length && !query.trim() && !asked("only")) return { found: rows, areWhole: true, isInside: false };
   await loadAllRows();
   const below = new Set(topics.filter((each) => pathOf(each).includes(topic)));
   let found = rows.filter((row) => (!topic || (row.passages ?? [row]).some((each) => below.has(each.topic))) && chosen.every(([at, value]) => row.values[at] === value));
+  if (asked("only")) found = found.filter((row) => (asked("only") === "coded" ? codesOf(row) : whyLook.has(row.number)));
+  const turn = new Map(asked("only") === "look" ? data.review.map(([number], at) => [number, at]) : []);
+  const inTurn = (a, b) => (turn.get(a.number) ?? 0) - (turn.get(b.number) ?? 0);
   let areWhole = true, isInside = false;
   if (query.trim()) ({ found, areWhole, isInside } = await searchDocuments(found, query, isWanted));
   const typed = fold(query.trim()), named = new Set(typed ? found.filter((row) => fold(row.id) === typed) : []);
-  return { found: found.sort((a, b) => named.has(b) - named.has(a) || weightOf(b, topic) - weightOf(a, topic)), areWhole, isInside };
+  return { found: found.sort((a, b) => named.has(b) - named.has(a) || inTurn(a, b) || weightOf(b, topic) - weightOf(a, topic)), areWhole, isInside };
 }
 
 // Those with all the query's words whole, or else with them inside longer words. Some scripts do not show where a word ends.
@@ -53,6 +56,7 @@ function documentRow(row, { text, cells }) {
     make("td", {}, name, make("div", { className: "quiet", dir: "auto" }, cut(text, OPENING))),
     make("td", {}, row.topic ? trail(row.topic) : row.reason),
     make("td", {}, row.topic && percent(weightOf(row, listedTopic()) / 1000)),
+    make("td", {}, codeMenu(row, `code-${row.number}`, "code-notice"), make("div", {}, codesNote(row))),
     documents.columns.map((_, at) => make("td", { dir: "auto" }, cut(cells[at] ?? "", 60))));
 }
 
@@ -63,7 +67,8 @@ function drawFilters() {
   };
   fill(byId("filters"),
     menu("filter-topic", "under", [["", "Any topic"], ...topics.map((topic) => [topic.id, `${"\u2003".repeat(topic.level - 1)}${topic.id} ${label(topic)}`])]),
-    data.divisions.map(({ by, values }, at) => menu(`filter-${at}`, `in-${by}`, [["", `Any ${by}`], ...values.map((value) => [value, value])])));
+    data.divisions.map(({ by, values }, at) => menu(`filter-${at}`, `in-${by}`, [["", `Any ${by}`], ...values.map((value) => [value, value])])),
+    menu("filter-only", "only", [["", "Any document"], ["look", "Worth a look"], ["coded", "Coded by a person"]]));
   showQuery("document-search", "doc");
 }
 
@@ -79,7 +84,7 @@ async function drawDocuments() {
   if (String(view) !== address) return;
   keepingFocus(() => roving(fill(byId("documents"), shown.map((row, at) => documentRow(row, contents[at]))), ".link"));
   byId("documents").ariaBusy = "false";
-  fill(byId("range"), `${count(Math.min(first + 1, total))}–${count(Math.min(first + PAGE, total))} of ${count(total)}${isFiltered() ? ", heaviest first" : ""}.`,
+  fill(byId("range"), `${count(Math.min(first + 1, total))}–${count(Math.min(first + PAGE, total))} of ${count(total)}${asked("only") === "look" ? ", the most doubtful first" : isFiltered() ? ", heaviest first" : ""}.`,
     isInside && " They match only inside longer words.");
   fill(byId("lacking"), lackingRows(), !areWhole && warning("Whole texts were not searched. ", whatIsLacking()));
   for (const [id, next] of [["previous", page - 1], ["next", page + 1]]) {

@@ -30,10 +30,12 @@ function editForm(topic) {
     for (const each of [drawForest, drawPicture, drawEdits, () => drawTitle(topic)]) each();
   };
   const splits = [["auto", "as many as its documents support"], ...[2, 3, 4, 5, 6, 8, 10].map((children) => [children, `${children} subtopics`])];
+  const regroup = (event) => set("group", cleanName(event.target.value) || undefined);
   const onDrop = (event) => set("drop", event.target.checked || undefined);
   return part("Correct it", make("div", { className: "form" },
     make("label", {}, "Name", make("input", { id: "edit-name", value: ownName(edits, id), autocomplete: "off", oninput: rename })),
     menu("move", "Move under", gone, [["root", "nothing: make it a root"], ...others]),
+    make("label", {}, "New parent", make("input", { id: "edit-group", value: edits.group[id] ?? "", disabled: gone, placeholder: "its name", onchange: regroup })),
     menu("merge", "Merge into", id in edits.drop, others),
     data.canSplit && menu("split", "Split into", gone, splits),
     make("label", {}, "Drop", make("input", { id: "edit-drop", type: "checkbox", checked: id in edits.drop, onchange: onDrop }))),

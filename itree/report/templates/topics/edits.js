@@ -1,6 +1,7 @@
 // The pending edits, by id. They are kept in the browser's storage, with the earlier states that Undo goes back to.
 // `merge` leads from a topic to the one that takes it in. What a dropped or merged topic had pending stays, unused.
-const noEdits = () => ({ name: {}, move: {}, merge: {}, drop: {}, split: {}, levels: null, leaves: null, drafted_by: null });
+// `group` has the name of a topic's new parent, and `code` a document's topics.
+const noEdits = () => ({ name: {}, move: {}, merge: {}, drop: {}, split: {}, group: {}, code: {}, levels: null, leaves: null, drafted_by: null });
 const STORAGE_KEY = `itree-edits-${data.identity}`, MOST_UNDONE = 100;
 let edits = noEdits(), earlierEdits = [], lastField = null, isStored = true;
 
@@ -82,6 +83,10 @@ function faultOf(plan) {
   const moved = staying.filter((id) => id in plan.move), merged = ids.filter((id) => id in plan.merge && !(id in plan.drop));
   const needed = [...moved.map((id) => plan.move[id]), ...merged.map((id) => plan.merge[id])].find((id) => id in plan.drop);
   if (needed !== undefined) return `Topic ${needed} cannot be dropped while another is moved or merged there.`;
+  const code = Object.values(plan.code).flat().find((id) => id in plan.drop);
+  if (code !== undefined) return `Topic ${code} cannot be dropped while a document is coded with it.`;
+  const twice = moved.find((id) => id in plan.group);
+  if (twice !== undefined) return `Topic ${twice} cannot both be moved and get a new parent.`;
   const looped = staying.find((id) => plannedPath(plan, id).length > topics.length);
   if (looped !== undefined) return `That would put topic ${plannedPath(plan, looped).at(-1)} under itself. Change the other move or merge first.`;
   const replaced = staying.find((id) => (id in plan.split || plannedName(plan, id)) && splitAbove(plan, id) !== undefined);
@@ -102,18 +107,21 @@ function asToml() {
     name: table(names),
     move: table(Object.entries(edits.move).filter(stays)),
     split: table(Object.entries(edits.split).filter(stays)),
+    group: table([...Map.groupBy(Object.entries(edits.group).filter(stays), ([, name]) => name)].map(([name, own]) => [JSON.stringify(name), own.map(([id]) => Number(id))])),
     levels: edits.levels,
     leaves: edits.leaves,
     drafted_by: names.length > 0 && edits.drafted_by && JSON.stringify(edits.drafted_by),
   };
-  return Object.entries(lines).filter(([, value]) => value).map(([kind, value]) => `${kind} = ${value}\n`).join("");
+  const codes = cells(Object.entries(edits.code).map(([key, value]) => [JSON.stringify(key.slice(1)).replaceAll("\x7f", "\\u007f"), value]));
+  const plain = Object.entries(lines).filter(([, value]) => value).map(([kind, value]) => `${kind} = ${value}`);
+  return [...plain, ...(codes.length ? ["[code]", ...codes] : [])].map((line) => `${line}\n`).join("");
 }
 
 const cleanName = (text) => text.replace(/[\s\p{Cc}]+/gu, " ").trim().toWellFormed();
 
 // Throws an error that says what is wrong with the file.
 function fromToml(text) {
-  const { merge = [], drop = [], name = {}, move = {}, split = {}, levels = null, leaves = null, drafted_by = null, ...rest } = TOML.parse(text);
+  const { merge = [], drop = [], name = {}, move = {}, split = {}, group = {}, code = {}, levels = null, leaves = null, drafted_by = null, ...rest } = TOML.parse(text);
   const check = (holds, fault) => { if (!holds) throw new Error(fault); };
   const known = (key) => {
     check(topicNamed(String(key)), `this run has no topic ${key}`);
@@ -126,7 +134,7 @@ function fromToml(text) {
   const byTopic = (values, read) => Object.fromEntries(Object.entries(values).map(([key, value]) => [known(key), read(value)]));
   check(!Object.keys(rest).length, `${Object.keys(rest)[0]} is no kind of edit`);
   check(Array.isArray(drop) && Array.isArray(merge) && merge.every(Array.isArray), "merge and drop must be lists");
-  check([name, move, split].every((table) => typeof table === "object" && !Array.isArray(table)), "name, move and split must be tables");
+  check([name, move, split, group, code].every((table) => typeof table === "object" && !Array.isArray(table)), "name, move, split, group and code must be tables");
   check([...Object.values(name), drafted_by ?? ""].every((value) => typeof value === "string"), "a name must be in quotation marks");
   const heirs = Object.fromEntries(merge.flatMap(([heir, ...members]) => members.map((member) => [known(member), known(heir)])));
   // As in `itree edit`, a member's move or split is its heir's.
@@ -137,6 +145,8 @@ function fromToml(text) {
     merge: heirs,
     drop: Object.fromEntries(drop.map((id) => [known(id), true])),
     split: ofHeirs(byTopic(split, (children) => (children === "auto" ? children : whole(children, "a split", 2)))),
+    group: Object.fromEntries(Object.entries(group).flatMap(([parent, ids]) => [ids].flat().map((id) => [known(id), cleanName(parent)]))),
+    code: Object.fromEntries(Object.entries(code).map(([id, value]) => [codeKey(id), value === "model" ? value : [value].flat().map(known)])),
     levels: whole(levels, "levels", 1),
     leaves: whole(leaves, "leaves", 1),
     drafted_by,

@@ -23,7 +23,7 @@ function pendingFlags({ id }) {
   if (id in edits.drop) return ["dropped"];
   if (id in edits.merge) return [`merged into ${heirOf(edits, id)}`];
   if (isReplaced(id)) return ["replaced by the split"];
-  return [id in edits.name && "renamed", id in edits.move && "moved", id in edits.split && "to be split"].filter(Boolean);
+  return [id in edits.name && "renamed", id in edits.move && "moved", id in edits.group && `to go under ${edits.group[id]}`, id in edits.split && "to be split"].filter(Boolean);
 }
 
 const ownFlags = (topic) => [

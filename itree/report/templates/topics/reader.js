@@ -65,14 +65,15 @@ async function drawReader() {
     const isCut = isWhole && row.passages;
     const columns = documents.columns.map((name, at) => cells[at] && [make("dt", {}, word(name)), make("dd", { dir: "auto" }, cells[at])]);
     document.title = `${row.id} · ${pageTitle}`;
-    fill(byId("reading"),
+    keepingFocus(() => fill(byId("reading"),
       make("h3", {}, word(row.id)),
       row.topic ? quiet(trail(row.topic), `· ${percent(row.weights.at(-1) / 1000)} of it`) : row.reason && quiet(`No topic: ${row.reason}.`),
+      "codes" in row && codeForm(row),
       make("dl", { className: "cells quiet" }, columns.filter(Boolean)),
       !isWhole && warning(whatIsLacking()),
       isWhole && documents.kind === "counts" && quiet("The run was given counts and no texts. These are the document's words."),
       isWhole && documents.kind === "excerpts" && quiet("Where a text ends in …, an earlier release stored no more of it. Resume the run with its corpus to store the rest."),
-      make("div", { id: "text", dir: "auto" }, isCut ? markedPassages(text, row.passages, topicNamed(asked("marks")), lemmas) : marked(shown, topic, lemmas)));
+      make("div", { id: "text", dir: "auto" }, isCut ? markedPassages(text, row.passages, topicNamed(asked("marks")), lemmas) : marked(shown, topic, lemmas))));
     const areMarked = byId("text").querySelector("mark");
     if (areMarked) byId("reading").append(quiet("Marked words are at least twice as common in ", isCut ? "their passage's topic " : link(topic), "as in the rest of the corpus."));
   }
