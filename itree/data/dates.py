@@ -127,6 +127,6 @@ def fitting_period(dates: Collection[str], documents: int, wanted: object, owner
         if (count := len({period_of(day, str(wanted)) for day in dates})) > MAX_PERIODS:
             raise InputError(f"{owner}: {count:,} periods pass the limit of {MAX_PERIODS:,}; give a longer --period")
         return str(wanted)
-    most = min(_MOST_PERIODS, max(documents // _LEAST_A_PERIOD, 5))
+    most = min(_MOST_PERIODS, max(documents // _LEAST_A_PERIOD, round(documents**0.5), 5))
     choices = [period for period in (*_PARTS_OF_A_YEAR, "year", "2y", "5y", "decade", "25y") if period not in too_fine]
     return next((period for period in choices if len({period_of(day, period) for day in dates}) <= most), "century")

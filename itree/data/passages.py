@@ -20,7 +20,10 @@ _USUAL_WORDS, _LEAST_ASKED = (35, 200), 10  # of a passage. Most paragraphs can 
 _SOFT_LINE_END = re.compile(r"(?<![.!?:\"”\n\r])\r?\n(?![\r\n])")
 _UNSPACED = re.compile("[\u3040-\u9fff]{2}")  # about one Chinese or Japanese word
 _MANY = 10  # times the median number of a text's copies, or of a document's passages
-_COMMON_SHARE = 0.005
+_COMMON_SHARES = (
+    0.005,
+    0.05,
+)  # of all texts: a very common one has at least the first, and needs no more than the second
 
 
 class Cuts(NamedTuple):
@@ -134,7 +137,8 @@ def learned_rows(blocks: Iterable[Any], cuts: Iterable[Cuts | None]) -> np.ndarr
     text, passages = np.unique(np.concatenate(keys), return_inverse=True)[1], np.concatenate(sizes)
     copies, is_learned = np.bincount(text), np.ones(len(text), bool)
     if len(copies) > 1:
-        is_common = copies >= max(_MANY * np.median(copies), _COMMON_SHARE * len(text))
+        usual = np.clip(_MANY * np.median(copies), *np.multiply(_COMMON_SHARES, len(text)))
+        is_common = copies >= max(usual, _MANY)
         is_learned = pandas.Series(text).groupby(text).cumcount().to_numpy() < np.where(is_common, _MANY, 1)[text]
     most, is_giant = _MANY * int(np.median(passages)), passages > _MANY * np.median(passages)
     for end, size in zip(passages.cumsum()[is_giant], passages[is_giant], strict=True):

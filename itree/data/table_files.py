@@ -211,15 +211,29 @@ def _opened_workbook(path: Path, remedy: str) -> Iterator[Any]:
         raise InputError(f"{path}: not a whole workbook ({error}); {remedy}") from None
 
 
+def _sheet(book: Any, name: str, path: Path) -> Any:
+    return book.get_sheet_by_name(name, load_merged_cells=suffix(path) != ".ods")  # calamine finds none there
+
+
+def _cells(sheet: Any) -> list[list[str]]:
+    """A cell that is merged down several rows holds for each of them that has anything else."""
+    rows = [list(map(as_text, row)) for row in sheet.to_python(skip_empty_area=False)]
+    has_own = list(map(any, rows))
+    for (top, column), (bottom, _) in sheet.merged_cell_ranges or []:
+        for row in range(top + 1, min(bottom + 1, len(rows))):
+            if has_own[row] and column < len(rows[row]):
+                rows[row][column] = rows[top][column]
+    return rows
+
+
 def read_sheets(path: Path, titles: Sequence[str]) -> dict[str, list[list[str]]]:
     """Every row of those of these sheets that it has."""
     with _opened_workbook(path, "save it again as .xlsx") as book:
         names = {
             title: name for title in titles for name in book.sheet_names if name.strip().casefold() == title.casefold()
         }
-        sheets = {title: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for title, name in names.items()}
+        found = {title: _cells(_sheet(book, name, path)) for title, name in names.items()}
         numbers = {title: book.sheet_names.index(name) for title, name in names.items()}
-    found = {title: [list(map(as_text, row)) for row in rows] for title, rows in sheets.items()}
     for title, rows in found.items():
         for row, column in _cells_with_no_value(path, numbers[title]):
             if row < len(rows) and column < len(rows[row]):
@@ -247,14 +261,14 @@ def read_workbook(path: Path, dialect: Dialect, notes: list[str]) -> Iterator[Ta
         names = [each.name for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible]
         if dialect.sheet is not None:
             names = [find_column(path, book.sheet_names, dialect.sheet, "--sheet", "sheet")]
-        sheets = [sheet for sheet in map(book.get_sheet_by_name, names) if sheet.total_height or sheet.width]
+        sheets = [sheet for name in names if (sheet := _sheet(book, name, path)).total_height or sheet.width]
     if len(sheets) > 1:
         if (longest := max(sheets, key=lambda sheet: sheet.height)) is not sheets[0]:
             raise InputError(
                 f"{path}: the sheet {sheets[0].name!r} is first, but {longest.name!r} is longer; name one with --sheet"
             )
         _log.warning(f"{path}: only the sheet {sheets[0].name!r} is read; name another with --sheet.")
-    rows = ((line, list(map(as_text, row))) for sheet in sheets[:1] for line, row in enumerate(sheet.iter_rows(), 1))
+    rows = (row for sheet in sheets[:1] for row in enumerate(_cells(sheet), 1))
     return _as_tables(path, (row for row in rows if any(map(str.strip, row[1]))), dialect, notes, "")
 
 

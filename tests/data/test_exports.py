@@ -3,6 +3,7 @@
 import json
 import shutil
 
+import openpyxl
 import pandas
 import pyarrow
 import pytest
@@ -126,6 +127,18 @@ def test_a_hidden_sheet_is_read_only_by_name():
     assert read_corpus(path).texts == visible != hidden
     with pytest.raises(InputError, match="no single sheet 'x'"):
         read_corpus(path, sheet="x")
+
+
+def test_a_cell_that_is_merged_down_holds_for_each_row(tmp_path):
+    book = openpyxl.Workbook()
+    for row in [["text", "region"], ["one two", "north"], ["three four"], ["five six", "south"], [], ["seven eight"]]:
+        book.active.append(row)
+    for cells in ("B2:B3", "A4:A5", "B4:B5"):
+        book.active.merge_cells(cells)
+    book.save(tmp_path / "merged.xlsx")
+    corpus = read_corpus(tmp_path / "merged.xlsx")
+    assert corpus.texts == ["one two", "three four", "five six", "seven eight"]
+    assert list(corpus.columns["region"]) == ["north", "north", "south", ""]
 
 
 def test_svmlight_ids_are_not_guessed(tmp_path):

@@ -203,7 +203,7 @@ def test_the_workbook_takes_codes_and_parents(model, tmp_path):
     assert codes_of(coded, FIRST) == ("user", [len(model.forest_), a, b]) and codes_of(coded, SECOND) == ("user", [])
 
     coded.write_workbook(second := tmp_path / "second.xlsx")
-    sheets = pandas.read_excel(second, ["Documents", "Codes"], index_col=0)
+    sheets = pandas.read_excel(second, ["Documents", "Codes"], index_col=0, engine="openpyxl")
     assert sheets["Documents"]["your codes"][:2].tolist() == [f"Mine; #{b}", "none"]
     assert sheets["Documents"]["path"].iloc[1] == "(none of the topics)"
     np.testing.assert_allclose(
@@ -221,7 +221,7 @@ def test_the_workbook_takes_codes_and_parents(model, tmp_path):
 
 def test_the_sample_judges_the_model_and_teaches_it_nothing(model, tmp_path):
     model.write_workbook(path := tmp_path / "book.xlsx", sample_size=30)
-    docs = pandas.read_excel(path, "Sample", dtype=str)["doc"]
+    docs = pandas.read_excel(path, "Sample", dtype=str, engine="openpyxl")["doc"]
     for doc in docs:
         fill(path, "Sample", doc, code="#0")
     sampled = model.read_workbook(path)

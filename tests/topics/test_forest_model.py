@@ -1,7 +1,5 @@
 """What the one model must do, whichever engine fits it."""
 
-import json
-
 import numpy as np
 import pandas
 import pytest
@@ -135,10 +133,9 @@ def test_chains_forget_their_start(data):
 
 
 @engines
-def test_copies_of_five_texts_draw_a_warning(kind, tmp_path):
+def test_copies_of_five_texts_are_five_topics(kind):
     texts = [" ".join(f"w{text}x{word}" for word in range(12)) for text in range(5)]
-    assert len(kind(random_state=0).fit(texts * 30, run=tmp_path).forest_) == 5
-    assert "Only 5 of the 150 documents differ" in json.loads((tmp_path / "metrics.json").read_text())["warnings"][0]
+    assert len(kind(random_state=0).fit(texts * 30).forest_) == 5
 
 
 def test_a_documents_shapes_are_exact_for_one_word_and_near_for_more():
