@@ -12,8 +12,7 @@ from benchmarks.mixing import EWT_DEV
 from benchmarks.word_classes import GERMAN, LATIN, treebank
 from itree import tagging_scores
 from itree.classes.checks import find_suspects
-from itree.classes.frames import frames_of
-from itree.classes.missing_tags import completed_tags
+from itree.classes.frames import frame_name, members_of
 from itree.data.surface import Token, text_of, tokens_of
 from itree.data.treebank import DEPREL
 from itree.parsing.splitter import Splitter
@@ -43,7 +42,8 @@ def tags() -> None:
     hidden = np.repeat(np.arange(len(whole.sentences)) % 5 > 0, list(map(len, whole.sentences)))
     partly = replace(whole, upos=np.where(hidden, "_", whole.upos).tolist(), xpos=blank)
     for name, lines in (("with", whole.lines), ("without", whole.edited_lines({}, {DEPREL: blank}))):
-        right = np.array(completed_tags(replace(partly, lines=lines), whole.sentences, "upos")) == whole.upos
+        model = InfiniteTree(split_tags="upos", sweeps=1, chains=1, random_state=0).fit(replace(partly, lines=lines))
+        right = np.array(model.result_.split_tags) == whole.upos
         print(f"EWT dev, UPOS on a fifth, {name} relations: {right[hidden].mean():.1%} of the rest are right")
     german, rng = treebank(GERMAN), np.random.default_rng(0)
     wrong, planted = list(german.upos), rng.choice(len(german.words), 100, replace=False)
@@ -58,13 +58,15 @@ def frames() -> None:
     print_header("AMI of VERB's subclasses with complements", "Subclasses", "Selected", "Simultaneous", "Independent")
     for name in (EWT_DEV, GERMAN, LATIN):
         trees, scores = treebank(name), []
+        complements = [(relation, "") for relation in ("obj", "iobj", "ccomp", "xcomp")]
         is_verb = np.array(trees.upos) == "VERB"
-        gold = np.array(frames_of(trees, trees.sentences, trees.upos, {"VERB": ["obj", "iobj", "ccomp", "xcomp"]}))
+        gold = np.array([frame_name(complements, own) for own in members_of(trees, trees.sentences, False)])
         for children in ("independent", "simultaneous"):
             model = InfiniteTree(split_tags="upos", children=children, random_state=0).fit(trees)
             labels = np.array(model.labels_)[is_verb]
             scores.insert(0, f"{adjusted_mutual_info_score(gold[is_verb], labels):.2f}")
-        print_row(name, len(set(labels)), ", ".join(model.result_.selected_relations["VERB"]), *scores)
+        selected = model.result_.frames.selected["VERB"]
+        print_row(name, len(set(labels)), ", ".join(frame_name([each], [each]) for each in selected), *scores)
         print(model.frames()[lambda table: table["class"].str.startswith("VERB") & (table["share"] > 0.3)].to_string())
 
 

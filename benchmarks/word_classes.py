@@ -1,12 +1,15 @@
 """The default word classes against gold tags.
 
-Name the parts to run: `python -m benchmarks.word_classes targets ablation tagging`.
+Name the parts to run: `python -m benchmarks.word_classes targets ablation tagging seeds`.
 """
 
 import sys
+from collections import Counter, defaultdict
 from functools import cache
 from statistics import median
 from typing import Any
+
+import pandas
 
 from benchmarks.common import data_path, print_header, print_row
 from itree import Treebank, read_treebank, tagging_scores
@@ -20,6 +23,7 @@ SEEDS = (0, 1, 2)
 AMBIGUOUS = ("to", "that", "have", "do", "like")
 ABLATIONS = {
     "The default": {},
+    "One sense a word": {"senses": 1},
     "No spelling": {"spelling": False},
     "No case folding": {"fold_case": False},
     "No discount (d = 0)": {"discount": 0.0},
@@ -91,6 +95,29 @@ def tagging() -> None:
         print_row(name, *(f"{tagging_scores(each, words.upos)['many_to_one'] / 100:.2f}" for each in own))
 
 
+def seeds() -> None:
+    """Each tag's seeds are its five commonest words, of those that have it six times in ten."""
+    print_header("Other words that get their UPOS", "Tags", "With trees", "With `--sequence`")
+    for name, least_share in ((GERMAN, 0.0), (LATIN, 0.03)):
+        trees, codebook = treebank(name), defaultdict(list)
+        words = [word.lower() for word in trees.words]
+        uses, sizes = Counter(words), Counter(trees.upos)
+        for (word, tag), count in Counter(zip(words, trees.upos, strict=True)).most_common():
+            if sizes[tag] >= least_share * len(words) and count > 0.6 * uses[word] and len(codebook[tag]) < 5:
+                codebook[tag].append(word)
+        table = pandas.DataFrame({"name": list(codebook), "words": list(map("\n".join, codebook.values()))})
+        seeded = {word for own in codebook.values() for word in own}
+        others = [at for at, word in enumerate(words) if word not in seeded and trees.upos[at] in codebook]
+
+        shares = []
+        for sequence in (False, True):
+            models = [InfiniteTree(codebook=table, sequence=sequence, workers=1, random_state=seed) for seed in SEEDS]
+            labellings = [model.fit(trees).labels_ for model in models]
+            right = [sum(own[at].partition("-")[0] == trees.upos[at] for at in others) for own in labellings]
+            shares.append(f"{median(right) / len(others):.0%}")
+        print_row(name.split("/")[0], len(codebook), *shares)
+
+
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ["targets", "ablation", "tagging"]:
+    for part in sys.argv[1:] or ["targets", "ablation", "tagging", "seeds"]:
         globals()[part]()

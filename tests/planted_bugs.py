@@ -62,6 +62,21 @@ BUGS = {
         "log_ratio = 0.0",
         "test_tree_types.py enumeration and simultaneous",
     ),
+    "a-sense-joins-its-own-words-class": Bug(
+        f"{KERNELS}/tree/type_model.pxd", "if other != sense:", "if False:", "test_senses.py enumeration"
+    ),
+    "a-join-may-empty-a-class": Bug(
+        f"{KERNELS}/tree/sense_moves.pyx",
+        "(not splits and m.by_type.types.tokens[second] == m.uses[second])",
+        "False",
+        "test_senses.py enumeration",
+    ),
+    "a-tokens-events-are-not-counted-in-turn": Bug(
+        f"{KERNELS}/tree/sense_moves.pyx",
+        "for earlier in range(place):",
+        "for earlier in range(0):",
+        "test_senses.py conditional",
+    ),
     "class-split-takes-alpha-for-gamma": Bug(
         f"{TREE}/split_merge.py",
         "log_stick_split(split.gamma",

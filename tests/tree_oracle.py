@@ -169,12 +169,14 @@ def log_frames(frames, z, copies):
     return total
 
 
-def log_types(treebank, z, theta, discount, features, prior, concentration, cost=0.0):
-    """log p(words, spelling | classes) by type, told token by token. −∞ if a type has two classes."""
+def log_types(treebank, z, theta, discount, features, prior, concentration, cost, sense_cost, senses, fewest):
+    """log p(words, spelling | classes) by type, told token by token. −∞ if a type has more classes than it may."""
     types = [(word, tag) for sentence in treebank for word, tag, _ in sentence]
     emitted, spelled, total = defaultdict(Counter), Counter(), -cost * len(set(z))
-    if len(set(zip(types, z, strict=True))) > len(set(types)):
-        return -np.inf
+    for word, classes in Counter(word for word, _ in set(zip(types, z, strict=True))).items():
+        if classes > (senses if types.count(word) >= fewest else 1):
+            return -np.inf
+        total -= sense_cost * (classes - 1)
     for word, k in zip(types, z, strict=True):
         seen = emitted[k]
         if seen[word]:

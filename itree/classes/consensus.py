@@ -1,14 +1,15 @@
 """One labelling from all chains' late samples, and how sure it is."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import combinations, islice
 
 import numpy as np
+import pandas
 from scipy import sparse
 from scipy.stats import entropy
 
 from itree.metrics.partitions import central_partition
-from itree.metrics.recurrence import as_groups, renamed, sureness
+from itree.metrics.recurrence import as_groups, renamed, support, sureness
 
 _DRAWS_A_CHAIN, _DEALS = 4, 4
 
@@ -18,7 +19,7 @@ def align(samples: np.ndarray) -> np.ndarray:
     return np.array([renamed(sample, samples[-1], one_to_one=False) for sample in samples])
 
 
-def _draws(samples: np.ndarray) -> np.ndarray:
+def spaced_draws(samples: np.ndarray) -> np.ndarray:
     """A few of each chain's, far apart, as neighbours tell much the same."""
     kept = np.unique(np.linspace(samples.shape[1] - 1, 0, _DRAWS_A_CHAIN).astype(int))
     return samples[:, kept].reshape(-1, samples.shape[2])
@@ -26,14 +27,14 @@ def _draws(samples: np.ndarray) -> np.ndarray:
 
 def estimate(samples: np.ndarray, tags: np.ndarray, *, fixed_count: bool) -> np.ndarray:
     """Each word's class, from 0, from (chains, samples, words). No class holds words of two `tags`."""
-    draws, classes, used = _draws(samples), np.zeros(len(tags), np.int64), 0
+    draws, classes, used = spaced_draws(samples), np.zeros(len(tags), np.int64), 0
     for tag in np.unique(tags):
         classes[tags == tag] = used + central_partition(draws[:, tags == tag], merge=not fixed_count)
         used = classes.max() + 1
     return classes
 
 
-def half_estimates(samples: np.ndarray, tags: np.ndarray, *, fixed_count: bool) -> np.ndarray:
+def half_estimates(samples: np.ndarray, estimated: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
     """(deals, 2, words): the chains are dealt into two halves in several ways, and each half makes its own estimate."""
     chains, rng = len(samples), np.random.default_rng(0)
     if chains <= 4:  # there are at most three ways
@@ -41,7 +42,7 @@ def half_estimates(samples: np.ndarray, tags: np.ndarray, *, fixed_count: bool) 
     else:
         halves = [tuple(rng.permutation(chains)[: chains // 2]) for _ in range(_DEALS)]
     sides = (np.isin(np.arange(chains), half) for half in halves)
-    found = np.array([[estimate(samples[own], tags, fixed_count=fixed_count) for own in (s, ~s)] for s in sides])
+    found = np.array([[estimated(samples[own]) for own in (s, ~s)] for s in sides])
     return found.astype(np.min_scalar_type(found.max()))
 
 
@@ -56,11 +57,24 @@ def word_probabilities(classes: np.ndarray, samples: np.ndarray, halves: np.ndar
         votes = sum(as_groups(each + 1, classes.max() + 2) for each in labellings)
         return sparse.csr_array(votes)[:, 1:] / len(labellings)
 
-    drawn = shares([renamed(draw, classes, one_to_one=False) for draw in _draws(samples)])
+    drawn = shares([renamed(draw, classes, one_to_one=False) for draw in spaced_draws(samples)])
     if halves is None:
         return drawn
     estimated = shares([renamed(half, classes, one_to_one=True) for pair in halves for half in pair])
     return sureness(len(samples)) * (drawn + estimated) / 2
+
+
+def class_support(classes: np.ndarray, words: np.ndarray, halves: np.ndarray, chains: int) -> np.ndarray:
+    """A class must recur by its tokens, and also where a word that has n of them counts √n times.
+
+    Or one common word would vouch for a hundred rare ones.
+    """
+    uses = pandas.Series(classes).groupby([classes, words])
+    damped = np.flatnonzero(uses.cumcount() ** 2 < uses.transform("size"))
+    pairs = [[[as_groups(half[rows]) for half in pair] for pair in halves] for rows in (slice(None), damped)]
+    return np.minimum(
+        support(as_groups(classes), pairs[0], chains), support(as_groups(classes[damped]), pairs[1], chains)
+    )
 
 
 def agreement(first: np.ndarray, second: np.ndarray, tags: np.ndarray) -> float:

@@ -1,21 +1,37 @@
 """What a word takes. Its *frame* is the set of its children's relations, of those that words of its tag select.
 
 No relation is named here. A tag selects a relation if a word's lemma helps to predict whether it has such a child, as
-a verb's does for objects and not for adverbs.
+a verb's does for objects and not for adverbs. Likewise for a relation with its *marker*, as in `obl(on)`: the child's
+case, or a function word below it.
 """
 
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Container, Sequence
 
 import numpy as np
 import pandas
 
 from itree.classes.contexts import NOBODY, Relatives
-from itree.data.treebank import DEPREL, LEMMA, Sentence, Treebank, number_values, sentence_starts, word_positions
+from itree.data.treebank import (
+    DEPREL,
+    FEATS,
+    LEMMA,
+    Sentence,
+    Treebank,
+    features_of,
+    is_punctuation,
+    number_values,
+    sentence_starts,
+    word_positions,
+)
 
 _LEAST_GAIN = 0.1  # the share of the log loss that the lemma saves, leaving each word out in turn
 _LEAST_SHARE, _LEAST_COUNT = 0.015, 10  # of the tag's words that have such a child
+_LEAST_MARKER_GAIN, _LEAST_MARKED_SHARE = 0.17, 0.005
 _SMOOTHINGS = 1, 3, 10
+_OFTEN, _MOSTLY = 0.7, 0.9
 _LISTED = 8
+Member = tuple[str, str]  # a relation, and its marker or ""
 
 
 def lemmas_of(treebank: Treebank, sentences: Sequence[Sentence]) -> list[str]:
@@ -24,31 +40,63 @@ def lemmas_of(treebank: Treebank, sentences: Sequence[Sentence]) -> list[str]:
     return [treebank.words[at].lower() if given[at] == "_" else given[at] for at in word_positions(sentences).tolist()]
 
 
-def heads_by_relation(treebank: Treebank, sentences: Sequence[Sentence]) -> dict[str, np.ndarray]:
-    """For each relation without its subtype, whether each word has such a child."""
-    positions, given = word_positions(sentences), list(treebank.column(DEPREL))
-    head = Relatives.within(sentence_starts(sentences), np.array(treebank.heads)[positions]).head
-    names, numbers = number_values([given[at].partition(":")[0] for at in positions.tolist()])
-    return {
-        name: np.bincount(head[(numbers == number) & (head != NOBODY)], minlength=len(head)) > 0
-        for number, name in enumerate(names)
-        if name != "_"
-    }
+def members_of(treebank: Treebank, sentences: Sequence[Sentence], detailed: bool = True) -> list[set[Member]]:
+    """All that each word's frame might have. Earlier runs are not `detailed`: they have bare relations of any child."""
+    positions, relations, features = word_positions(sentences), *map(list, map(treebank.column, (DEPREL, FEATS)))
+    head = Relatives.within(sentence_starts(sentences), np.array(treebank.heads)[positions]).head.tolist()
+    children = [
+        (word, relations[at] if detailed else relations[at].partition(":")[0], features_of(features[at]).get("Case"))
+        for word, at in enumerate(positions.tolist())
+        if head[word] != NOBODY and relations[at] != "_" and not (detailed and is_punctuation(treebank.words[at]))
+    ]
+    heads, uses = {head[word] for word, _, _ in children}, Counter(relation for _, relation, _ in children)
+    leaves = Counter(relation for word, relation, _ in children if word not in heads)
+    cased = Counter(relation for _, relation, case in children if case)  # in English, only pronouns are
+    function_words, lemmas = defaultdict(list), lemmas_of(treebank, sentences)
+    for word, relation, _ in children:
+        if leaves[relation] >= _MOSTLY * uses[relation]:
+            function_words[head[word]].append(lemmas[word])
+    members: list[set[Member]] = [set() for _ in head]
+    for word, relation, case in children:
+        case = case if case and cased[relation] > _OFTEN * uses[relation] else ""
+        markers = ["", *function_words[word], case] if detailed else [""]
+        members[head[word]].update((relation, marker) for marker in markers)
+    return members
 
 
-def selected_relations(treebank: Treebank, sentences: Sequence[Sentence], tags: Sequence[str]) -> dict[str, list[str]]:
+def selected_members(
+    members: Sequence[set[Member]], lemmas: Sequence[str], tags: Sequence[str]
+) -> dict[str, list[Member]]:
     """For each tag that selects some."""
-    (names, tag_of), lemmas = number_values(tags), number_values(lemmas_of(treebank, sentences))[1]
-    has_child, selected = heads_by_relation(treebank, sentences), {}
-    for number, tag in enumerate(names):
-        rows = np.flatnonzero(tag_of == number)
-        if relations := [name for name, has in has_child.items() if _is_selected(has[rows], lemmas[rows])]:
-            selected[tag] = relations
+    lemma_of, tag_of, selected = number_values(lemmas)[1], np.array(tags), {}
+    for tag in sorted(set(tags)):
+        rows, having = np.flatnonzero(tag_of == tag), defaultdict(list)
+        for at, word in enumerate(rows.tolist()):
+            for member in members[word]:
+                having[member].append(at)
+        has = {
+            member: np.bincount(own, minlength=len(rows)) > 0
+            for member, own in sorted(having.items())
+            if len(own) >= max(_LEAST_COUNT, (_LEAST_MARKED_SHARE if member[1] else _LEAST_SHARE) * len(rows))
+        }
+        own = [member for member in has if _is_predicted(has[member], lemma_of[rows])]
+        # A lemma predicts `obj(the)` only as it predicts `obj`, so a marker is judged where its relation is.
+        own = [
+            (relation, marker)
+            for relation, marker in own
+            if not marker
+            or _is_marker(has[relation, marker][having[relation, ""]], lemma_of[rows[having[relation, ""]]])
+        ]
+        selected |= {tag: own} if own else {}
     return selected
 
 
-def _is_selected(has: np.ndarray, lemmas: np.ndarray) -> bool:
-    if min(has.sum(), (~has).sum()) < max(_LEAST_COUNT, _LEAST_SHARE * len(has)):
+def _is_marker(has: np.ndarray, lemmas: np.ndarray) -> bool:
+    return bool(has.all() or _is_predicted(has, lemmas, _LEAST_MARKER_GAIN))
+
+
+def _is_predicted(has: np.ndarray, lemmas: np.ndarray, gain: float = _LEAST_GAIN) -> bool:
+    if (~has).sum() < max(_LEAST_COUNT, _LEAST_SHARE * len(has)):
         return False
 
     def loss(chance: np.ndarray | float) -> float:
@@ -56,22 +104,38 @@ def _is_selected(has: np.ndarray, lemmas: np.ndarray) -> bool:
 
     others_having, others = np.bincount(lemmas, has)[lemmas] - has, np.bincount(lemmas)[lemmas] - 1
     least = min(loss((others_having + mass * has.mean()) / (others + mass)) for mass in _SMOOTHINGS)
-    return least < (1 - _LEAST_GAIN) * loss(has.mean())
+    return least < (1 - gain) * loss(has.mean())
 
 
-def frame_name(relations: Iterable[str]) -> str:
-    return "+".join(relations) or "none"
+def frame_name(selected: Sequence[Member], members: Container[Member]) -> str:
+    """Written like `obj+obl(on)`. A marked relation stands for the bare one."""
+    taken = [member for member in selected if member in members]
+    marked = {relation for relation, marker in taken if marker}
+    names = (
+        f"{relation}({marker})" if marker else relation
+        for relation, marker in taken
+        if marker or relation not in marked
+    )
+    return "+".join(names) or "none"
 
 
-def frames_of(
-    treebank: Treebank, sentences: Sequence[Sentence], tags: Sequence[str], selected: dict[str, list[str]]
-) -> list[str]:
-    """Each word's frame, written like `iobj+obj`."""
-    has_child = {name: has.tolist() for name, has in heads_by_relation(treebank, sentences).items()}
-    return [
-        frame_name(name for name in selected.get(tag, ()) if name in has_child and has_child[name][word])
-        for word, tag in enumerate(tags)
-    ]
+class Frames:
+    """Those of some words of a treebank, with these tags."""
+
+    def __init__(self, treebank: Treebank, sentences: Sequence[Sentence], tags: Sequence[str], detailed: bool) -> None:
+        members = members_of(treebank, sentences, detailed)
+        self.selected = selected_members(members, lemmas_of(treebank, sentences), tags)
+        self.names = [frame_name(self.selected.get(tag, ()), own) for tag, own in zip(tags, members, strict=True)]
+        self.selects = np.isin(tags, list(self.selected))
+
+    def joined(self, classes: np.ndarray, tags: np.ndarray) -> np.ndarray:
+        """The classes, with those of one tag made one if they have the same one frame."""
+        frames = number_values(self.names)[1]
+        counts = np.zeros((classes.max() + 1, frames.max() + 1))
+        np.add.at(counts, (classes, frames), self.selects)
+        has_one = (counts.max(1) >= _MOSTLY * counts.sum(1))[classes] & self.selects
+        kinds = np.where(has_one, -1 - tags * counts.shape[1] - counts.argmax(1)[classes], classes)
+        return np.unique(kinds, return_inverse=True)[1]
 
 
 def _counts(words: pandas.DataFrame, group: str, member: str, listed: str) -> pandas.DataFrame:

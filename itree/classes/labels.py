@@ -1,4 +1,4 @@
-"""How a class is named: its rank by size, from 1, after its tag if tags are split, as in `NN-3`."""
+"""How a class is named: its rank by size, from 1, after its tag or its seeds' name, as in `NN-3`."""
 
 
 def tag_name(tag: str) -> str:
@@ -12,7 +12,3 @@ def class_label(tag: str, rank: int) -> str:
 
 def label_tag(label: str) -> str:
     return label.rpartition("-")[0]
-
-
-def label_rank(label: str) -> int:
-    return int(label.rpartition("-")[2])

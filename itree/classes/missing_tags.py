@@ -1,8 +1,9 @@
 """Fills in the tags that a treebank lacks, from the rest of its annotation."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
+from scipy.special import log_softmax
 
 from itree.classes.contexts import BY_SPELLING, spelling_atoms, tree_atoms
 from itree.classes.loglinear import Atoms, LogLinear, Rows, codes
@@ -16,6 +17,7 @@ TAG_TEMPLATES = f"""{BY_SPELLING} other other+word other+relation other+suffix2 
     side+head_tag word+head_tag relation+head_tag previous_tag next_tag previous_tag+next_tag word+next_tag
     tags_below relation+first_child_tag"""
 _MOSTLY, _SURE = 0.9, 0.8
+_SHARE_SMOOTHING = 0.1
 
 
 def tag_atoms(
@@ -33,8 +35,16 @@ def tag_atoms(
     return tree_atoms(spelling_atoms(words) | {"first": sentence_starts(sentences)} | more, heads)
 
 
-def completed_tags(treebank: Treebank, sentences: Sequence[Sentence], column: str) -> list[str]:
-    """The tags of these sentences' words, with each `_` predicted. A second pass also learns from the sure guesses."""
+def completed_tags(
+    treebank: Treebank,
+    sentences: Sequence[Sentence],
+    column: str,
+    sampled: Callable[[np.ndarray], np.ndarray] | None = None,
+) -> list[str]:
+    """The tags of these sentences' words, with each `_` predicted. A second pass also learns from the sure guesses.
+
+    `sampled` takes the given tags' numbers, from 1, and returns each word's share of a sampler's draws for each tag.
+    """
     tags = np.array(treebank.tags(column), object)[word_positions(sentences)]
     if (given := tags != "_").all():
         return tags.tolist()
@@ -43,7 +53,9 @@ def completed_tags(treebank: Treebank, sentences: Sequence[Sentence], column: st
     names, numbers = number_values(tags[given].tolist())
     atoms, answers, taught = tag_atoms(treebank, sentences, column, ~given), np.zeros(len(tags), int), given
     answers[given] = numbers
+    log_shares = np.log(sampled((answers + 1) * given) + _SHARE_SMOOTHING) if sampled else 0
     for _ in range(2):
         log_p = LogLinear(TAG_TEMPLATES, Rows(atoms, taught), answers[taught], len(names)).log_probabilities(atoms)
+        log_p = log_softmax(log_p + log_shares, axis=1) if sampled else log_p
         answers[~given], taught = log_p.argmax(1)[~given], given | (log_p.max(1) > np.log(_SURE))
     return [names[answer] for answer in answers]

@@ -1,7 +1,9 @@
 """`TreeResult`: a finished run of `itree-sample`, from which its tagger, parser and page are made."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -9,9 +11,9 @@ import numpy as np
 import pandas
 
 from itree.classes.checks import COLUMNS, Suspect, filled_columns, find_suspects
-from itree.classes.consensus import agreement, half_estimates, word_probabilities
-from itree.classes.frames import frame_counts, frames_of, lemma_counts, lemmas_of, selected_relations
-from itree.classes.hierarchy import Hierarchy
+from itree.classes.consensus import agreement, class_support, estimate, half_estimates, word_probabilities
+from itree.classes.frames import Frames, frame_counts, lemma_counts, lemmas_of
+from itree.classes.hierarchy import Hierarchy, Profiles
 from itree.classes.labels import label_tag, tag_name
 from itree.classes.lexicon import Entries
 from itree.classes.summary import WordClass, describe_classes, write_classes
@@ -21,7 +23,8 @@ from itree.data.treebank_reader import read_treebank
 from itree.data.writing import write_frame
 from itree.engines import CLASSES
 from itree.errors import InputError, check_choice
-from itree.metrics.recurrence import as_groups, renamed, support
+from itree.metrics.recurrence import renamed
+from itree.metrics.tagging import tagging_scores
 from itree.store.files import (
     CLASS_TABLE,
     FRAMES,
@@ -30,6 +33,8 @@ from itree.store.files import (
     SAMPLES,
     TAGGED,
     TEXT_CLASSES,
+    from_json_array,
+    json_array,
     read_arrays,
     reading_run_file,
     result_file,
@@ -40,6 +45,8 @@ from itree.store.ranges import HUGE, TINY, Range, check_ranges, check_rules
 from itree.training.run import Run
 
 _MOST_EMPTY_CLASSES = 20_000  # that a finite tree numbers
+_FEWEST_JUDGED = 10  # words; a smaller class has no support
+_MOST_IN_HIERARCHY = 500  # classes of one tag, in an outline; the time grows with the square
 
 
 def read_settings(folder: Path) -> dict[str, Any]:
@@ -49,11 +56,18 @@ def read_settings(folder: Path) -> dict[str, Any]:
     return dict(manifest["settings"])
 
 
+def profiles_of(treebank: Treebank, sentences: Sequence[Sentence], sequence: bool) -> Profiles:
+    positions = word_positions(sentences)
+    heads = None if sequence else np.array(treebank.heads)[positions]
+    return Profiles([treebank.words[at] for at in positions.tolist()], sentence_starts(sentences), heads)
+
+
 @dataclass(frozen=True, eq=False)
 class TreeResult:
     run: Run
     treebank: Treebank
     labels: list[str | None]
+    tags: dict[str, str]  # of each label: the tag that was split or its seeds' name, as a label spells it, or ""
     settings: dict[str, Any]  # with the concentrations' last values
     samples: np.ndarray  # (chains, samples, labelled words); class numbers agree within a chain
     halves: np.ndarray | None = None  # the `witnesses`, where they were stored
@@ -70,16 +84,19 @@ class TreeResult:
             samples = arrays["classes"]
             numbers = Range((None, None, samples.shape[2]), 0, max(2 * samples.shape[2], _MOST_EMPTY_CLASSES))
             check_ranges(arrays, dict.fromkeys(arrays.keys() & {"classes", "halves"}, numbers))
+            stored = dict(from_json_array(arrays["tags"])) if "tags" in arrays else {}
         treebank = read_treebank(result_file(folder, TAGGED))
         text = TextClasses.load(result_file(folder, TEXT_CLASSES)) if "text" in run.manifest["data"] else None
-        result = cls(run, treebank, treebank.misc("Class"), settings, samples, arrays.get("halves"), text)
+        labels = treebank.misc("Class")
+        tags = {label: str(stored.get(label, label_tag(label))) for label in dict.fromkeys(labels) if label}
+        result = cls(run, treebank, labels, tags, settings, samples, arrays.get("halves"), text)
         if not any(result.labels) or samples.shape[2:] != result.positions.shape:
             raise InputError(f"{folder / TAGGED}: changed since training; write it again with --resume")
         return result
 
     def save(self, folder: Path) -> None:
         shown: list[str | None] = [None] * len(self.labels)
-        arrays = {"classes": self.samples, "labels": self._sample_labels()}
+        arrays = {"classes": self.samples, "labels": self._sample_labels(), "tags": json_array(self.tags)}
         if self.witnesses is not None:  # one chain cannot tell what another seed would do
             arrays["halves"] = self.witnesses
             for position, probability in zip(self.positions.tolist(), self.own_probabilities.tolist(), strict=True):
@@ -88,16 +105,22 @@ class TreeResult:
             shown = self.treebank.misc("ClassProb")
         self.treebank.write(folder / TAGGED, {"Class": self.labels, "ClassProb": shown})
         write_arrays(folder / SAMPLES, arrays)
-        if self.selected_relations:
-            write_frame(folder / FRAMES, frame_counts(self.frames))
-            write_frame(folder / LEMMA_CLASSES, lemma_counts(self.frames))
+        if len(self.frame_uses):
+            write_frame(folder / FRAMES, frame_counts(self.frame_uses))
+        write_frame(folder / LEMMA_CLASSES, lemma_counts(self.uses))
         if self.text:
             self.text.save(folder / TEXT_CLASSES)
         write_classes(folder / CLASS_TABLE, self.classes)
 
+    def with_scores(self) -> "TreeResult":
+        """With the entries of metrics.json that follow from the labels."""
+        filled = self.treebank.filled_tag_columns()
+        scores = {column: tagging_scores(self.labels, self.treebank.tags(column)) for column in filled}
+        return replace(self, run=replace(self.run, metrics=self.run.metrics | {"classes": len(self.tags)} | scores))
+
     @cached_property
     def classes(self) -> list[WordClass]:
-        return describe_classes(self.treebank, self.labels, self.support)
+        return describe_classes(self.treebank, self.labels, self.tags, self.support)
 
     def _sample_labels(self) -> np.ndarray:
         """For each chain, the label that each class number of its last sample overlaps most."""
@@ -113,14 +136,17 @@ class TreeResult:
 
     @cached_property
     def tag_numbers(self) -> np.ndarray:
-        return number_values([label_tag(label) for label in self.trained(self.labels)])[1]
+        """Of the tags that were split, which every chain was given."""
+        return number_values(self.split_tags if self.settings["split_tags"] else [""] * len(self.positions))[1]
 
     @cached_property
     def witnesses(self) -> np.ndarray | None:
         """The estimates of halves of the chains, if there are several."""
         if self.halves is not None or len(self.samples) == 1:
             return self.halves
-        return half_estimates(self.samples, self.tag_numbers, fixed_count=bool(self.settings["classes"]))
+        return half_estimates(
+            self.samples, partial(estimate, tags=self.tag_numbers, fixed_count=bool(self.settings["classes"]))
+        )
 
     @cached_property
     def probabilities(self) -> Any:
@@ -136,9 +162,9 @@ class TreeResult:
         """By label; empty after one chain."""
         if self.witnesses is None:
             return {}
-        names, classes = self.numbered
-        pairs = [(as_groups(first), as_groups(second)) for first, second in self.witnesses]
-        return dict(zip(names, support(as_groups(classes), pairs, len(self.samples)).round(3).tolist(), strict=True))
+        (names, classes), words = self.numbered, number_values(self.trained(self.treebank.words))[1]
+        found = class_support(classes, words, self.witnesses, len(self.samples)).round(3)
+        return {names[k]: float(found[k]) for k in np.flatnonzero(np.bincount(classes) >= _FEWEST_JUDGED)}
 
     def agreement(self) -> float | None:
         if self.witnesses is None:
@@ -163,14 +189,29 @@ class TreeResult:
         """The trained words' tags that were split: as given, or as inferred."""
         given = self.trained(self.treebank.tags(self.settings["split_tags"]))
         spelled = {tag_name(tag): tag for tag in set(given)}
-        return [spelled[label_tag(label)] for label in self.trained(self.labels)]
+        return [spelled[self.tags[label]] for label in self.trained(self.labels)]
 
     @cached_property
     def hierarchy(self) -> Hierarchy:
-        heads = None if self.settings["sequence"] else np.array(self.trained(self.treebank.heads))
         return Hierarchy.of(
-            self.trained(self.labels), self.trained(self.treebank.words), sentence_starts(self.sentences), heads
+            *self.numbered, self.tags, profiles_of(self.treebank, self.sentences, self.settings["sequence"])
         )
+
+    @cached_property
+    def outline(self) -> list[Any]:
+        """The labels in nested lists, as people are shown them: in the order of `classes`."""
+        sizes = Counter(self.tags.values())
+        if max(sizes.values()) > _MOST_IN_HIERARCHY:
+            return [each.label for each in self.classes]
+        place = {each.label: at for at, each in enumerate(self.classes)}
+
+        def in_order(group: Any) -> tuple[int, Any]:
+            if isinstance(group, str):
+                return place[group], group
+            members = sorted(map(in_order, group), key=lambda each: each[0])
+            return members[0][0], [member for _, member in members]
+
+        return in_order(self.hierarchy.outline(len(sizes)))[1]
 
     def suspects(self, column: str | None = None) -> list[Suspect]:
         """By default in all columns, but of two columns of tags only in the one that was split, or in UPOS."""
@@ -184,23 +225,22 @@ class TreeResult:
         return find_suspects(self.treebank, [column] if column else usual)
 
     @cached_property
-    def selected_relations(self) -> dict[str, list[str]]:
-        """By tag. Only a run that splits the tags of trees has any."""
+    def frames(self) -> Frames | None:
+        """Only a run that splits the tags of trees has any."""
         if not self.settings["split_tags"] or self.settings["sequence"]:
-            return {}
-        return selected_relations(self.treebank, self.sentences, self.split_tags)
+            return None
+        return Frames(self.treebank, self.sentences, self.split_tags, self.settings["detailed_frames"])
 
     @cached_property
-    def frames(self) -> pandas.DataFrame:
-        """The `class`, `lemma` and `frame` of each trained word whose tag selects relations."""
-        selected, columns = self.selected_relations, ["class", "lemma", "frame"]
-        if not selected:
-            return pandas.DataFrame(columns=columns)
-        frames = frames_of(self.treebank, self.sentences, self.split_tags, selected)
-        rows = zip(self.trained(self.labels), lemmas_of(self.treebank, self.sentences), frames, strict=True)
-        return pandas.DataFrame(
-            [row for row, tag in zip(rows, self.split_tags, strict=True) if tag in selected], columns=columns
-        )
+    def uses(self) -> pandas.DataFrame:
+        """The `class`, `lemma` and `frame` of each trained word. The frame is blank if its tag selects nothing."""
+        frames = np.where(self.frames.selects, self.frames.names, "") if self.frames else ""
+        lemmas = lemmas_of(self.treebank, self.sentences)
+        return pandas.DataFrame({"class": self.trained(self.labels), "lemma": lemmas, "frame": frames})
+
+    @cached_property
+    def frame_uses(self) -> pandas.DataFrame:
+        return self.uses[self.uses["frame"] != ""]
 
     @cached_property
     def entries(self) -> Entries:

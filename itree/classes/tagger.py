@@ -3,12 +3,13 @@
 from collections import Counter, defaultdict
 from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
-from itree.classes.frames import frame_name, frames_of
-from itree.classes.labels import label_tag, tag_name
+from itree.classes.frames import Frames, Member, frame_name, members_of
+from itree.classes.labels import tag_name
 from itree.classes.lexicon import Lexicon
 from itree.classes.lists import LEFT, ONLY_BOUNDARY, RIGHT, Belief, ClassList
 from itree.classes.result import TreeResult
@@ -67,20 +68,19 @@ class _Stability:
 class _Frames:
     """p(frame | class) for each copy of it, where the run's tokens emitted frames."""
 
-    def __init__(self, run: TreeResult) -> None:
+    def __init__(self, run: TreeResult, frames: Frames) -> None:
+        self.detailed = run.settings["detailed_frames"]
         self._copies = run.settings["frame_copies"]
         tag_of = dict(zip(run.trained(run.labels), run.split_tags, strict=True))
-        self._relations = [[], *(run.selected_relations.get(tag_of[label], []) for label in run.numbered[0])]
-        frames = frames_of(run.treebank, run.sentences, run.split_tags, run.selected_relations)
-        self._counts = Counter(zip(run.numbered[1] + 1, frames, strict=True))
+        self._selected = [[], *(frames.selected.get(tag_of[label], []) for label in run.numbered[0])]
+        self._counts = Counter(zip(run.numbered[1] + 1, frames.names, strict=True))
         self._sizes = np.bincount(run.numbered[1] + 1)
         self._shares = defaultdict[str, float](float)
         for (_, frame), count in self._counts.items():
             self._shares[frame] += count / len(run.positions)
 
-    def weighed(self, belief: Belief, relations: Container[str]) -> Belief:
-        """For a word whose children have these `relations`."""
-        frames = [frame_name(name for name in self._relations[k] if name in relations) for k in belief.classes]
+    def weighed(self, belief: Belief, members: Container[Member]) -> Belief:
+        frames = [frame_name(self._selected[k], members) for k in belief.classes]
         seen = [
             self._counts[k, frame] + self._shares.get(frame, 1e-6)
             for k, frame in zip(belief.classes, frames, strict=True)
@@ -96,7 +96,7 @@ class Tagger:
         self.sequence, self.split_tags = settings["sequence"], settings["split_tags"]
         names, classes = run.numbered
         self.names, classes = ["", *names], classes + 1
-        self.tag_of = np.array([label_tag(name) for name in self.names])
+        self.tag_of = np.array([run.tags.get(name, "") for name in self.names])
         self.entries = run.entries
         self.lexicon = Lexicon(self.entries, classes[None], len(self.names))
         self.emissions = self.lexicon.emissions(_LEAST_LIKELY)
@@ -105,7 +105,7 @@ class Tagger:
         has_frames = (
             settings["frame_copies"] and children_of(settings).emits_frames and settings["emissions"] == "tokens"
         )
-        self._frames = _Frames(run) if has_frames and run.selected_relations else None
+        self._frames = _Frames(run, run.frames) if has_frames and run.frames and run.frames.selected else None
 
         by_side: tuple[list[ClassList], ...] = ([], [])
         remaining = iter(classes.tolist())
@@ -125,18 +125,16 @@ class Tagger:
         sentences = treebank.sentences if self.sequence else treebank.trees(skip_invalid)
         labels: list[str | None] = [None] * len(treebank.words)
         probabilities: list[float | None] = [None] * len(treebank.words)
-        by_sentence, unknown, relations = [], 0, [name.partition(":")[0] for name in treebank.column(DEPREL)]
+        by_sentence, unknown, relations = [], 0, list(treebank.column(DEPREL))
+        members = iter(members_of(treebank, sentences, self._frames.detailed) if self._frames else ())
         for sentence in sentences:
             entries = self.entries.sentence(treebank.words[sentence.start : sentence.stop])
             unknown += int((entries >= self.entries.size).sum())
             beliefs = [self._emit(entry, self._given_tag(treebank, sentence, i)) for i, entry in enumerate(entries)]
             heads, own = treebank.heads[sentence.start : sentence.stop], relations[sentence.start : sentence.stop]
             log_p, posteriors = self.infer(heads, beliefs)
+            below = list(islice(members, len(sentence)))
             if self._frames and set(own) != {"_"}:  # they stay out of log p, which then compares with other runs'
-                below = [
-                    {name for name, head in zip(own, heads, strict=True) if head == word}
-                    for word in range(1, len(heads) + 1)
-                ]
                 posteriors = self.infer(heads, list(map(self._frames.weighed, beliefs, below)))[1]
             by_sentence.append(log_p)
             for position, (belief, posterior) in enumerate(zip(beliefs, posteriors, strict=True), sentence.start):

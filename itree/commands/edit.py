@@ -20,6 +20,8 @@ from itree.report.numbers import counted
 def edit(run: Path, edits: Path, output: Path, overwrite: bool, quiet: bool) -> None:
     """Name, merge, drop, move and split the topics of RUN, or code its documents, and write the result as a new run.
 
+    Word classes take only merge and name, and a name becomes the class's label.
+
     \b
     EDITS.toml has any of these lines, with the ids of RUN:
       merge = [[4, 5]]              the first keeps its id
@@ -34,12 +36,31 @@ def edit(run: Path, edits: Path, output: Path, overwrite: bool, quiet: bool) -> 
 
     A workbook is one from itree report --workbook, with your names, parents, merges and codes.
     """
+    from itree.engines import CLASSES
+    from itree.store.manifest import read_manifest
+
+    check_new_run(output, run, overwrite)
+    (_edit_classes if read_manifest(run)["learns"] == CLASSES else _edit_topics)(run, edits, output, overwrite, quiet)
+
+
+def _edit_classes(run: Path, edits: Path, output: Path, overwrite: bool, quiet: bool) -> None:
+    from itree.classes.editing import with_edits_file
+    from itree.classes.result import TreeResult
+    from itree.commands.classes import print_classes
+    from itree.estimators.saving import save_result
+
+    result = with_edits_file(TreeResult.load(run), edits)
+    save_result(replace(result, run=replace(result.run, inputs=[edits])), output, overwrite)
+    if not quiet:
+        print_classes(result, output)
+
+
+def _edit_topics(run: Path, edits: Path, output: Path, overwrite: bool, quiet: bool) -> None:
     from itree.estimators.saving import save_result
     from itree.topics.opening import open_topics
     from itree.topics.steering.editing import with_edits_file
     from itree.topics.steering.workbook_reading import with_workbook
 
-    check_new_run(output, run, overwrite)
     apply = with_workbook if edits.suffix.lower() in (".xlsx", ".xlsm", ".xls", ".ods") else with_edits_file
     result = apply(open_topics(run), edits)
     save_result(replace(result, run=replace(result.run, inputs=[edits])), output, overwrite)

@@ -44,7 +44,7 @@ def votes(shown: Groups, first: Groups, second: Groups) -> tuple[np.ndarray, np.
     return np.interp(least, _VOTE_RANGE, (0, 1)), ours, theirs
 
 
-def support(shown: Groups, witnesses: Sequence[tuple[Groups, Groups]], chains: int) -> np.ndarray:
+def support(shown: Groups, witnesses: Sequence[Sequence[Groups]], chains: int) -> np.ndarray:
     return sureness(chains) * np.mean([votes(shown, *pair)[0] for pair in witnesses], axis=0)
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from joblib import cpu_count
 
-from itree.classes.labels import label_tag
+from itree.classes.labels import tag_name
 from itree.classes.result import TreeResult, read_settings
 from itree.data.files import PathLike
 from itree.data.surface import well_formed
@@ -174,7 +174,7 @@ class Parser:
         is_chosen = kept[:, UPOS + TAG_COLUMNS.index(self._split)] == "_" if self._split else np.zeros(len(words), bool)
         is_chosen &= annotator.analyses.tag[analyses] == annotator.analyses.tag[found.analyses]
         misc: dict[str, Any] = {
-            "Class": list(map(label_tag, found.classes)) if self.unsplit else found.classes,
+            "Class": found.classes,
             "ClassProb": [None] * len(words),
             "HeadProb": [f"{p:.3f}" for p in found.head_probabilities.tolist()],
             "TagProb": [
@@ -182,6 +182,9 @@ class Parser:
                 for p, shown in zip(found.tag_probabilities.tolist(), is_chosen, strict=True)
             ],
         }
+        if self.unsplit:
+            column = TAG_COLUMNS.index(self._split)
+            misc["Class"] = [tag_name(annotator.analyses.columns[each][column]) for each in found.analyses.tolist()]
         return replace(
             treebank,
             lines=treebank.edited_lines(misc, cells),

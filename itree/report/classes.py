@@ -9,19 +9,19 @@ from typing import Any
 
 import numpy as np
 
-from itree.classes.frames import lemma_counts
-from itree.classes.labels import label_rank, label_tag
 from itree.classes.result import TreeResult
+from itree.classes.summary import LOW_SUPPORT, verdict
 from itree.data.spelling import is_capitalised
+from itree.data.treebank import DEPREL, number_values
 from itree.data.writing import writing
 from itree.metrics.matching import cross_table
 from itree.report.pages import shown
 from itree.report.report import Report, Table, heat_map
+from itree.store.manifest import fingerprint
 
 WORDS, LEMMAS, NEIGHBOURS = 20, 8, 5
 MOST_CLASSES = 3000  # the largest, on the page
-MOST_ENTRIES, _EXAMPLE_WORDS = 150_000, 400_000  # pairs of a word and a class, the commonest; words in all examples
-_EXAMPLE_LENGTH, _LONGEST_EXAMPLE = 8, 300
+MOST_WORDS = 600_000  # in the sentences that the page holds
 _LEAST_TRAIT = 3  # words, and nats
 _HEAT_MAP_SIZE = 70
 ROOT = "root"
@@ -90,15 +90,15 @@ class ClassReport(Report):
         by_tag = {name: defaultdict[str, Counter[str]](Counter) for name in contrasts}
         for name, values in contrasts.items():
             for label, words in members.items():
-                by_tag[name][label_tag(label)].update(count(values, words))
+                by_tag[name][run.tags[label]].update(count(values, words))
 
-        frames = dict(iter(run.frames.groupby("class")))
+        frames = dict(iter(run.frame_uses.groupby("class")))
 
         def describe(label: str, words: list[int]) -> dict[str, Any]:
             forms = count(run.treebank.words, words)
             return {
                 "label": label,
-                "tag": label_tag(label),
+                "tag": run.tags[label],
                 "size": len(words),
                 "types": len(forms),
                 "support": run.support.get(label),
@@ -114,47 +114,32 @@ class ClassReport(Report):
                 "heads": _commonest(count(head_labels, words), NEIGHBOURS),
                 "left": _commonest(left[label], NEIGHBOURS),
                 "right": _commonest(right[label], NEIGHBOURS),
-                "apart": {n: _distinctive(count(v, words), by_tag[n][label_tag(label)]) for n, v in contrasts.items()},
+                "apart": {n: _distinctive(count(v, words), by_tag[n][run.tags[label]]) for n, v in contrasts.items()},
             }
 
-        return [
-            describe(label, members[label]) for label in sorted(members, key=lambda c: (label_tag(c), label_rank(c)))
-        ]
+        return [describe(each.label, members[each.label]) for each in run.classes]
 
-    def _entries(self) -> tuple[list[list[Any]], list[list[list[int]]]]:
-        """Each word with a class, its count and its example, the commonest first; and the examples' entries and heads.
+    def _sentences(self) -> dict[str, Any]:
+        """An entry is a form with a class, a lemma and a frame, and its count; the commonest come first.
 
-        An example is a whole sentence, short if may be, where the word has the head that its class most often has.
+        Each word of the sentences has its entry, its relation, and the distance to its head, which is 0 for a root.
         """
-        run, positions = self.result, self.result.positions
-        pairs = list(zip(run.trained(run.treebank.words), run.trained(run.labels), strict=True))
-        counts = dict(Counter(pairs).most_common())
-        number = {pair: at for at, pair in enumerate(counts)}
-        entry, heads = np.full(len(run.labels), -1), np.array(self._heads)
-        entry[positions] = [number[pair] for pair in pairs]
-        usual = {each["label"]: each["heads"][0][0] for each in self._classes}
-        unusual = [
-            usual[run.labels[word]] != (run.labels[heads[word]] if heads[word] >= 0 else ROOT) for word in positions
-        ]
-        starts, lengths = (
-            np.repeat(each, list(map(len, run.sentences)))
-            for each in zip(*((s.start, len(s)) for s in run.sentences), strict=True)
-        )
-        order = np.lexsort((abs(lengths - _EXAMPLE_LENGTH) + _EXAMPLE_LENGTH * np.array(unusual), entry[positions]))
-        best = order[np.unique(entry[positions][order], return_index=True)[1]][:MOST_ENTRIES]
-        spans: dict[tuple[int, int], int] = {}
-        entries, size = [], 0
-        for ((word, label), count), at in zip(counts.items(), best.tolist(), strict=False):
-            start = int(starts[at])
-            span = start, start + int(lengths[at])
-            has_room = size < _EXAMPLE_WORDS and lengths[at] <= _LONGEST_EXAMPLE
-            if span not in spans and has_room and entry[slice(*span)].max() < MOST_ENTRIES:
-                spans[span], size = len(spans), size + span[1] - start
-            entries.append(
-                [shown(word), label, count, *([spans[span], int(positions[at]) - start] if span in spans else [])]
-            )
-        # A head is a place in the example, or −1 for the root.
-        return entries, [[entry[a:b].tolist(), (heads[a:b] - a).clip(min=-1).tolist()] for a, b in spans]
+        run, lengths = self.result, np.array(list(map(len, self.result.sentences)))
+        uses = list(zip(run.trained(run.treebank.words), *(run.uses[name] for name in run.uses), strict=True))
+        lengths = lengths[: max(np.searchsorted(lengths.cumsum(), MOST_WORDS, "right"), 1)]
+        held, counts = run.positions[: lengths.sum()], Counter(uses)
+        entries = sorted(dict.fromkeys(uses[: len(held)]), key=lambda use: -counts[use])
+        number, heads = {use: at for at, use in enumerate(entries)}, np.array(self._heads)[held]
+        given = ["_"] * len(held) if run.settings["sequence"] else run.trained(list(run.treebank.column(DEPREL)))
+        relations, relation_of = number_values(given[: len(held)])
+        return {
+            "entries": [[shown(use[0]), use[1], counts[use], shown(use[2]), shown(use[3])] for use in entries],
+            "relations": ["" if name == "_" else shown(name) for name in relations],
+            "lengths": lengths.tolist(),
+            "entry": [number[use] for use in uses[: len(held)]],
+            "relation": relation_of.tolist(),
+            "head": np.where(heads < 0, 0, heads - held).tolist(),
+        }
 
     def _tags(self) -> list[list[Any]]:
         """Each gold tag, its count, and its count in every class that has it; the largest first."""
@@ -165,12 +150,6 @@ class ClassReport(Report):
                 by_tag[tag][label] += 1
             found += [[shown(tag), own.total(), own.most_common()] for tag, own in by_tag.items()]
         return found
-
-    def _lemmas(self) -> list[list[Any]]:
-        """Each lemma with a class, its count and its frames there; the commonest first."""
-        table = lemma_counts(self.result.frames).sort_values("count", ascending=False, kind="stable")[:MOST_ENTRIES]
-        rows = table[["lemma", "class", "count", "frames"]].to_numpy().tolist()
-        return [[shown(lemma), label, count, shown(frames)] for lemma, label, count, frames in rows]
 
     def charts(self) -> dict[str, dict[str, Any]]:
         run, charts = self.result, {}
@@ -209,6 +188,8 @@ class ClassReport(Report):
     def html(self) -> str:
         largest = {each["label"] for each in sorted(self._classes, key=lambda each: -each["size"])[:MOST_CLASSES]}
         classes = [each for each in self._classes if each["label"] in largest]
-        entries, sentences = self._entries()
-        data = {"classes": classes, "entries": entries, "sentences": sentences, "lemmas": self._lemmas()}
-        return self.filled("classes.html", data | {"tags": self._tags()})
+        run = self.result
+        data = {"classes": classes, "outline": run.outline, "tags": self._tags(), **self._sentences()}
+        data |= {"identity": fingerprint(run.numbered[0], run.numbered[1])[:16], "run": self.name or "RUN"}
+        data |= {"low": LOW_SUPPORT, "judged": len(run.samples) > 1, "split": bool(run.settings["split_tags"])}
+        return self.filled("classes.html", data, verdict=verdict(run.classes, len(run.samples)))

@@ -36,6 +36,8 @@ def upgrade_manifest(manifest: dict[str, Any]) -> dict[str, Any]:
             manifest["settings"]["no_texts"] = False
         if manifest["learns"] == CLASSES:
             manifest["settings"]["frame_copies"] = 0
+    if manifest["format"] <= 3 and manifest["learns"] == CLASSES:
+        manifest["settings"] |= {"senses": 1, "samples_tags": False, "detailed_frames": False}
     if has_retired_model(manifest):
         settings = manifest["settings"]
         kept = {name: value for name, value in settings.items() if name in _LASTING_SETTINGS}

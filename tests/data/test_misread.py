@@ -6,8 +6,8 @@ import pytest
 
 from helpers import CASES, COMMANDS, DEMO_DOCUMENTS, refusal, save, succeed
 from itree import InputError, read_corpus
+from itree.data.codebook import read_codebook
 from itree.data.dates import read_dates
-from itree.topics.documents.codebook import read_codebook
 from itree_samplers import HLDA
 
 FILES, TOPICS, ITREE = CASES / "defaults", COMMANDS["itree-topics"], COMMANDS["itree"]

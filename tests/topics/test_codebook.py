@@ -8,7 +8,7 @@ import pytest
 
 from helpers import COMMANDS, DEMO_DOCUMENTS, ROOT, outcome, refusal, save, succeed
 from itree import InputError, TopicForest
-from itree.topics.documents.codebook import Category, read_codebook
+from itree.data.codebook import Category, read_codebook
 from itree_samplers import HLDA, NestedHDP
 from nfntm import NFNTM
 from planted import plant_with_weights, trees

@@ -18,9 +18,9 @@ cnp.import_array()
 
 
 def merge_gains(events, word_types, z, slots, intp classes):
-    """The change in the log joint if slot k joined slot j, at [k, j], with β held fixed; −∞ across tags.
+    """The change in the log joint if slot k joined slot j, at [k, j], with β held fixed; −∞ across tags or seeds.
 
-    A whole class moves as a word type does, whose events are the cells that name it.
+    A whole class moves as a sense does, whose events are the cells that name it. Senses of one word count as apart.
     """
     cdef list owner = []
     cdef TypeModel m
@@ -49,7 +49,7 @@ def merge_gains(events, word_types, z, slots, intp classes):
         weigh_block(&m.patterns, low, high)
         memcpy(m.triples.counts, saved, records * sizeof(int32_t))
         for j in range(low, high):
-            if j != k and m.slots.mass[j]:
+            if j != k and m.slots.mass[j] and not (m.types.class_seed[j] and m.types.class_seed[k]):
                 gains[k * count + j] = log_events[j] - log_events[k] + emission_gain(&m.types, k, j)
     return result
 
@@ -64,9 +64,9 @@ cdef inline double pooled(double prior, intp first, intp second) noexcept nogil:
 cdef double emission_gain(const WordTypes *w, intp k, intp j) noexcept nogil:
     cdef double gain = -pooled(w.theta, w.tokens[k], w.tokens[j])
     cdef intp value
-    gain -= w.features * pooled(w.spelling_concentration, w.types[k], w.types[j])
+    gain -= w.features * pooled(w.spelling_concentration, w.senses[k], w.senses[j])
     if w.discount:
-        gain += pooled(w.theta / w.discount, w.types[k], w.types[j])
+        gain += pooled(w.theta / w.discount, w.senses[k], w.senses[j])
     for value in range(w.values):
         gain += pooled(w.prior[value], w.spelled[value * w.slots + k], w.spelled[value * w.slots + j])
     return gain

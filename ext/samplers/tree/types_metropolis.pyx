@@ -9,8 +9,11 @@ from seating cimport (
     Seating, can_reseat, chance_to_join, customers_of, dish_key, dish_of, log_any_table, new_seating, restaurant_of,
     seat, seat_again, unseat,
 )
+from senses cimport Sense
 from slots cimport Sweep, view_sweep
-from type_model cimport Proposal, TypeModel, assign, count_all_events, has_room, propose, settle, slot_of, start_model
+from type_model cimport (
+    Proposal, TypeModel, assign, count_all_events, has_room, propose, settle, slot_of, start_blocks, start_model,
+)
 
 
 cnp.import_array()
@@ -35,51 +38,54 @@ def sweep(call):
     cdef Seating seating = new_seating(owner, &m.events, &m.slots, call.state)
     cdef intp most = m.events.lists
     cdef Lists lists = Lists(0, <intp *> zeros(owner, most, sizeof(intp)), <intp *> zeros(owner, most, sizeof(intp)))
+    cdef Sense *first = start_blocks(&m, owner, &span)
     with nogil:
         if count_all_events(&m):
-            move_types(&m, &seating, &lists, &span)
+            move_types(&m, first, &seating, &lists, &span)
     return span.reached, pair_counts(&seating.pairs, m.events.count)
 
 
-cdef void move_types(TypeModel *m, Seating *seating, Lists *lists, Sweep *span) noexcept nogil:
-    cdef intp which, word_type, old
+cdef void move_types(TypeModel *m, Sense *sense, Seating *seating, Lists *lists, Sweep *span) noexcept nogil:
+    cdef intp which, old
     cdef Proposal new
     if span.reached == 0:
         for which in range(m.events.lists):
             unseat(seating, which)
             seat_by_chance(seating, which, span.rng)
-    for word_type in range(span.reached, span.last):
-        find_lists(m, word_type, lists)
-        if not has_room(m, word_type) or not can_reseat(seating, lists.count):
+    while span.reached < span.last:
+        find_lists(m, sense, lists)
+        if not has_room(m, sense) or not can_reseat(seating, lists.count):
             return
-        old = slot_of(m, word_type)
-        new = propose(m, word_type, span)
-        if new.slot != old and not try_move(m, seating, lists, word_type, old, new.slot, span.rng):
-            new.slot = old
-        settle(m, word_type, old, new)
-        span.reached = word_type + 1
+        if not sense.is_observed:
+            old = slot_of(m, sense)
+            new = propose(m, sense, span)
+            if new.slot != old and not try_move(m, seating, lists, sense, old, new.slot, span.rng):
+                new.slot = old
+            settle(m, sense, old, new)
+        span.reached += sense.size
+        sense += 1
 
 
-cdef inline void find_lists(TypeModel *m, intp word_type, Lists *lists) noexcept nogil:
-    cdef intp place, which
+cdef inline void find_lists(TypeModel *m, const Sense *sense, Lists *lists) noexcept nogil:
+    cdef intp event, which
     lists.count = 0
-    for place in range(m.types.touch_start[word_type], m.types.touch_start[word_type + 1]):
-        which = m.events.list_of[m.types.touched[place]]
+    for event in m.senses.touched[sense.touch_start : sense.touch_start + sense.touches]:
+        which = m.events.list_of[event]
         if lists.count == 0 or lists.number[lists.count - 1] != which:
             lists.number[lists.count] = which
             lists.count += 1
 
 
-cdef bint try_move(TypeModel *m, Seating *seating, Lists *lists, intp word_type, intp old, intp new, bitgen_t *rng) noexcept nogil:
+cdef bint try_move(TypeModel *m, Seating *seating, Lists *lists, const Sense *sense, intp old, intp new, bitgen_t *rng) noexcept nogil:
     """If it is refused, every list is back at its table."""
     cdef double log_ratio = m.patterns.log_weights[old] - m.patterns.log_weights[new]
     cdef intp place
-    assign(m, word_type, old)
+    assign(m, sense, old)
     for place in reversed(range(lists.count)):
         lists.old_table[place] = seating.table_of[lists.number[place]]
         unseat(seating, lists.number[place])
         log_ratio -= log_predictive(seating, lists.number[place])
-    assign(m, word_type, new)
+    assign(m, sense, new)
     for place in range(lists.count):
         log_ratio += log_predictive(seating, lists.number[place])
         seat_by_chance(seating, lists.number[place], rng)
@@ -87,7 +93,7 @@ cdef bint try_move(TypeModel *m, Seating *seating, Lists *lists, intp word_type,
         return True
     for place in reversed(range(lists.count)):
         unseat(seating, lists.number[place])
-    assign(m, word_type, old)
+    assign(m, sense, old)
     for place in range(lists.count):
         seat_again(seating, lists.number[place], lists.old_table[place])
     return False

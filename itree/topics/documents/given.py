@@ -9,6 +9,7 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
+from itree.data.codebook import Category
 from itree.data.corpus import Corpus, numbered
 from itree.data.earlier_tokenizers import stored_tokenizer
 from itree.data.spool import Again, Spool
@@ -32,7 +33,6 @@ from itree.store.files import (
 )
 from itree.store.manifest import Manifest
 from itree.topics.documents.blocks import DocumentBlock, read_documents, read_roles, write_documents
-from itree.topics.documents.codebook import Category
 from itree.topics.documents.metadata import Metadata, MetadataSettings, joined_by_id
 
 

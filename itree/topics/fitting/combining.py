@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from itree.data.codebook import Category
 from itree.store.checkpoints import Checkpoint
-from itree.topics.documents.codebook import Category, named
+from itree.topics.documents.codebook import named
 from itree.topics.documents.weights import main_topics
 from itree.topics.engine import NO_NODE, Found, Pooled, TopicEngine, TrainingCounts
 from itree.topics.forest.support import Placing, agreements, support

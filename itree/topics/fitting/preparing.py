@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from itree.data.codebook import Category, read_codebook
 from itree.data.corpus import Corpus, Stream
 from itree.data.documents import is_empty
 from itree.data.embeddings import ARRAY, source_name
@@ -22,7 +23,7 @@ from itree.store.files import METRICS, read_metrics
 from itree.store.manifest import fingerprint
 from itree.store.resuming import Resumed
 from itree.topics.documents.blocks import DocumentBlock, document_blocks
-from itree.topics.documents.codebook import Category, read_codebook, seed_entries
+from itree.topics.documents.codebook import seed_entries
 from itree.topics.documents.embedding import LEAST_SHORT_TEXTS, SHORT_LENGTH
 from itree.topics.documents.given import Given
 from itree.topics.documents.metadata import Metadata, MetadataSettings

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from itree.data.edits import read_edits
 from itree.data.spool import Spool
 from itree.errors import InputError
 from itree.topics.deriving import derive
@@ -16,7 +17,7 @@ from itree.topics.forest.topic_forest import TopicForest, extended, walk
 from itree.topics.inference.weighing import moved_weights
 from itree.topics.result import TopicResult
 from itree.topics.steering.detail import down_to_leaves, down_to_level, joined_names
-from itree.topics.steering.edits import Edits, read_edits
+from itree.topics.steering.edits import FORMS, Edits
 from itree.topics.steering.grafting import padded
 from itree.topics.steering.learning import learned
 from itree.topics.steering.splitting import split
@@ -25,7 +26,7 @@ _log = logging.getLogger(__name__)
 
 
 def with_edits_file(result: TopicResult, path: Path) -> TopicResult:
-    given = read_edits(path)
+    given = read_edits(path, FORMS)
     try:
         return edited(result, Edits.checked(result, given))
     except InputError as error:

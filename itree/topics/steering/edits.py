@@ -1,22 +1,19 @@
 """What a user asks to change, checked."""
 
-import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import zip_longest
 from numbers import Integral
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from itree.data.files import read_lines
-from itree.errors import InputError, check_choice, check_number
+from itree.errors import InputError, check_number
 from itree.topics.result import TopicResult
 from itree.topics.steering.splitting import MOST_CHILDREN
 
 ROOT, AUTO, MODEL = "root", "auto", "model"
-_FORMS = {
+FORMS = {
     "merge": "[[4, 5]]",
     "drop": "[9]",
     "name": '{ 4 = "Rugby" }',
@@ -28,18 +25,6 @@ _FORMS = {
     "leaves": "30",
     "drafted_by": '"MODEL"',
 }
-
-
-def read_edits(path: Path) -> dict[str, Any]:
-    try:
-        edits = tomllib.loads("\n".join(read_lines(path)))
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path}: not TOML ({error}); correct it") from None
-    if not edits:
-        raise InputError(f"{path}: no edits; write them as in name = {_FORMS['name']}")
-    for key in edits:
-        check_choice(f"{path}: a key", key, _FORMS)
-    return edits
 
 
 @dataclass(frozen=True)
@@ -74,7 +59,7 @@ class Edits:
 
         def require(holds: bool, kind: str) -> None:
             if not holds:
-                raise InputError(f"{kind} is not well formed; write it as in {kind} = {_FORMS[kind]}")
+                raise InputError(f"{kind} is not well formed; write it as in {kind} = {FORMS[kind]}")
 
         lists = list | tuple | set | np.ndarray
         require(

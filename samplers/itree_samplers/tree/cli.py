@@ -1,7 +1,7 @@
 """`itree-sample`. The sampler is imported only once there is work, which keeps `--help` quick."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -14,15 +14,8 @@ from itree.commands.options import (
     training_options,
     with_resumed_options,
 )
-from itree.commands.printing import print_chains, say
 from itree_samplers.tree.children import CHILDREN
 from itree_samplers.tree.settings import EMISSIONS
-
-if TYPE_CHECKING:
-    from itree_samplers import InfiniteTree
-
-CLASSES_PRINTED = 120
-WORDS_PRINTED = 8
 
 
 class _ManyTexts(Command):
@@ -48,6 +41,7 @@ class _ManyTexts(Command):
     "--emissions", type=click.Choice(EMISSIONS), help="A class a word type, or a token.  [default: by preset]"
 )
 @click.option("--split-tags", type=click.Choice(["upos", "xpos"], False), help="Learn subclasses of these tags.")
+@click.option("--codebook", type=PATH, metavar="FILE", help="A table of classes to seed: name, words.")
 @click.option("--classes", type=int, metavar="K", help="Fix the number of classes, or of subclasses a tag.")
 @click.option("--initial-classes", type=int, metavar="K", help="Classes at the start, or subclasses a tag.")
 @click.option("--class-cost", type=float, help="Nats a class, over √words; 0 is the plain HDP.  [default: 0.18]")
@@ -67,6 +61,7 @@ def main(treebanks: tuple[Path, ...], run: Path, resume: bool, overwrite: bool, 
     A TREEBANK is a CoNLL-U, CoNLL-X or Malt-TAB file, gzipped or not, or a folder of them. With --sequence it may
     also be tokenised text, a sentence a line.
     """
+    from itree.commands.classes import print_classes
     from itree.data.treebank_reader import read_treebank, say_what_was_read
     from itree_samplers import InfiniteTree
 
@@ -77,28 +72,4 @@ def main(treebanks: tuple[Path, ...], run: Path, resume: bool, overwrite: bool, 
     if skipped := model.metrics_["skipped_sentences"]:
         click.echo(f"Skipped {skipped:,} sentences that are no trees; their words have no class.", err=True)
     if not quiet:
-        _print_summary(model, run)
-
-
-def _print_summary(model: "InfiniteTree", run: Path) -> None:
-    largest = {each.label for each in sorted(model.classes_, key=lambda each: -each.size)[:CLASSES_PRINTED]}
-    width = max(len("class"), *map(len, largest))
-    supported = model.classes_[0].support is not None
-    click.echo(f"{'class':>{width}} {'size':>7}{' support' * supported}  commonest words")
-    for each in model.classes_:
-        if each.label in largest:
-            words = "  ".join(word for word, _ in each.words[:WORDS_PRINTED])
-            say(f"{each.label:>{width}} {each.size:>7,}{f'{each.support:8.0%}' if supported else ''}  {words}")
-    if len(model.classes_) > len(largest):
-        click.echo(f"... and {len(model.classes_) - len(largest):,} smaller classes, listed in classes.csv")
-    metrics = model.metrics_
-    click.echo(
-        f"\n{metrics['classes']:,} classes for {metrics['words']:,} words, written to {run}; open {run / 'report.html'}"
-    )
-    print_chains(metrics)
-    if inferred := metrics.get("inferred_tags"):
-        click.echo(f"{inferred:,} words had no tag; each one's inferred tag starts its Class= in tagged.conllu.")
-    for column in ("upos", "xpos"):
-        if (scores := metrics.get(column)) and column != model.result_.settings["split_tags"]:
-            accuracy, v_measure = scores["many_to_one"], scores["v_measure"]
-            click.echo(f"Against {column.upper()}: many-to-one {accuracy:.1f}, V-measure {v_measure:.1f}")
+        print_classes(model.result_, run)

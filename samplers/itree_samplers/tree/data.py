@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from itree.classes.frames import frames_of, lemmas_of, selected_relations
-from itree.classes.missing_tags import completed_tags
+from itree.classes.frames import Frames, lemmas_of
+from itree.classes.seeds import seed_numbers
 from itree.classes.text_classes import TextClasses
-from itree.data.treebank import Treebank, number_values, word_positions
+from itree.data.treebank import Sentence, Treebank, number_values, sentence_starts, word_positions
 from itree.errors import InputError
 from itree.store.manifest import fingerprint
 from itree_samplers.tree.emissions.frames import with_frames
@@ -26,22 +26,36 @@ class TrainingData:
     node: np.ndarray  # the node of each of those
     tags: list[str]  # the names of the sticks; one empty name unless tags are split
     description: dict[str, Any]  # for run.json
+    frames: Frames | None = None  # that its tokens emit
+
+    def with_seeds(self, seed: np.ndarray) -> "TrainingData":
+        """`seed` has a number for each used word, as in `WordTypes`."""
+        assert self.word_types
+        by_node = np.empty(len(seed), np.uint32)
+        by_node[self.node] = seed
+        return replace(self, word_types=self.word_types._replace(seed=by_node))
+
+
+def used_sentences(treebank: Treebank, settings: Settings) -> list[Sentence]:
+    sentences = treebank.sentences if settings.sequence else treebank.trees(settings.skip_invalid)
+    if settings.split_tags not in (None, *(filled := treebank.filled_tag_columns())):
+        remedy = f"use --split-tags {filled[0]}" if filled else "leave out --split-tags"
+        raise InputError(f"{sentences[0].file}: the {str(settings.split_tags).upper()} column is empty; {remedy}")
+    return sentences
 
 
 def training_data(
-    treebank: Treebank, settings: Settings, split_tags: list[str] | None = None, text: TextClasses | None = None
+    treebank: Treebank,
+    settings: Settings,
+    split_tags: list[str] | None = None,
+    text: TextClasses | None = None,
+    codebook: dict[str, list[str]] | None = None,
 ) -> TrainingData:
-    """`split_tags` are those of a finished run, with any that it inferred."""
-    sentences = treebank.sentences if settings.sequence else treebank.trees(settings.skip_invalid)
+    """`split_tags` are the treebank's, with any that were inferred. `codebook` has the words of each name."""
+    sentences = used_sentences(treebank, settings)
     positions = word_positions(sentences)
     tags, tag_of = [""], np.zeros(len(positions), np.int32)
     if settings.split_tags:
-        filled = treebank.filled_tag_columns()
-        if settings.split_tags not in filled:
-            remedy = f"use --split-tags {filled[0]}" if filled else "leave out --split-tags"
-            raise InputError(f"{sentences[0].file}: the {settings.split_tags.upper()} column is empty; {remedy}")
-        if split_tags is None and settings.infers_tags:
-            split_tags = completed_tags(treebank, sentences, settings.split_tags)
         tags, tag_of = number_values(split_tags or [treebank.tags(settings.split_tags)[at] for at in positions])
     if len(tags) * (per_tag := settings.classes or settings.initial_classes or 1) > MAX_FINITE_CLASSES:
         raise InputError(
@@ -51,16 +65,17 @@ def training_data(
     heads = None if settings.sequence else np.array(treebank.heads)[positions]
     forms, lengths = [treebank.words[position] for position in positions], np.array(list(map(len, sentences)))
     names = [tags[tag] for tag in tag_of.tolist()]
-    selected = selected_relations(treebank, sentences, names) if settings.has_frames else {}
+    frames = Frames(treebank, sentences, names, settings.detailed_frames) if settings.has_frames else None
     # What a word takes goes with its lemma. Its form tells more of where it attaches.
-    data = _numbered(
-        lemmas_of(treebank, sentences) if selected else forms, lengths, heads, tags, tag_of, settings, text
-    )
-    if selected:
-        frames = frames_of(treebank, sentences, names, selected)
-        events = with_frames(data.events, data.node, np.array(frames), settings.frame_copies)
-        marks = {"fingerprint": fingerprint([data.description["fingerprint"], *frames])}
-        data = replace(data, events=events, description=data.description | marks)
+    emitted = lemmas_of(treebank, sentences) if frames and frames.selected else forms
+    data = _numbered(emitted, lengths, heads, tags, tag_of, settings, text)
+    if frames and frames.selected:
+        events = with_frames(data.events, data.node, np.array(frames.names), settings.frame_copies)
+        marks = {"fingerprint": fingerprint([data.description["fingerprint"], *frames.names])}
+        data = replace(data, events=events, description=data.description | marks, frames=frames)
+    if codebook:
+        data = data.with_seeds(seed_numbers(codebook, fold_case(forms, sentence_starts(sentences))))
+        data = replace(data, description=data.description | {"codebook": codebook})
     skipped = {"skipped_sentences": len(treebank.sentences) - len(sentences)}
     return replace(data, positions=positions, description=data.description | skipped)
 

@@ -15,7 +15,6 @@ from itree_samplers.metropolis import Acceptance
 from itree_samplers.stored import check_tree
 from itree_samplers.tree import sampler
 from itree_samplers.tree.data import TrainingData
-from itree_samplers.tree.emissions.types import one_class_a_type
 from itree_samplers.tree.joint import log_joint
 from itree_samplers.tree.search.burn_in import merging_sweeps, search_step
 from itree_samplers.tree.settings import Settings, resolve_settings
@@ -28,7 +27,6 @@ class TreeState(SamplerState):
     data: TrainingData
     sample: State
     earlier: np.ndarray  # the late samples before the current one, a row each
-    is_restored: bool = False  # and has had no sweep since
 
 
 class LateSamples(NamedTuple):
@@ -44,20 +42,22 @@ class TreeEngine(Sampler):
     def init(self, data: TrainingData, seed: int, chain: int) -> TreeState:
         rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=[chain]))
         burn_in = burn_in_length(self.settings) if data.word_types else 0
-        sample = sampler.init(data.events, self.settings, rng, self.settings.overshoot if burn_in else 1)
+        overshoot, seeds = self.settings.overshoot if burn_in else 1, data.word_types.seed if data.word_types else None
+        sample = sampler.init(data.events, self.settings, rng, overshoot, seeds)
         return TreeState(data, sample, rng, burn_in, np.zeros((0, len(data.node)), np.uint32))
 
     def step(self, state: TreeState, done: int) -> TraceRow:
         events, word_types, settings, sample = state.data.events, state.data.word_types, self.settings, state.sample
         if done > state.burn_in and done % settings.thinning == 0 and settings.samples > 1:
             state.earlier = np.vstack([state.earlier, sample.z[:-1]])[1 - settings.samples :]
-        if word_types and state.is_restored:
-            sample, state.is_restored = replace(sample, z=one_class_a_type(word_types, sample.z)), False
         acceptance, proposals = Acceptance(), settings.proposals * (settings.classes is None)
         model = settings
         if done < state.burn_in and settings.kind.burns_in_as:
             model = replace(settings, children=settings.kind.burns_in_as)
-        if word_types and done in merging_sweeps(settings, state.burn_in):
+        merging = merging_sweeps(settings, state.burn_in)
+        if word_types and done < merging.stop:  # senses that part early hold needless classes apart
+            word_types = word_types._replace(most_senses=1)
+        if word_types and done in merging:
             sample = search_step(events, word_types, sample, settings, done, state.burn_in)
         elif proposals:
             sample = SplitMerge(events, word_types, model, state.rng).run(sample, proposals, acceptance)
@@ -77,9 +77,7 @@ class TreeEngine(Sampler):
         check_tree(arrays, data.events, len(self.settings.kind.first_seating(data.events)))
         sample = State.from_arrays(arrays)
         sample = replace(sample, z=sample.z.astype(np.uint32), table=sample.table.astype(np.int32))
-        return TreeState(
-            data, sample, restore_generator(arrays["rng"]), int(arrays["burn_in"]), arrays["earlier"], True
-        )
+        return TreeState(data, sample, restore_generator(arrays["rng"]), int(arrays["burn_in"]), arrays["earlier"])
 
     def result(self, data: TrainingData, checkpoint: Checkpoint) -> LateSamples:
         state = self.restore(data, 0, 0, checkpoint.arrays)
@@ -89,3 +87,12 @@ class TreeEngine(Sampler):
 
 def new_engine(values: Mapping[str, Any]) -> TreeEngine:
     return TreeEngine(resolve_settings(**chosen(Settings, values)))
+
+
+def late_samples(data: TrainingData, settings: Settings, seed: int, chain: int) -> np.ndarray:
+    """Of each word's class, from one chain that is run here and is not kept."""
+    engine = TreeEngine(settings)
+    state = engine.init(data, seed, chain)
+    for done in range(settings.sweeps):
+        engine.step(state, done)
+    return np.vstack([state.earlier, state.sample.z[:-1]])[:, data.node]

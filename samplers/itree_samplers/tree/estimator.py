@@ -1,10 +1,11 @@
 """`InfiniteTree`, the Python interface."""
 
+import copy
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas
@@ -13,6 +14,7 @@ from itree import InputError, Treebank
 from itree.classes import tables
 from itree.classes.checks import Suspect
 from itree.classes.drawing import draw_treebank
+from itree.classes.editing import edited
 from itree.classes.frames import frame_counts, lemma_counts
 from itree.classes.result import TreeResult
 from itree.classes.summary import WordClass
@@ -61,6 +63,7 @@ class InfiniteTree(Estimator[TreeResult]):
         sweeps: int | None = None,
         initial_classes: int | None = None,
         class_cost: float | None = None,
+        codebook: PathLike | pandas.DataFrame | None = None,
         text: PathLike | Sequence[PathLike] | None = None,
         skip_invalid: bool = False,
         chains: int | None = None,
@@ -135,11 +138,11 @@ class InfiniteTree(Estimator[TreeResult]):
 
     def frames(self) -> pandas.DataFrame:
         """What each subclass takes: a row for each `class` and `frame`, with its commonest `lemmas`."""
-        return frame_counts(self.result_.frames)
+        return frame_counts(self.result_.frame_uses)
 
     def lemma_classes(self) -> pandas.DataFrame:
         """A row for each `lemma` and `class`, with its commonest `frames`."""
-        return lemma_counts(self.result_.frames)
+        return lemma_counts(self.result_.uses)
 
     def transitions(self) -> pandas.DataFrame:
         """Which class generates which: a row for each context and child (or stop) that training had."""
@@ -154,6 +157,13 @@ class InfiniteTree(Estimator[TreeResult]):
         check_number("classes", classes, 1, len(self.result_.hierarchy.names), whole=True)
         coarse = self.result_.hierarchy.bit_strings(classes)
         return [None if label is None else coarse[label] for label in self.labels_]
+
+    def edit(self, *, merge: Sequence[Sequence[int | str]] = (), name: Mapping[Any, str] | None = None) -> Self:
+        """A new model with these changes, by label. The first of each `merge` keeps its own, and a name replaces it."""
+        model = copy.copy(self)
+        model.result_ = edited(self.result_, merge, {} if name is None else name)
+        vars(model).pop("_tagger", None)
+        return model
 
     def sample(self, sentences: int = 10, *, random_state: int | None = None) -> Treebank:
         """Draw trees and their words from the fitted model. Each word's `Class` is in MISC."""

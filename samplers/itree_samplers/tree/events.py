@@ -29,7 +29,6 @@ class Events(NamedTuple):
     parent: np.ndarray
     before: np.ndarray
     after: np.ndarray
-    neighbour: np.ndarray  # (nodes,) the word to the left in the sentence, or the boundary
     headed: np.ndarray  # (nodes + 1,) node t heads events headed[t]:headed[t + 1], left list first
     head: np.ndarray  # (events,) a node or the boundary, like `previous` and `outcome`
     previous: np.ndarray
@@ -96,8 +95,7 @@ def build_events(
     side = np.where(head == count, RIGHT, list_of % sides)
     headed = list_start[: sides * count + 1 : sides]
     by_node = (words[order], tags[order], own, side[own], head[own], previous[own], np.roll(outcome, -1)[own])
-    neighbour = np.where(position == 1, count, np.roll(node, 1))[order]
-    columns = (*by_node, neighbour, headed, head, previous, outcome, side, list_of, list_start)
+    columns = (*by_node, headed, head, previous, outcome, side, list_of, list_start)
     unsigned = [np.ascontiguousarray(column, np.uint32) for column in columns]
     scalars = vocabulary_size, tag_count, sequence
     no_frames = np.zeros(count, np.uint32), np.ones(1), 0

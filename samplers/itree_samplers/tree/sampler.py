@@ -9,7 +9,8 @@ import numpy as np
 
 from itree._tables import sample_table_counts
 from itree_samplers.hdp import sample_concentration, sample_stick
-from itree_samplers.tree.children.kind import Redraw
+from itree_samplers.kernels import sense_moves
+from itree_samplers.tree.children.kind import Kernel, Redraw
 from itree_samplers.tree.emissions.types import WordTypes
 from itree_samplers.tree.events import Events
 from itree_samplers.tree.settings import Settings
@@ -24,13 +25,22 @@ class Sweep(NamedTuple):
     tables: np.ndarray  # m_·k
 
 
-def init(events: Events, settings: Settings, rng: np.random.Generator, overshoot: float = 1.0) -> State:
-    """Put each word type in a random class, under a uniform β. The infinite tree starts with √V classes."""
+def init(
+    events: Events, settings: Settings, rng: np.random.Generator, overshoot: float = 1.0, seed: np.ndarray | None = None
+) -> State:
+    """Put each word type in a random class, under a uniform β. The infinite tree starts with √V classes.
+
+    A node with a `seed` goes to the class of that number, and its word's other nodes follow their commonest seed.
+    """
     usual = settings.initial_subclasses if settings.split_tags else isqrt(events.vocabulary_size)
     per_tag = settings.classes or settings.initial_classes or usual
     per_tag = int(per_tag * overshoot) if settings.classes else per_tag
-    class_of_word = rng.integers(per_tag, size=events.vocabulary_size)
-    z = np.append(1 + events.tag * per_tag + class_of_word[events.word], 0).astype(np.uint32)
+    seed = np.zeros_like(events.word) if seed is None else seed
+    per_tag = max(per_tag, int(seed.max()))
+    class_of_word = 1 + rng.integers(per_tag, size=events.vocabulary_size)
+    pairs, counts = np.unique(np.c_[events.word, seed][seed > 0], axis=0, return_counts=True)
+    np.put(class_of_word, *pairs[counts.argsort(kind="stable")].T)
+    z = np.append(np.where(seed, seed, events.tag * per_tag + class_of_word[events.word]), 0).astype(np.uint32)
     share = 0.5 / (events.tag_count * (per_tag + (settings.classes is None)))
     return State(
         z=z,
@@ -51,8 +61,11 @@ def step(
     rng: np.random.Generator,
     word_types: WordTypes | None = None,
 ) -> tuple[State, Sweep]:
-    """One sweep: over nodes, or over `word_types`."""
-    state, counts = _sample_classes(events, state, settings, rng, word_types)
+    """One sweep: over nodes, or over the senses of `word_types`."""
+    if word_types and word_types.most_senses > 1:
+        state, _ = sample_classes(sense_moves.sweep, events, state, settings, rng, word_types)
+    kernel = settings.kind.redraw_types if word_types else settings.kind.redraw_tokens
+    state, counts = sample_classes(kernel, events, state, settings, rng, word_types)
     if settings.classes is None:
         number = np.bincount(state.z, minlength=len(state.beta)).astype(bool).cumsum() - 1
         state, counts = without_empty_classes(state), counts._replace(outcome=number[counts.outcome])
@@ -69,7 +82,8 @@ def redraw_weights(
     return _sample_beta(state, settings, tables, rng), Sweep(counts, tables)
 
 
-def _sample_classes(
+def sample_classes(
+    kernel: Kernel,
     events: Events,
     state: State,
     settings: Settings,
@@ -77,12 +91,14 @@ def _sample_classes(
     word_types: WordTypes | None,
 ) -> tuple[State, Counts]:
     """It takes one native call, and another each time births fill the tables."""
-    done, units = 0, len(events.word if word_types is None else word_types.spelling)
+    done, units = 0, len(events.word)
     capacity = 2 * len(events.head) + 1024
     while True:
         slots, slot = lay_out(state.class_tag, state.beta, state.unused, state.alpha, state.gamma, not settings.classes)
         state = replace(state, z=slot[state.z], table=state.table.copy())
-        reached, counts, _ = run_kernel(events, state, settings, slots, range(done, units), capacity, rng, word_types)
+        reached, counts, _ = run_kernel(
+            kernel, events, state, settings, slots, range(done, units), capacity, rng, word_types
+        )
         kept = taken(slots)
         number = np.zeros(len(slots.mass), np.uint32)
         number[kept] = np.arange(len(kept))
@@ -101,6 +117,7 @@ def _sample_classes(
 
 
 def run_kernel(
+    kernel: Kernel,
     events: Events,
     state: State,
     settings: Settings,
@@ -110,14 +127,13 @@ def run_kernel(
     rng: np.random.Generator,
     word_types: WordTypes | None = None,
 ) -> tuple[int, Counts, np.ndarray]:
-    """Redraw `units` (nodes, or the word types) in place, for a state whose classes are slots.
+    """Redraw a range of nodes in place, for a state whose classes are slots.
 
     Returns the unit reached, the counts, and the weights that the last unit was drawn from.
     """
     weights = np.zeros(len(slots.mass))
     call = Redraw(events, state, slots, units, capacity, float(settings.rho), word_types, weights, rng)
-    redraw = settings.kind.redraw_types if word_types else settings.kind.redraw_tokens
-    reached, counts = redraw(call)
+    reached, counts = kernel(call)
     return reached, Counts(*counts), weights
 
 

@@ -40,12 +40,17 @@ class Settings:
     samples: int = 1  # late samples kept
     thinning: int = 1  # sweeps between them
     infers_tags: bool = True  # a split tag of `_` is unknown, and is predicted before the first sweep
+    samples_tags: bool = True  # and the model by type samples it, with the given tags observed
     tag_dictionary: bool = False  # with emissions by token, a subclass emits only words seen with its tag
     frame_copies: int = 0  # how often a token emits its frame, under simultaneous children
+    detailed_frames: bool = True  # with subtypes and markers; and subclasses that have the same one frame are joined
     text_classes: tuple[int, ...] = (48, 100, 200, 400)  # of the sequence models that label any plain text
     text_sweeps: int = 30
     # These apply when emissions are by type.
     discount: float = 0.8
+    senses: int = 1  # the most classes that a word has
+    sense_cost: float = 15.0  # nats for each beyond the first
+    fewest_tokens: int = 10  # of a word that has several
     spelling: bool = True
     spelling_concentration: float = 5.0  # the total of each feature's Dirichlet prior
     fold_case: bool = True
@@ -65,8 +70,16 @@ class Settings:
         check_number("initial_classes", self.initial_classes, 1, MAX_FINITE_CLASSES, whole=True)
         check_number("class_cost", self.class_cost, 0, 1000)
         check_number("sweeps", self.sweeps, 1, whole=True)
-        for name, least in {"chains": 1, "samples": 1, "thinning": 1, "proposals": 0, "frame_copies": 0}.items():
+        for name, least in {
+            "chains": 1,
+            "samples": 1,
+            "thinning": 1,
+            "senses": 1,
+            "proposals": 0,
+            "frame_copies": 0,
+        }.items():
             check_number(name, getattr(self, name), least, 1000, whole=True)
+        check_number("fewest_tokens", self.fewest_tokens, 2, whole=True)
         check_number("discount", self.discount, 1e-9, 1 - 1e-9)
         for name in ("rho", "alpha", "gamma", "zeta", "spelling_concentration"):
             check_number(name, getattr(self, name), 1e-9, 10**9)
@@ -105,6 +118,7 @@ _WORD_CLASSES: dict[str, Any] = {
     "alpha": 100.0,
     "sweeps": 60,
     "proposals": 25,
+    "senses": 3,
     "chains": 4,
     "samples": 10,
     "thinning": 2,

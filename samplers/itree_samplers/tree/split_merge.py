@@ -1,6 +1,6 @@
 """Splits one class in two, or merges two of one tag, by Metropolis–Hastings.
 
-The *units* that are dealt to the two sides are word types or tokens, as the emissions are. The two classes share the
+The *units* that are dealt to the two sides are senses or tokens, as the emissions are. The two classes share the
 merged one's β, so the unused mass does not change.
 """
 
@@ -14,7 +14,7 @@ from itree_samplers.allocation import Allocation, Draws, as_urns
 from itree_samplers.metropolis import Acceptance, log_beta_density, log_stick_split, log_uniform, partner_chances
 from itree_samplers.tree.emissions.frames import frame_draws, log_frames
 from itree_samplers.tree.emissions.tokens import log_tokens, token_draws
-from itree_samplers.tree.emissions.types import WordTypes, log_word_types, type_draws
+from itree_samplers.tree.emissions.types import WordTypes, can_merge, log_senses, parts_seeds, type_draws
 from itree_samplers.tree.events import Events, event_keys, touched_events
 from itree_samplers.tree.settings import Settings
 from itree_samplers.tree.state import State, without_empty_classes
@@ -59,6 +59,8 @@ class SplitMerge:
             return None
         z = merged.z.copy()
         z[members.nodes[second[members.unit]]] = j
+        if self.word_types and parts_seeds(self.word_types, members.nodes, z[members.nodes]):
+            return None
         shapes = self._tables(z, members, k, j)
         share = self.rng.beta(*shapes)
         if not 0 < share < 1:
@@ -77,6 +79,8 @@ class SplitMerge:
             return None
         j = self.rng.choice(len(chances), p=chances)
         members = self._members((split.z == k) | (split.z == j))
+        if self.word_types and not can_merge(self.word_types, members.nodes, split.z[members.nodes]):
+            return None
         second = split.z[members.first] == j
         z, beta = split.z.copy(), split.beta.copy()
         z[members.nodes], beta[k], beta[j] = k, beta[k] + beta[j], 0
@@ -105,7 +109,8 @@ class SplitMerge:
 
     def _log_words(self, state: State, members: Members) -> float:
         if self.word_types:
-            return log_word_types(self.word_types, state.z, members.first)
+            types = self.word_types.type_of[members.first]
+            return log_senses(self.word_types, types, state.z[members.first], np.bincount(members.unit))
         return log_frames(self.events, state.z, members.nodes) + log_tokens(
             self.events, state.z, members.nodes, self.settings.rho
         )

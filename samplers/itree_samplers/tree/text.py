@@ -9,7 +9,7 @@ from joblib import Parallel, cpu_count, delayed
 from itree.classes.text_classes import TextClasses
 from itree.data.treebank import Treebank, number_values
 from itree_samplers.tree.data import sequence_data
-from itree_samplers.tree.engine import TreeEngine
+from itree_samplers.tree.engine import late_samples
 from itree_samplers.tree.settings import Settings, resolve_settings
 
 _FEWEST_TYPES_A_CLASS = 8
@@ -26,7 +26,7 @@ def learn_text_classes(
     forms = [word for sentence in sentences for word in sentence]
     counts, lengths = Counter(forms), np.array(list(map(len, sentences)))
     sizes = [max(min(size, len(counts) // _FEWEST_TYPES_A_CLASS), 2) for size in settings.text_classes]
-    models = [resolve_settings(sequence=True, classes=size, sweeps=settings.text_sweeps) for size in sizes]
+    models = [resolve_settings(sequence=True, classes=size, sweeps=settings.text_sweeps, senses=1) for size in sizes]
     logging.getLogger(__name__).info("Learning word classes from the text.")
     jobs = (delayed(_labelling)(forms, lengths, model, seed, at) for at, model in reversed(list(enumerate(models))))
     labellings = Parallel(min(workers or cpu_count(), len(models)))(jobs)[::-1]
@@ -39,9 +39,4 @@ def learn_text_classes(
 
 
 def _labelling(forms: list[str], lengths: np.ndarray, settings: Settings, seed: int, chain: int) -> np.ndarray:
-    engine = TreeEngine(settings)
-    data = sequence_data(forms, lengths, engine.settings)
-    state = engine.init(data, seed, chain)
-    for done in range(settings.sweeps):
-        engine.step(state, done)
-    return state.sample.z[data.node]
+    return late_samples(sequence_data(forms, lengths, settings), settings, seed, chain)[-1]

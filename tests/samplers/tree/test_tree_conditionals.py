@@ -33,7 +33,9 @@ def check_conditional(treebank, kind, settings, state, target, first, rng, frame
     events = with_frames(events, node, frames, 2) if frames else events
     slots, slot = lay_out(state.class_tag, state.beta, state.unused, state.alpha, state.gamma, not settings.classes)
     working = replace(state, z=slot[state.z], table=state.table.copy())
-    reached, _, weights = sampler.run_kernel(events, working, settings, slots, range(first, target + 1), 10**4, rng)
+    reached, _, weights = sampler.run_kernel(
+        settings.kind.redraw_tokens, events, working, settings, slots, range(first, target + 1), 10**4, rng
+    )
     assert reached == target + 1
 
     tag, word = events.tag[target], int(np.flatnonzero(node == target)[0])

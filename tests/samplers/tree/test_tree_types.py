@@ -42,6 +42,9 @@ def log_types(treebank, z, word_types):
         word_types.prior,
         word_types.spelling_concentration,
         word_types.class_cost,
+        word_types.sense_cost,
+        word_types.most_senses,
+        word_types.fewest_tokens,
     )
     return oracle.log_types(treebank, z, *hyper)
 
@@ -66,9 +69,14 @@ def test_conditional_matches_joint(kind, classes, split, sentences):
     events, node, word_types, state, _ = started(treebank, kind, settings, rng)
     for unit in range(len(word_types.spelling)):
         slots, slot = lay_out(state.class_tag, state.beta, state.unused, state.alpha, state.gamma, not classes)
-        working, units = replace(state, z=slot[state.z], table=state.table.copy()), range(max(unit - 2, 0), unit + 1)
-        reached, _, weights = sampler.run_kernel(events, working, settings, slots, units, 10**5, rng, word_types)
-        assert reached == unit + 1
+        working, units = (
+            replace(state, z=slot[state.z], table=state.table.copy()),
+            range(*word_types.start[[max(unit - 2, 0), unit + 1]]),
+        )
+        reached, _, weights = sampler.run_kernel(
+            settings.kind.redraw_types, events, working, settings, slots, units, 10**5, rng, word_types
+        )
+        assert reached == units.stop
         members = (node >= word_types.start[unit]) & (node < word_types.start[unit + 1])
         # The classes that others are in. The empty class on offer has a random weight; enumeration checks it.
         tag = events.tag[word_types.start[unit]]

@@ -1,11 +1,12 @@
 // A whole sentence, in a box that scrolls. An arc stands one step above the highest inside it, and points at the dependent.
 const ruler = Object.assign(make("canvas").getContext("2d"), { font: "14px system-ui" });
 
-function drawTree([, , , number, focus]) {
-  const [members, heads] = data.sentences[number], tokens = members.map((entry) => entries[entry]);
+function drawTree(place) {
+  const { start, length } = sentenceOf[place], focus = place - start, places = Array.from({ length }, (_, at) => start + at);
+  const tokens = places.map((at) => [entryOf(at).text, entryOf(at).label]), heads = places.map((at) => (headOf(at) ?? start - 1) - start);
   let width = 0;
-  const centres = tokens.map(([text, label]) => {
-    const own = Math.max(ruler.measureText(text).width, 0.8 * ruler.measureText(label).width, 14) + 14;
+  const centres = tokens.map(([text, label], at) => {
+    const own = Math.max(ruler.measureText(text).width, 0.8 * ruler.measureText(nameOf(label)).width, 0.7 * ruler.measureText(relationOf(start + at)).width, 14) + 16;
     width += own;
     return width - own / 2;
   });
@@ -15,24 +16,25 @@ function drawTree([, , , number, focus]) {
     const inside = arcs.filter((inner) => inner.height && inner.low >= arc.low && inner.high <= arc.high);
     arc.height = 1 + Math.max(0, ...inside.map((inner) => inner.height));
   }
-  const base = 11 * Math.max(0, ...arcs.map((arc) => arc.height)) + 28;
-  const arrow = (at, line, isFocus) => draw("g", { class: isFocus ? "arc focus" : "arc" },
-    draw("path", { d: line }), draw("polygon", { points: `${centres[at] - 3},${base - 4} ${centres[at] + 3},${base - 4} ${centres[at]},${base + 3}` }));
+  const highest = Math.max(0, ...arcs.map((arc) => arc.height)), step = Math.min(17, 240 / highest), base = step * highest + 28;
+  const arrow = (at, line, isFocus, name) => draw("g", { class: isFocus ? "arc focus" : "arc" },
+    draw("path", { d: line }), draw("polygon", { points: `${centres[at] - 3},${base - 4} ${centres[at] + 3},${base - 4} ${centres[at]},${base + 3}` }), name);
   const curves = arcs.map(({ at, head, height }) => {
-    const from = centres[head] + 5 * Math.sign(at - head), peak = base - 4 - 14 * height;
-    return arrow(at, `M${from} ${base}C${from} ${peak} ${centres[at]} ${peak} ${centres[at]} ${base - 4}`, at === focus || head === focus);
+    const from = centres[head] + 5 * Math.sign(at - head), peak = base - 4 - 1.3 * step * height;
+    const name = draw("text", { class: "relation", x: (from + centres[at]) / 2, y: base - 0.97 * step * height }, relationOf(start + at));
+    return arrow(at, `M${from} ${base}C${from} ${peak} ${centres[at]} ${peak} ${centres[at]} ${base - 4}`, at === focus || head === focus, name);
   });
   const roots = heads.map((head, at) => head < 0 && [
     arrow(at, `M${centres[at]} 13V${base}`, at === focus), draw("text", { class: "tag", x: centres[at], y: 10 }, "root"),
   ]);
   const links = tokens.map(([text, label], at) => linked(
     draw("a", { class: at === focus ? "word focus" : "word", "aria-label": `${text}, class ${label}` },
-      draw("text", { x: centres[at], y: base + 18 }, text), draw("text", { class: "tag", x: centres[at], y: base + 32 }, label)),
-    { class: label, q: text }));
+      draw("text", { x: centres[at], y: base + 18 }, text), draw("text", { class: "tag", x: centres[at], y: base + 32 }, nameOf(label))),
+    classView(label, { q: text, word: text })));
   const tree = draw("svg", { class: "example", width, height: base + 38, role: "group" }, curves, roots, links);
   return make("div", { className: "scroll sentence", centre: centres[focus] }, roving(tree, ".word", links[focus]));
 }
 
-function centreTrees() {
-  for (const box of document.querySelectorAll(".sentence")) box.scrollLeft = box.centre - box.clientWidth / 2;
+function centreTrees(within = document) {
+  for (const box of within.querySelectorAll(".sentence")) box.scrollLeft = box.centre - box.clientWidth / 2;
 }

@@ -22,7 +22,7 @@ class Redraw:
     events: Events
     state: State  # whose classes are slots
     slots: Slots
-    units: range  # nodes, or the word types
+    units: range  # of nodes
     capacity: int  # of the sparse tables
     rho: float
     word_types: Any  # `WordTypes`, if emissions are by type
@@ -55,6 +55,7 @@ class Children:
     list_model: Callable[[list[ClassList], np.ndarray, Mapping[str, Any]], ChainModel | WholeListModel]
     redraw_tokens: Kernel
     redraw_types: Kernel = types_gibbs.sweep
+    has_senses: bool = True  # whether a word may have several, whose moves draw children one at a time
     emits_frames: bool = False  # whether its kernel by token does
     burns_in_as: str | None = None  # another kind for the burn-in, if this one's kernel moves types too seldom
     # Split–merge: the log probability of the trees, up to a term in which the `touched` events have no part. Given a

@@ -33,6 +33,7 @@ SIMULTANEOUS = Children(
     list_model=lambda lists, mass, settings: WholeListModel(lists, mass, settings["zeta"]),
     redraw_tokens=simultaneous.sweep,
     redraw_types=types_metropolis.sweep,
+    has_senses=False,
     emits_frames=True,
     burns_in_as="independent",
     weigh=lambda events, state, touched, markov, rng: weigh_lists(events, state, touched, rng),
