@@ -26,7 +26,7 @@ ABLATIONS = {
     "One sense a word": {"senses": 1},
     "No spelling": {"spelling": False},
     "No case folding": {"fold_case": False},
-    "No discount (d = 0)": {"discount": 0.0},
+    "No discount (d = 0)": {"discount": 1e-9},
     "No merging": {"overshoot": 1.0},
     "One chain": {"chains": 1},
     "α resampled": {"alpha": None},

@@ -169,14 +169,19 @@ def log_frames(frames, z, copies):
     return total
 
 
-def log_types(treebank, z, theta, discount, features, prior, concentration, cost, sense_cost, senses, fewest):
+def log_types(
+    treebank, z, theta, discount, features, prior, concentration, cost, sense_cost, token_cost, power, senses, fewest
+):
     """log p(words, spelling | classes) by type, told token by token. −∞ if a type has more classes than it may."""
     types = [(word, tag) for sentence in treebank for word, tag, _ in sentence]
     emitted, spelled, total = defaultdict(Counter), Counter(), -cost * len(set(z))
     for word, classes in Counter(word for word, _ in set(zip(types, z, strict=True))).items():
         if classes > (senses if types.count(word) >= fewest else 1):
             return -np.inf
-        total -= sense_cost * (classes - 1)
+        total -= (sense_cost + token_cost * types.count(word)) * (classes - 1)
+        sizes = Counter(k for other, k in zip(types, z, strict=True) if other == word).values()
+        choice = sum(log_rising(1 - discount, n - 1) for n in sizes) - log_rising(1 - discount, sum(sizes) - 1)
+        total += (power - 1) * choice
     for word, k in zip(types, z, strict=True):
         seen = emitted[k]
         if seen[word]:

@@ -26,8 +26,9 @@ from itree.classes.lexicon import ranges
 from itree.classes.loglinear import Atoms, LogLinear, Rows, best_of_groups, codes
 from itree.classes.missing_tags import TAG_TEMPLATES, tag_atoms
 from itree.classes.reasons import head_reasons, label_reasons
-from itree.data.treebank import DEPREL, FEATS, LEMMA, TAG_COLUMNS, Treebank, number_values, sentence_starts
+from itree.data.treebank import DEPREL, FEATS, INFERRED, LEMMA, TAG_COLUMNS, Treebank, number_values, sentence_starts
 from itree.data.writing import write_csv
+from itree.errors import InputError, check_choice
 
 COLUMNS = (*TAG_COLUMNS, "feats", "head", "deprel")
 _RELATION_TEMPLATES = """tag+side word+side word+tag tag+head_tag+side tag+head_tag+distance word+head_tag+side
@@ -70,7 +71,17 @@ class _Doubt(NamedTuple):
     reason: str
 
 
-def filled_columns(treebank: Treebank) -> list[str]:
+def wanted_columns(treebank: Treebank, column: str | None, tags: str | None = None) -> list[str]:
+    """By default all that are filled, but of two columns of tags only `tags`, or else UPOS."""
+    check_choice("column", column, (None, *COLUMNS))
+    filled, file = _filled_columns(treebank), treebank.sentences[0].file
+    if not filled or column not in (None, *filled):
+        remedy = f"give --column {filled[0]}" if filled else "give an annotated treebank"
+        raise InputError(f"{file}: no {(column or 'annotation').upper()} to check; {remedy}")
+    return [column] if column else [name for name in filled if name == (tags or filled[0]) or name not in TAG_COLUMNS]
+
+
+def _filled_columns(treebank: Treebank) -> list[str]:
     filled = {
         name: any(cell != "_" for cell in treebank.column(at)) for name, at in (("feats", FEATS), ("deprel", DEPREL))
     }
@@ -79,10 +90,17 @@ def filled_columns(treebank: Treebank) -> list[str]:
 
 
 def find_suspects(treebank: Treebank, columns: Sequence[str]) -> list[Suspect]:
-    """The most doubtful first."""
+    """The most doubtful first. An annotated typo is odd on purpose, and an inferred head is no annotation."""
+    is_typo = [
+        "Typo=Yes" in features or correct
+        for features, correct in zip(treebank.column(FEATS), treebank.misc("CorrectForm"), strict=True)
+    ]
+    is_inferred = treebank.misc(INFERRED)
     checker, ids, suspects = _Checker(treebank), treebank.sentence_ids(), []
     for column in columns:
         for word, given, suggested, score, reason in checker.heads() if column == "head" else checker.labels(column):
+            if is_typo[word] or (column == "head" and is_inferred[word]):
+                continue
             sentence = treebank.sentences[number := int(checker.sentence[word])]
             shown = range(max(sentence.start, word - _MOST_WORDS_SHOWN), min(sentence.stop, word + _MOST_WORDS_SHOWN))
             text = " ".join(f"[{treebank.words[at]}]" if at == word else treebank.words[at] for at in shown)

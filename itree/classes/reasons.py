@@ -20,6 +20,7 @@ _PHRASES = {
     "side": "a place {} it",
     "first_child": "the first dependent “{}”",
 }
+_CLEARLY = 1.2
 _TAG_GROUPS = "form form+deprel deprel upos xpos deprel+head_tag+side ending+deprel first_child+deprel"
 _GROUPS = {
     "upos": _TAG_GROUPS,
@@ -30,6 +31,8 @@ _GROUPS = {
 
 
 def _phrase(fact: str, value: str) -> str:
+    if value == "_" and fact not in ("form", "head_form", "first_child"):
+        return {"head_feats": "a head with no features", "head_tag": "an untagged head"}.get(fact, f"no {fact.upper()}")
     return _PHRASES[fact].format(value) if value else "no dependent" if fact == "first_child" else "no head"
 
 
@@ -42,7 +45,8 @@ def label_reasons(
     shown: Sequence[tuple[str, str]],
 ) -> list[str]:
     """For each of `words`, the group of other `counted` words in which the suggested value most clearly prevails."""
-    groups = [names for group in _GROUPS[column].split() if column not in (names := group.split("+"))]
+    unusable = {column, *(name for name in _PHRASES if facts[name].isin(["_", ""]).all())}
+    groups = [names for group in _GROUPS[column].split() if not unusable & set(names := group.split("+"))] or [["form"]]
     label, values = pandas.factorize(facts[column])
     counts = np.zeros((len(groups), 3, len(words)), int)  # all others, those with the suggested value, and the given
     for row, names in zip(counts, groups, strict=True):
@@ -76,30 +80,35 @@ def head_reasons(
     given: np.ndarray,
     suggested: np.ndarray,
 ) -> list[str]:
-    """Of these possible arcs, some are `given` and some `suggested`. How often is each one's kind real elsewhere?"""
-    kind, kinds = pandas.factorize(facts["deprel"].where(facts["deprel"] != "_", facts["tag"]))
-    tag, tags = pandas.factorize(facts["tag"])
-    place = np.where(head == NOBODY, 0, np.sign(head - child) * np.searchsorted([0, 1, 4], np.abs(head - child)))
-    places = [
-        "as the root",
-        *(
-            f"{far} {side} it"
-            for side, order in (("after", 1), ("before", -1))
-            for far in ("just", "2–4 words", "far")[::order]
-        ),
-    ]
-    key = ((kind[child] * len(tags) + tag[head] * (head != NOBODY)) * 7 + place + 3) * 2 + crosses
-    possible, real = np.bincount(key), np.bincount(key, is_real).astype(int)
-    share = (real[key] - is_real) / possible[key]
+    """Of these possible arcs, some are `given` and some `suggested`. How often is each one's kind real elsewhere?
 
-    def described(row: int) -> str:
-        arc = places[0] if head[row] == NOBODY else f"to {tags[tag[head[row]]]} {places[place[row]]}"
-        across = ", across another arc," if crosses[row] else ""
-        return f"{arc}{across} in {real[key[row]] - is_real[row]:,} of {possible[key[row]] - 1:,} chances"
-
-    return [
-        f"Elsewhere, {kinds[kind[child[a]]]} attaches {described(b)}, and {described(a)}."
-        if share[b] > share[a]
-        else "The two words and their neighbours together suit the other head, though no single count shows it."
-        for a, b in zip(given, suggested, strict=True)
+    Arcs are told apart in several ways. The first in which the suggested one is clearly the commoner is shown.
+    """
+    forms, tags, relations = (facts[name].to_numpy() for name in ("form", "tag", "deprel"))
+    names = np.where(tags == "_", "a word", tags)
+    kinds = np.where(relations != "_", relations, np.where(tags != "_", tags, "“" + forms + "”"))
+    offset = np.where(head == NOBODY, 0, head - child)
+    band, sides = np.searchsorted([1, 4], np.abs(offset)), np.where(offset > 0, "after it", "before it").astype(object)
+    placed = names[head] + np.array([" just ", " 2–4 words ", " far "], object)[band] + sides
+    by_nearness = pandas.DataFrame({"child": child, "arc": names[head] + sides, "far": np.abs(offset)})
+    is_nearest = by_nearness.groupby(["child", "arc"])["far"].transform("min").to_numpy() == np.abs(offset)
+    ways = [
+        placed + np.where(crosses, ", across another arc,", ""),
+        np.where(is_nearest, "the nearest ", "a farther ") + np.where(tags == "_", "word", tags)[head] + " " + sides,
+        np.where(relations != "_", names + " that is " + relations, names)[head] + " " + sides,
+        "“" + forms[head] + "” " + sides,
     ]
+    reasons = [
+        "The two words and their neighbours together suit the other head, though no single count shows it."
+    ] * len(given)
+    for arcs in reversed(ways):
+        arcs = np.where(head == NOBODY, "as the root", "to " + arcs)
+        key = pandas.factorize(kinds[child] + "\t" + arcs)[0]
+        possible, real = np.bincount(key)[key] - 1, np.bincount(key, is_real).astype(int)[key] - is_real
+        share = real / (possible + 1)
+        for at in np.flatnonzero((key[given] != key[suggested]) & (share[suggested] > _CLEARLY * share[given])):
+            ours, theirs = (
+                f"{arcs[row]} in {real[row]:,} of {possible[row]:,} chances" for row in (suggested[at], given[at])
+            )
+            reasons[at] = f"Elsewhere, {kinds[child[given[at]]]} attaches {ours}, and {theirs}."
+    return reasons

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas
 
-from itree.classes.checks import COLUMNS, Suspect, filled_columns, find_suspects
+from itree.classes.checks import Suspect, find_suspects, wanted_columns
 from itree.classes.consensus import agreement, class_support, estimate, half_estimates, word_probabilities
 from itree.classes.frames import Frames, frame_counts, lemma_counts, lemmas_of
 from itree.classes.hierarchy import Hierarchy, Profiles
@@ -18,11 +18,11 @@ from itree.classes.labels import label_tag, tag_name
 from itree.classes.lexicon import Entries
 from itree.classes.summary import WordClass, describe_classes, write_classes
 from itree.classes.text_classes import TextClasses
-from itree.data.treebank import TAG_COLUMNS, Sentence, Treebank, number_values, sentence_starts, word_positions
+from itree.data.treebank import Sentence, Treebank, number_values, sentence_starts, word_positions
 from itree.data.treebank_reader import read_treebank
 from itree.data.writing import write_frame
 from itree.engines import CLASSES
-from itree.errors import InputError, check_choice
+from itree.errors import InputError
 from itree.metrics.recurrence import renamed
 from itree.metrics.tagging import tagging_scores
 from itree.store.files import (
@@ -214,15 +214,7 @@ class TreeResult:
         return in_order(self.hierarchy.outline(len(sizes)))[1]
 
     def suspects(self, column: str | None = None) -> list[Suspect]:
-        """By default in all columns, but of two columns of tags only in the one that was split, or in UPOS."""
-        check_choice("column", column, (None, *COLUMNS))
-        filled = filled_columns(self.treebank)
-        if not filled or column not in (None, *filled):
-            remedy = f"give --column {filled[0]}" if filled else "train on an annotated treebank"
-            raise InputError(f"the run's treebank has no {(column or 'annotation').upper()} to check; {remedy}")
-        tags = self.settings["split_tags"] or filled[0]
-        usual = [name for name in filled if name == tags or name not in TAG_COLUMNS]
-        return find_suspects(self.treebank, [column] if column else usual)
+        return find_suspects(self.treebank, wanted_columns(self.treebank, column, self.settings["split_tags"]))
 
     @cached_property
     def frames(self) -> Frames | None:

@@ -11,12 +11,13 @@ from itree.commands.grid import grid
 from itree.commands.name import name
 from itree.commands.options import CONTEXT
 from itree.commands.parse import parse
+from itree.commands.pick import pick
 from itree.commands.report import report
 from itree.commands.tag import tag
 
 
 @click.group(
-    context_settings=CONTEXT, commands=[check, compare, edit, effects, evaluate, grid, name, parse, report, tag]
+    context_settings=CONTEXT, commands=[check, compare, edit, effects, evaluate, grid, name, parse, pick, report, tag]
 )
 @click.version_option(package_name="infinite-tree")
 def main() -> None:

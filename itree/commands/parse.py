@@ -23,6 +23,7 @@ from itree.commands.options import (
 @click.option("--use-tags", is_flag=True, help="Parse with the input's tags instead of choosing them.")
 @click.option("--generative", is_flag=True, help="Leave tags and heads to the grammar alone.")
 @click.option("--retag", is_flag=True, help="Replace the input's lemmas, tags and features with predicted ones.")
+@click.option("--keep-heads", is_flag=True, help="Keep the heads and relations that the input has.")
 @raw_option
 @lines_option
 @click.option("--quiet", is_flag=True, help="Print no progress.")
@@ -35,6 +36,7 @@ def parse(
     raw: bool,
     lines: bool,
     retag: bool,
+    keep_heads: bool,
     generative: bool,
     quiet: bool,
     encoding: str,
@@ -42,7 +44,7 @@ def parse(
 ) -> None:
     """Give sentences lemmas, tags, features and trees like those of RUN's treebank.
 
-    INPUT is a treebank, whose heads are ignored, tokenised text with a sentence a line, or with --raw any text.
+    INPUT is a treebank, tokenised text with a sentence a line, or with --raw any text.
     """
     from itree import Parser
     from itree.data.treebank_reader import read_treebank, say_what_was_read
@@ -50,5 +52,5 @@ def parse(
     with own_output([output], [run], inputs):
         tokenised = None if raw or lines else read_treebank(inputs, encoding=encoding)
         parser = Parser(run, generative=generative or None, **options)
-        say_what_was_read(treebank := tokenised or parser.read_raw(inputs, lines, encoding))
-        parser.parse(treebank, raw=raw or lines, retag=retag, progress=not quiet).write(output)
+        say_what_was_read(treebank := tokenised or parser.read(inputs, raw=True, lines=lines, encoding=encoding))
+        parser.parse(treebank, raw=raw or lines, retag=retag, keep_heads=keep_heads, progress=not quiet).write(output)

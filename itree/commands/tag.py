@@ -1,6 +1,7 @@
 """`itree tag`."""
 
 import json
+from functools import cache
 from pathlib import Path
 
 import click
@@ -50,15 +51,17 @@ def tag(
 
     with own_output([output], [run], treebanks):
         trained, raw = TreeResult.load(run), raw or lines
-        treebank = (
-            read_raw(Splitter(trained.treebank), treebanks, lines, encoding)
-            if raw
-            else read_treebank(treebanks, encoding=encoding)
-        )
+        parser = cache(lambda use_tags: Parser(run, use_tags=use_tags))
+        if not raw:
+            treebank = read_treebank(treebanks, encoding=encoding)
+        elif trained.settings["sequence"]:
+            treebank = read_raw(Splitter(trained.treebank), treebanks, lines, encoding)
+        else:
+            treebank = parser(False).read(treebanks, raw=True, lines=lines, encoding=encoding)
         say_what_was_read(treebank)
         if max(treebank.heads) == NO_HEAD and not trained.settings["sequence"]:
             has_tags = trained.settings["split_tags"] in treebank.filled_tag_columns()
-            treebank = Parser(run, use_tags=has_tags).parse(treebank, raw=raw)
+            treebank = parser(has_tags).parse(treebank, raw=raw)
         elif raw:
             treebank = well_formed(treebank)
         else:

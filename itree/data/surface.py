@@ -1,16 +1,20 @@
 """A sentence as it was written: its tokens and the spaces between them. And CoNLL-U that UD's validator accepts."""
 
 import unicodedata
+import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import groupby
+from pathlib import Path
 from typing import NamedTuple
 
 import regex
 
-from itree.data.treebank import FORM, ID, MISC, Sentence, Treebank, comment_value
+from itree.data.treebank import FEATS, FORM, ID, MISC, Sentence, Treebank, comment_value
 
 _NO_SPACE = "SpaceAfter=No"
 _EMPTY_NODE = regex.compile(r"\d+\.\d+\t")
+_NEW_DOCUMENT = regex.compile(r"#\s*newdoc\b")
 _OWN_COMMENT = regex.compile(r"#\s*(sent_id|text)\s*(=|$)|#\s*sent_id\s")
 
 
@@ -70,13 +74,27 @@ def with_spacing(misc: str, space_after: bool) -> str:
     return "|".join(items) or "_"
 
 
+def _documents(treebank: Treebank) -> Iterator[tuple[str, int]]:
+    """For each sentence: a name for its file, and its number there."""
+    for file, group in groupby(treebank.sentences, lambda sentence: sentence.file):
+        sentences = list(group)
+        checksum = zlib.crc32("".join(treebank.words[sentences[0].start : sentences[-1].stop]).encode(errors="replace"))
+        stem = regex.sub(r"[^\w-]+", "-", _plain(Path(file).name.partition(".")[0]))
+        yield from ((f"{stem}-{checksum:08x}", number) for number in range(1, len(sentences) + 1))
+
+
 def well_formed(treebank: Treebank) -> Treebank:
-    """Each sentence gets a `sent_id` of its own and a `text` that agrees with it. Empty nodes and stray lines go."""
+    """Each sentence gets a `sent_id` of its own and a `text` that agrees with it. Empty nodes and stray lines go.
+
+    A file with no ids is one document, named by the file and its words, so that the outputs of several can be joined.
+    """
     lines, word_lines, given, used = list[str](), list[int](), treebank.sentence_ids(), set[str]()
     reserved = set(given)
-    for number, (sentence, name) in enumerate(zip(treebank.sentences, given, strict=True), 1):
+    for sentence, name, (document, number) in zip(treebank.sentences, given, _documents(treebank), strict=True):
+        if number == 1 and not name and not any(map(_NEW_DOCUMENT.match, treebank.comments(sentence))):
+            lines.append(f"# newdoc id = {document}")
         if not name or name in used or regex.search(r"\s|/.*/", name):
-            name = str(number)
+            name = f"{document}-{number}"
             while name in reserved or name in used:
                 name += "b"
         used.add(name)
@@ -88,7 +106,10 @@ def well_formed(treebank: Treebank) -> Treebank:
         for token, (cells, words) in zip(tokens, _rows(treebank, sentence), strict=True):
             if len(words) > 1:
                 span = f"{words[0][ID]}-{words[-1][ID]}"
-                lines.append("\t".join([span, token.form, *"_______", with_spacing(cells[MISC], token.space_after)]))
+                typo = "Typo=Yes" if "Typo=Yes" in cells[FEATS] else "_"  # the one feature that such a token may have
+                lines.append(
+                    "\t".join([span, token.form, *"___", typo, *"___", with_spacing(cells[MISC], token.space_after)])
+                )
             for form, word in zip(token.words, words, strict=True):
                 word[FORM], word[MISC] = form, with_spacing(word[MISC], token.space_after or len(words) > 1)
                 word_lines.append(len(lines))

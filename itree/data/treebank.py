@@ -14,6 +14,7 @@ from itree.errors import InputError
 
 ID, FORM, LEMMA, UPOS, XPOS, FEATS, HEAD, DEPREL, DEPS, MISC = range(10)
 NO_HEAD = -1
+INFERRED = "HeadInferred"  # the key in MISC that marks a head which was not annotated
 _PENN_PUNCTUATION = frozenset(["``", "`", "-LRB-", "-RRB-", "-LCB-", "-RCB-", "-LSB-", "-RSB-"])
 TAG_COLUMNS = ("upos", "xpos")
 
@@ -77,9 +78,16 @@ class Treebank:
     def column(self, index: int) -> Iterator[str]:
         return (self.lines[line].split("\t")[index] for line in self.word_lines)
 
-    def comments(self, sentence: Sentence) -> list[str]:
+    def words_of(self, sentence: Sentence) -> tuple[str, ...]:
+        return tuple(self.words[sentence.start : sentence.stop])
+
+    def lines_of(self, sentence: Sentence) -> list[str]:
+        """With its comments, and with no blank line."""
         start = self.word_lines[sentence.start - 1] + 1 if sentence.start else 0
-        return [line for line in self.lines[start : self.word_lines[sentence.start]] if line.startswith("#")]
+        return list(filter(None, self.lines[start : self.word_lines[sentence.stop - 1] + 1]))
+
+    def comments(self, sentence: Sentence) -> list[str]:
+        return [line for line in self.lines_of(sentence) if line.startswith("#")]
 
     def sentence_ids(self) -> list[str | None]:
         return [comment_value(self.comments(sentence), "sent_id") for sentence in self.sentences]

@@ -42,11 +42,12 @@ def read_treebank(paths: PathLike | Iterable[PathLike], *, encoding: str = "utf-
     return treebank
 
 
-def treebank_of(sentences: Iterable[tuple[str, int, Sequence[Token]]]) -> Treebank:
-    """From each sentence's source, its line there, and its tokens."""
-    treebank = Treebank()
+def treebank_of(sentences: Iterable[tuple[str, int, Sequence[Token]]], paragraphs: bool = False) -> Treebank:
+    """From each sentence's source, its line there, and its tokens. With `paragraphs`, each new line starts one."""
+    treebank, last = Treebank(), None
     for source, line, tokens in sentences:
-        rows, word = list[list[str] | str](), 0
+        rows: list[list[str] | str] = ["# newpar"] if paragraphs and (source, line) != last else []
+        word, last = 0, (source, line)
         for form, words, space_after in tokens:
             misc = with_spacing("_", space_after)
             if len(words) > 1:
@@ -115,7 +116,7 @@ def _rows(path: Path, lines: Iterator[str]) -> Iterator[Row]:
             return _named_rows(path, numbered, separator, _CONLL_2009, more=True)
         if any(len(cells) > 4 for cells in split):
             return _conll_rows(path, numbered, separator)
-        if _is_numbered(split):
+        if _is_numbered(split) and not any(len(cells) == 2 and len(cells[1].split()) > 2 for cells in split):
             return _named_rows(path, numbered, separator, ["ID", "FORM", "XPOS", "HEAD"][: len(split[0])])
         return _malt_rows(path, numbered, separator)
     if not sample and any(line.startswith("#\t") for line in start):
@@ -221,7 +222,7 @@ def _append_sentences(treebank: Treebank, path: Path, rows: Iterable[Row]) -> No
 
     def close_sentence() -> None:
         start = len(treebank.words) - len(numbers)
-        fault = _tree_fault(treebank.heads[start:])
+        fault = tree_fault(treebank.heads[start:])
         located = fault and f"{path}:{numbers[fault[0]]}: {fault[1]}"
         treebank.sentences.append(Sentence(start, len(treebank.words), str(path), numbers[0], located))
         numbers.clear()
@@ -256,7 +257,7 @@ def _append_sentences(treebank: Treebank, path: Path, rows: Iterable[Row]) -> No
         treebank.lines.append("")
 
 
-def _tree_fault(heads: list[int]) -> tuple[int, str] | None:
+def tree_fault(heads: list[int]) -> tuple[int, str] | None:
     """The first word (from 0) that keeps these heads from being a tree, and why. Several roots are allowed."""
     for word, head in enumerate(heads):
         if head == NO_HEAD:
@@ -272,3 +273,16 @@ def _tree_fault(heads: list[int]) -> tuple[int, str] | None:
         if word and reached_from[word] == first:
             return word - 1, f"word {word} is its own ancestor, so the heads form a cycle"
     return None
+
+
+def only_sentences(treebank: Treebank, sentences: Iterable[Sentence]) -> Treebank:
+    """Of a well-formed treebank. They no longer make up documents and paragraphs."""
+    chosen = Treebank()
+    for sentence in sentences:
+        lines = [line for line in treebank.lines_of(sentence) if not re.match(r"#\s*new(doc|par)\b", line)]
+        _append_sentences(
+            chosen,
+            Path(sentence.file),
+            ((sentence.line, line if line[0] == "#" else line.split("\t")) for line in lines),
+        )
+    return chosen

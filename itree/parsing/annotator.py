@@ -13,13 +13,23 @@ from itree.parsing.lemmas import Lemmatiser
 from itree.parsing.model import TooLong
 from itree.parsing.morphology import Analyser, Analyses, likeliest
 from itree.parsing.revision import Revision
+from itree.parsing.rules import Options, Rules
 from itree.parsing.training import Trees
 from itree.parsing.words import Words
 
 FOLDS, _STRETCHES = 5, 20  # a fold has whole stretches of the treebank, as new text comes from other documents
 _ENOUGH_HELD_OUT = 25_000  # words
 _MARGINS = 0.0, 0.1, 0.2, 0.4, np.inf
+_LEAST_LIKELY, _REPAIRS = 1e-4, 2
 BLOCK = 2_000  # words that are annotated at once
+
+
+class Given(NamedTuple):
+    """What each word must take."""
+
+    tags: np.ndarray  # or 0
+    heads: np.ndarray  # or −1
+    relations: np.ndarray  # or _
 
 
 class Annotation(NamedTuple):
@@ -31,6 +41,7 @@ class Annotation(NamedTuple):
     heads: np.ndarray
     head_probabilities: np.ndarray
     relations: np.ndarray
+    lemmas: np.ndarray
 
 
 class Annotator:
@@ -62,6 +73,7 @@ class Annotator:
         self.lemmatiser = None
         if (trees.lemmas != "_").any():
             self.lemmatiser = Lemmatiser(self.analyses, trees, guessed.chosen(), text.words if text else ())
+        self._rules = Rules(self.analyses, trees, self.drafter.relations.names)
 
     def _learn_from(self, trees: Trees, draft: Draft) -> None:
         """From drafts of sentences that their drafter never saw."""
@@ -80,32 +92,75 @@ class Annotator:
                 break
         self._margin = margin
         tags = self.analyses.tag[analyses.chosen()]
-        tag_signs, head_signs = self._signs(words, draft, analyses, heads, tree)
+        tag_signs, head_signs = self._signs(words, draft, analyses, analyses.chosen(), heads, tree)
         self._tag_calibration = Calibration(tag_signs, tags == trees.tags)
-        self._head_calibration = Calibration(head_signs, tree == trees.heads)
+        self._head_calibration = Calibration(head_signs[trees.has_head], (tree == trees.heads)[trees.has_head])
 
     def _signs(
-        self, words: Words, draft: Draft, analyses: Choices, heads: Choices, tree: np.ndarray
+        self, words: Words, draft: Draft, analyses: Choices, chosen: np.ndarray, heads: Choices, tree: np.ndarray
     ) -> list[np.ndarray]:
         tag_of = self.analyses.tag
-        of_tags = analyses.probability_of(tag_of[analyses.values] == tag_of[analyses.chosen(), None])
+        of_tags = analyses.probability_of(tag_of[analyses.values] == tag_of[chosen, None])
         of_heads = heads.probability_of(heads.values == tree[:, None])
         return [signs(each, words, draft.is_unknown) for each in (of_tags, of_heads)]
 
-    def __call__(self, words: Words, given: np.ndarray | None = None, prune: bool = True) -> Annotation:
-        """`given` has a tag for each word that must take it, and 0 for the others."""
-        draft = self.drafter(words, given, prune)
+    def __call__(self, words: Words, given: Given, prune: bool = True) -> Annotation:
+        kept = given.heads if (given.heads >= 0).any() else None
+        draft = self.drafter(words, given.tags if given.tags.any() else None, prune, kept)
         analyses, heads = self._revision(words, draft) if self._revision else draft.choices()
-        tree, chosen = best_trees(words, heads, self._margin), analyses.chosen()
-        tag_signs, head_signs = self._signs(words, draft, analyses, heads, tree)
+        tree, own = best_trees(words, heads, self._margin, kept), np.arange(len(words))
+        lemmas = self._lemmas(words, analyses)
+        place, tree, relations = self._obeying_rules(words, analyses, lemmas, heads, tree, given)
+        tag_signs, head_signs = self._signs(words, draft, analyses, analyses.values[own, place], heads, tree)
         return Annotation(
-            chosen,
+            analyses.values[own, place],
             self._tag_calibration(tag_signs),
-            draft.classes[np.arange(len(words)), analyses.scores.argmax(1)],
+            draft.classes[own, place],
             tree,
             self._head_calibration(head_signs),
-            self.drafter.relations(words, chosen, tree),
+            np.where(
+                given.relations == "_", np.array(self.drafter.relations.names, object)[relations], given.relations
+            ),
+            lemmas[own, place],
         )
+
+    def _lemmas(self, words: Words, analyses: Choices) -> np.ndarray:
+        """Under each candidate analysis. Those of one tag share that of the likeliest."""
+        lemmas, tags = np.full(analyses.values.shape, "_", object), self._rules.tag_of[analyses.values]
+        if self.lemmatiser:
+            best = np.where(tags[:, :, None] == tags[:, None], analyses.scores[:, None], -np.inf).argmax(2)
+            word, place = np.nonzero((best == np.arange(CANDIDATES)) & (analyses.probabilities() > _LEAST_LIKELY))
+            lemmas[word, place] = self.lemmatiser(words[word], analyses.values[word, place])
+            lemmas = np.take_along_axis(lemmas, best, 1)
+        return lemmas
+
+    def _obeying_rules(
+        self, words: Words, analyses: Choices, lemmas: np.ndarray, heads: Choices, tree: np.ndarray, given: Given
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each word's place among its analyses, its head and its relation."""
+        own, (start, stop), names = np.arange(len(words)), words.bounds(), self.drafter.relations.names
+        place, head = analyses.scores.argmax(1), np.zeros(len(words), np.int64)
+        # The tree's own head comes first, and the two neighbours last, as those never cross.
+        options = np.c_[tree, heads.values, own - start, np.minimum(own - start + 2, stop - start)]
+        chances = (heads.probabilities()[:, None] * (options[:, :, None] == heads.values[:, None])).sum(2)
+        head_scores, analysis_scores = np.log(chances + _LEAST_LIKELY), analyses.scores.copy()
+        head_scores[(given.heads >= 0) | self._generative, 1:] = -np.inf
+        analysis_scores[
+            (self._generative | (analyses.probabilities() <= _LEAST_LIKELY)) & (place[:, None] != range(CANDIDATES))
+        ] = -np.inf
+        is_other = np.isin(given.relations, names)[:, None] & (given.relations[:, None] != np.array(names, object))
+        numbers = self._rules.kind_of[analyses.values], self._rules.lemma_numbers(lemmas)
+        for _ in range(_REPAIRS):  # a repair changes what the relations' classifier sees
+            before = place.copy(), head.copy()
+            scores = self.drafter.relations.scores(words, analyses.values[own, place], options[own, head])
+            scores = np.where(is_other, -np.inf, np.where(is_other.any(1, keepdims=True), 0, scores))
+            relations = scores.argmax(1)
+            self._rules.repair(
+                words.starts(), Options(*numbers, analysis_scores, options, head_scores, scores), place, head, relations
+            )
+            if np.array_equal(before, (place, head)):
+                break
+        return place, options[own, head], relations
 
     def fitted_to(self, given: np.ndarray, words: Words, analyses: np.ndarray) -> np.ndarray:
         """The analyses, changed to the likeliest that agrees with the `given` UPOS, XPOS and FEATS.

@@ -42,6 +42,9 @@ class Contractions:
         tags = codes(self._usual_tag.get(form.lower(), "") for form in forms)
         return word_atoms(spelling_atoms(forms) | {"first": first, "tag": tags})
 
+    def is_always_one(self, form: str) -> bool:
+        return all(self._readings.get(form.lower(), [""]))
+
     def expanded(self, sentences: list[list[Token]]) -> list[list[Token]]:
         choices = iter(self._model.scores(self._atoms(sentences)).argmax(1).tolist()) if self._model else repeat(0)
         return [[self._expanded(token, next(choices)) for token in sentence] for sentence in sentences]

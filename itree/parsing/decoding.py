@@ -87,19 +87,22 @@ def _cycle(heads: np.ndarray) -> np.ndarray:
     return np.array(cycle, int)
 
 
-def best_trees(words: Words, heads: Choices, margin: float) -> np.ndarray:
+def best_trees(words: Words, heads: Choices, margin: float, kept: np.ndarray | None = None) -> np.ndarray:
     """For each sentence, the tree with the most expected correct heads.
 
-    An arc that the best projective tree lacks must add `margin` to those.
+    An arc that the best projective tree lacks must add `margin` to those. A word whose `kept` is not −1 has that head.
     """
     probabilities, trees = heads.probabilities(), []
     for start, stop in pairwise(words.starts()):
         scores, own = np.zeros((stop - start, stop - start + 1)), np.arange(stop - start)
         np.add.at(scores, (own[:, None], heads.values[start:stop]), probabilities[start:stop])
+        if kept is not None:
+            given = np.flatnonzero(kept[start:stop] >= 0)
+            scores[given, kept[start + given]] = len(own) * (len(own) + 2)  # more than all else together
         tree = best_projective_tree(np.ascontiguousarray(np.roll(scores, -1, 1).T))
-        scores[own, tree] += margin
+        scores[own, tree] += min(margin, len(own))
         trees.append(tree if (scores.argmax(1) == tree).all() else best_tree(scores))
-    return np.concatenate(trees)
+    return np.concatenate(trees) if kept is None else np.where(kept < 0, np.concatenate(trees), kept)
 
 
 def crossing(words: Words, heads: np.ndarray) -> np.ndarray:

@@ -21,6 +21,7 @@ RESCORER_WEIGHT = 0.5
 LEAST_ARC = 0.01
 # The grammar sees only the arcs that the rescorer finds this likely, and those between neighbours.
 RESCORER_THRESHOLD = 0.005
+_KEPT_ARC = 100.0
 
 
 class Draft(NamedTuple):
@@ -65,8 +66,10 @@ class Drafter:
         self._rescorer = None if generative else Rescorer(analyses, trees, guessed)
         self.relations = Relations(analyses, trees, guessed.chosen())
 
-    def __call__(self, words: Words, given: np.ndarray | None = None, prune: bool = True) -> Draft:
-        """`given` has a tag for each word that must take it, and 0 for the others."""
+    def __call__(
+        self, words: Words, given: np.ndarray | None = None, prune: bool = True, kept: np.ndarray | None = None
+    ) -> Draft:
+        """`given` has a tag for each word that must take it, or 0. Likewise `kept` has a head, or −1."""
         judged, (head, child), tag_of = self.analyser(words), all_pairs(words), self._analyses.tag
         cells = child, np.where(head == NOBODY, 0, head - words.bounds()[0][child] + 1)
         by_grammar, by_rescorer = np.full((2, len(words), cells[1].max() + 1), -np.inf, np.float32)
@@ -77,18 +80,24 @@ class Drafter:
             by_rescorer = log_softmax(by_rescorer, axis=1)
             if prune:
                 seen = (by_rescorer[cells] > np.log(RESCORER_THRESHOLD)) | (head == NOBODY) | (head == child - 1)
+        is_kept = np.zeros(len(head), bool) if kept is None else kept[child] == cells[1]
+        # The grammar needs some projective tree, so a kept head only makes the word's others unlikely.
+        seen, favour = seen | is_kept, np.where(is_kept, _KEPT_ARC, 1.0)
         found = self.model.posterior(
-            words, head[seen], child[seen], judged_tags if self._rescorer else None, given, prune
+            words, head[seen], child[seen], favour[seen], judged_tags if self._rescorer else None, given, prune
         )
 
         arcs = np.zeros(len(head))
         arcs[seen] = found.arcs
         by_grammar[cells] = np.log(arcs + LEAST_ARC)
         by_rescorer = by_rescorer if self._rescorer else by_grammar
-        heads = Choices.best((1 - RESCORER_WEIGHT) * by_grammar + RESCORER_WEIGHT * by_rescorer, CANDIDATES)
+        scores = (1 - RESCORER_WEIGHT) * by_grammar + RESCORER_WEIGHT * by_rescorer
+        scores[child[is_kept]] = -np.inf
+        scores[child[is_kept], cells[1][is_kept]] = 0
+        heads = Choices.best(scores, CANDIDATES)
         # The grammar has weighed the tags, and the analyser shares each one's weight among its analyses.
         analyses = likeliest(judged * (found.tags[:, 1:] / judged_tags[:, 1:]).astype(np.float32)[:, tag_of - 1])
-        tree = best_trees(words, heads, np.inf)
+        tree = best_trees(words, heads, np.inf, kept)
         return Draft(
             *analyses,
             np.array(self.model.class_names, object)[np.take_along_axis(found.classes, tag_of[analyses.values], 1)],

@@ -109,14 +109,16 @@ class GenerativeModel:
         words: Words,
         head: np.ndarray,
         child: np.ndarray,
+        favour: np.ndarray,
         judged: np.ndarray | None,
         given: np.ndarray | None,
         prune: bool,
     ) -> Posterior:
-        """Over the projective trees of these pairs of words, averaged over the grammars."""
+        """Over the projective trees of these pairs of words, each weighted by `favour`, averaged over the grammars."""
         is_arc, sentence = head != NOBODY, words.first.cumsum() - 1
         lattice, pair = self.lattice(words, head[is_arc], child[is_arc], judged, given)
         pair, nodes = np.flatnonzero(is_arc)[pair], len(lattice.word)
+        lattice.arc_weight[:] *= favour[pair, None]
         (arcs, votes), tags = (np.zeros(len(head)), np.zeros(len(words))), np.zeros(nodes)
         for number, grammar in enumerate([self.unsplit, *self.grammars]):
             found = lattice.marginals(grammar)

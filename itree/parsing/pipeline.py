@@ -26,6 +26,7 @@ from itree.parsing.morphology import Analyser, Analyses
 from itree.parsing.relations import Relations
 from itree.parsing.rescoring import Rescorer
 from itree.parsing.revision import Reviser, Revision
+from itree.parsing.rules import Rules
 from itree.parsing.splitter import Splitter
 from itree.parsing.training import Trees
 from itree.parsing.word_factors import HeadWords, TagContext
@@ -44,7 +45,7 @@ from itree.store.objects import as_arrays, from_arrays
 _PARTS = (
     *(Analyser, Analyses, Annotator, ArcWeights, Association, Calibration, Contractions, Drafter, Edit, Entries),
     *(GenerativeModel, Grammar, HeadWords, Lemmatiser, Lexicon, LogLinear, Relations, Rescorer, Reviser, Revision),
-    *(Splitter, TagContext, TextClasses),
+    *(Rules, Splitter, TagContext, TextClasses),
 )
 _log = logging.getLogger(__name__)
 

@@ -41,7 +41,9 @@ def read_raw(splitter: Splitter, paths: PathLike | Iterable[PathLike], by_line: 
 
 
 def split_texts(splitter: Splitter, texts: list[tuple[str, list[str]]], by_line: bool) -> Treebank:
-    treebank = treebank_of((name, *each) for name, lines in texts for each in splitter.sentences(lines, by_line))
+    treebank = treebank_of(
+        ((name, *each) for name, lines in texts for each in splitter.sentences(lines, by_line)), not by_line
+    )
     if not treebank.words:
         raise InputError(f"{', '.join(name for name, _ in texts)}: no words; give some text")
     return treebank
@@ -54,13 +56,22 @@ def _glued_word(sentences: Sequence[Sequence[str]], known: Container[str]) -> st
     return found[0] if found and len(found) >= len(sentences) / 4 else None
 
 
-def warn_if_untokenised(treebank: Treebank, known: Container[str]) -> None:
-    if treebank.filled_tag_columns() or max(treebank.heads) >= 0:
-        return
-    if word := _glued_word([treebank.words[each.start : each.stop] for each in treebank.sentences], known):
+def untokenised_word(treebank: Treebank, known: Container[str]) -> str | None:
+    """One that shows plain text to be running text."""
+    is_plain = not treebank.filled_tag_columns() and max(treebank.heads) < 0
+    return _glued_word(list(map(treebank.words_of, treebank.sentences)), known) if is_plain else None
+
+
+def warn_if_untokenised(treebank: Treebank, known: Container[str], splitter: Splitter | None = None) -> None:
+    file, is_plain = treebank.sentences[0].file, not treebank.filled_tag_columns() and max(treebank.heads) < 0
+    if word := untokenised_word(treebank, known):
         _log.warning(
-            f"{treebank.sentences[0].file} does not look tokenised: it has words like {word[:40]!r}. "
+            f"{file} does not look tokenised: it has words like {word[:40]!r}. "
             "Give --raw to split it into sentences and words."
+        )
+    elif is_plain and splitter and (word := next(filter(splitter.is_contraction, treebank.words), None)):
+        _log.warning(
+            f"{file} has {word!r}, which the treebank writes as several words. Give --raw --lines to split it."
         )
 
 

@@ -1,6 +1,5 @@
 """Labels the arcs of a tree with relations."""
 
-from collections import defaultdict
 from dataclasses import replace
 
 import numpy as np
@@ -26,9 +25,6 @@ _TEMPLATES = """tag+side word+side suffix2+side suffix3+tag shape+tag tag+head_t
     tag+inflection+head_kind kind+head_kind+side agreement+tag+head_tag inflection+head_word
     inflection+first_child_tag+head_tag agreement+inflection+head_tag+side feature0+head_tag feature1+head_tag
     text0+side text2+head_tag+side text1+head_text1+side tag+side+head_text2 first_child_text1+side+tag"""
-# A head has at most one child in each of these groups: in UD, and in the Penn, Stanford and TIGER schemes.
-_ONE_A_HEAD = ({"nsubj", "csubj", "nsubjpass", "csubjpass", "subj", "sbj", "sb"}, {"obj", "dobj", "oa"})
-_UNSEEN = -1e6
 
 
 def relation_atoms(analyses: Analyses, words: Words, chosen: np.ndarray, heads: np.ndarray) -> Atoms:
@@ -40,28 +36,21 @@ def relation_atoms(analyses: Analyses, words: Words, chosen: np.ndarray, heads: 
 class Relations:
     def __init__(self, analyses: Analyses, trees: Trees, guessed: np.ndarray) -> None:
         """`guessed` has an analysis for each word from a model that never saw it, as new words will."""
-        given, self._analyses = trees.relations != "_", analyses
+        given, self._analyses = (trees.relations != "_") & trees.has_head, analyses
         if not given.any():
-            trees, given = replace(trees, relations=np.where(trees.heads > 0, "dep", "root")), ~given
+            trees, given = replace(trees, relations=np.where(trees.heads > 0, "dep", "root")), np.ones(len(trees), bool)
         self.names, answers = number_values(trees.relations[given].tolist())
         atoms = Rows(relation_atoms(analyses, trees.words, guessed, trees.heads), given)
         self._model = LogLinear(_TEMPLATES, atoms, answers, len(self.names))
         # Whether training had each relation for a word with a head, and for a root.
         self._seen = np.zeros((2, len(self.names)), bool)
         self._seen[(atoms["side"] == 0).astype(int), answers] = True
-        bases = [name.lower().partition(":")[0] * (not name.endswith(":outer")) for name in self.names]
-        self._groups = np.array([[base in group for base in bases] for group in _ONE_A_HEAD])
+
+    def scores(self, words: Words, analyses: np.ndarray, heads: np.ndarray) -> np.ndarray:
+        """Each word's log probability of each relation."""
+        is_seen = self._seen[(heads == 0).astype(int)]
+        scores = self._model.log_probabilities(relation_atoms(self._analyses, words, analyses, heads))
+        return np.where(is_seen | ~is_seen.any(1, keepdims=True), scores, -np.inf)
 
     def __call__(self, words: Words, analyses: np.ndarray, heads: np.ndarray) -> np.ndarray:
-        """Where children compete to be the subject or the object, it goes to the one that would lose most."""
-        atoms = relation_atoms(self._analyses, words, analyses, heads)
-        scores = np.where(self._seen[(heads == 0).astype(int)], self._model.log_probabilities(atoms), _UNSEEN)
-        head_of = Relatives.within(words.first, heads).head
-        for group in [*self._groups] * len(self._groups):
-            claims = defaultdict(list)
-            for word in np.flatnonzero(group[scores.argmax(1)] & (heads > 0)):
-                claims[head_of[word]].append(word)
-            for rivals in (np.array(own) for own in claims.values() if len(own) > 1):
-                loss = scores[rivals].max(1) - scores[rivals][:, ~group].max(1, initial=_UNSEEN)
-                scores[np.ix_(np.delete(rivals, loss.argmax()), group)] = -np.inf
-        return np.where(scores.max(1) > _UNSEEN, np.array(self.names, object)[scores.argmax(1)], "dep")
+        return np.array(self.names, object)[self.scores(words, analyses, heads).argmax(1)]

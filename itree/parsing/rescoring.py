@@ -1,5 +1,7 @@
 """A second opinion on each word's head. Unlike the grammar, it sees agreement and allows crossing arcs."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from itree.classes.contexts import NOBODY, Lazy, Relatives, distance_band, of, word_atoms
@@ -39,11 +41,12 @@ class Rescorer:
         """`guessed` has an analysis for each word from a model that never saw it, as new words will."""
         taught = trees.words.blocks(_MOST_WORDS)[0]
         trees, guessed = trees[taught], guessed.of(taught)
+        trees = trees if trees.has_head.any() else replace(trees, has_head=~trees.has_head)
         self._analyses, words, tags, size = analyses, trees.words, trees.tags, analyses.tag[-1] + 1
         relatives, own = Relatives.within(words.first, trees.heads), np.arange(len(trees))
         head, counts = relatives.head, np.bincount(tags, minlength=size) + 1
         # Tags that often head a sentence, as verbs do; and those that mostly open a phrase, as prepositions do.
-        self._is_clause = np.bincount(tags[head == NOBODY], minlength=size) > _CLAUSE_SHARE * counts
+        self._is_clause = np.bincount(tags[(head == NOBODY) & trees.has_head], minlength=size) > _CLAUSE_SHARE * counts
         opens = (relatives.first_child[head] == own) & (head > own)
         types = np.bincount(tags[np.unique(words.atoms["form"], return_index=True)[1]], minlength=size)
         self._is_marker = (types <= 0.05 * counts + 30) & (np.bincount(tags, opens, size) > _MARKER_SHARE * counts)
@@ -53,8 +56,9 @@ class Rescorer:
         chance = (_FAR_CANDIDATES / np.maximum(stop - start - 2 * _NEAR, 1))[child]
         near = np.abs(candidate - child) <= _NEAR
         kept = near | (candidate == head[child]) | (np.random.default_rng(0).random(len(child)) < chance)
+        kept &= trees.has_head[child]
         child, candidate = child[kept], np.where(candidate == child, NOBODY, candidate)[kept]
-        groups = np.searchsorted(child, np.arange(len(trees) + 1))
+        groups = np.searchsorted(child, np.append(np.flatnonzero(trees.has_head), len(trees)))
         answers = np.flatnonzero(candidate == head[child]) - groups[:-1]
         self._model = LogLinear(
             _TEMPLATES, self.atoms(words, guessed, candidate, child), answers, starts=groups, rate=0.07

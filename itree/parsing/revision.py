@@ -135,7 +135,7 @@ class Revision:
         options = analysis_candidates(analyses, words, draft)
         self._of_analyses = Reviser(_ANALYSIS_TEMPLATES, options, analyses.of(trees), trees.is_annotated)
         heads = head_candidates(analyses, words, draft, self._of_analyses(options))
-        self._of_heads = Reviser(_HEAD_TEMPLATES, heads, trees.heads, np.ones(len(trees), bool))
+        self._of_heads = Reviser(_HEAD_TEMPLATES, heads, trees.heads, trees.has_head)
 
     def __call__(self, words: Words, draft: Draft) -> tuple[Choices, Choices]:
         """The analyses and the heads, scored anew."""

@@ -23,6 +23,7 @@ _RUN = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}]|[\p{L}\p{M}]+|\d+|.", r
 _CHUNK_KIND = regex.compile(r"://|www\.|@|\.(?:com|org|net|edu|gov|html?|docx?|xlsx?|pdf)\b|\d[/:.,-]\d")
 _GOES_ON = regex.compile(r"\p{L}\.(?= [\p{Ll}\d])")  # if the stop is part of its word
 _ONE_SIGN = regex.compile(r"(?=[^ ][\p{M}\p{Cf}\p{Emoji_Modifier}\p{Regional_Indicator}])\X")  # of several characters
+_AFTER_EMOJI = regex.compile(r"(?<=[\p{Extended_Pictographic}\p{Emoji_Modifier}\p{Regional_Indicator}]\ufe0f?)\p{P}")
 _NO_SPACE = regex.compile(r"[^ \p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\u3000-\u303f\uff00-\uffef”’…](?! )")
 _INVISIBLE = regex.compile("[\u00ad\u200b\u2060\ufeff]")  # hints for breaking lines
 _PLAIN_QUOTES = str.maketrans("‘’“”", "''\"\"")
@@ -62,6 +63,9 @@ class Splitter:
         asked = atoms["c0"] != codes([" "])
         self._model = LogLinear(_TEMPLATES, Rows(atoms, asked), np.array(answers)[asked], SENTENCE_END + 1, rate=0.2)
 
+    def is_contraction(self, form: str) -> bool:
+        return self._contractions.is_always_one(form)
+
     def sentences(self, lines: Iterable[str], by_line: bool = False) -> Iterator[tuple[int, list[Token]]]:
         """Each with its paragraph's first line. A blank line ends a sentence, and other line ends are spaces.
 
@@ -92,6 +96,8 @@ class Splitter:
             ends[stop - 1] = min(ends[stop - 1], TOKEN_END) if ends[stop - 2] == INSIDE else ends[stop - 1]
         for start, stop in (found.span() for found in _ONE_SIGN.finditer(text)):
             ends[start : stop - 1] = INSIDE
+        for start in (found.start() for found in _AFTER_EMOJI.finditer(text)):
+            ends[start - 1] = TOKEN_END
         # Where words have spaces between them, so do sentences.
         for start in (found.start() for found in _NO_SPACE.finditer(text)):
             ends[start] = min(ends[start], TOKEN_END)

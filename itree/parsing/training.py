@@ -7,7 +7,7 @@ import numpy as np
 
 from itree.classes.missing_tags import completed_tags
 from itree.classes.result import TreeResult
-from itree.data.treebank import DEPREL, FEATS, LEMMA, TAG_COLUMNS, number_values, sentence_starts
+from itree.data.treebank import DEPREL, FEATS, INFERRED, LEMMA, TAG_COLUMNS, number_values, sentence_starts
 from itree.errors import InputError
 from itree.parsing.decoding import lifted
 from itree.parsing.words import Words
@@ -26,6 +26,7 @@ class Trees:
     labels: np.ndarray  # as in tagged.conllu
     columns: np.ndarray  # (words, 3) UPOS, XPOS and FEATS
     is_annotated: np.ndarray  # false if the tag that was split had to be inferred
+    has_head: np.ndarray  # false if the head had to be
     lemmas: np.ndarray
     relations: np.ndarray
 
@@ -58,6 +59,7 @@ class Trees:
             column(run.labels)[kept],
             np.column_stack([*(each.astype(object) for each in tags.values()), column(treebank.column(FEATS))])[kept],
             is_annotated[kept],
+            (column(treebank.misc(INFERRED)) != "Yes")[kept],
             column(treebank.column(LEMMA))[kept],
             column(treebank.column(DEPREL))[kept],
         )

@@ -37,7 +37,7 @@ def upgrade_manifest(manifest: dict[str, Any]) -> dict[str, Any]:
         if manifest["learns"] == CLASSES:
             manifest["settings"]["frame_copies"] = 0
     if manifest["format"] <= 3 and manifest["learns"] == CLASSES:
-        manifest["settings"] |= {"senses": 1, "samples_tags": False, "detailed_frames": False}
+        manifest["settings"] |= {"senses": 1, "samples_tags": False, "completes_trees": False, "detailed_frames": False}
     if has_retired_model(manifest):
         settings = manifest["settings"]
         kept = {name: value for name, value in settings.items() if name in _LASTING_SETTINGS}

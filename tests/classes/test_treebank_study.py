@@ -16,6 +16,7 @@ from itree.data.treebank import DEPREL, FEATS, HEAD, LEMMA, UPOS
 from itree_samplers import InfiniteTree
 
 DEMO = read_treebank(DEMO_TREEBANK)
+FORMATS = "conll-2009.conll", "extra-column.conllup", "numbered.tsv", "phead.conllx", "reordered.conllup"
 RAW = "She didn't find the map, did she? The old sailor sang.\n\nThey'll go to Oslo.\n"
 
 
@@ -40,7 +41,7 @@ def english(data, tmp_path_factory):
 
 def test_parses_of_every_kind_of_input_pass_the_validator(english, tmp_path):
     parser, gold = Parser(english), english.parent / "gold.conllu"
-    inputs = [gold, save(tmp_path, "t.txt", "He did n't go .\nyes\n"), *CASES.glob("treebanks/[cenpr]*")]
+    inputs = [gold, save(tmp_path, "t.txt", "He did n't go .\nyes\n"), *map((CASES / "treebanks").joinpath, FORMATS)]
     parses = [
         *(parser.parse(each, retag=True) for each in inputs),
         parser.parse(save(tmp_path, "raw.txt", RAW), raw=True),

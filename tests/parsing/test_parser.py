@@ -201,7 +201,7 @@ def test_attachment_by_hand(tmp_path):
     (tmp_path / "gold.dp").write_text("a\tX\t2\tdet:x\nb\tX\t0\troot\nc\tX\t2\tobj\n,\t,\t2\tpunct\n")
     (tmp_path / "found.dp").write_text("a\tX\t2\tdet\nb\tX\t0\troot\nc\tX\t2\tobl\n,\t,\t3\tpunct\n")
     scores = attachment_scores(read_treebank(tmp_path / "gold.dp"), read_treebank(tmp_path / "found.dp"))
-    assert list(scores.values()) == pytest.approx([4, 75, 100, 50, 200 / 3])
+    assert list(scores.values())[:5] == pytest.approx([4, 75, 100, 50, 200 / 3])
     assert "not the words" in refusal(itree, "eval", tmp_path / "found.dp", "--reference", DEMO_TREEBANK)
 
 

@@ -9,7 +9,7 @@ from patterns cimport WILD
 from slots cimport Sweep, view_sweep
 from triples cimport CELL, CELLS_CONTEXT, RECORDS_PER_EVENT, count_cell, count_of, record_key, triple_counts
 from type_model cimport TypeModel, count_all_events, find_cell, start_model
-from word_types cimport count_spelling, log_emission
+from word_types cimport WordTypes, count_spelling, log_emission
 
 cnp.import_array()
 
@@ -18,7 +18,7 @@ cdef struct Model:
     Events *events
     bitgen_t *rng
     intp most_senses, fewest_tokens
-    double sense_cost
+    double sense_cost, token_cost, sense_power
     intp word_type, senses  # the word in hand, and how many it has
     intp *uses  # (slots,) its tokens in each class
     intp *options  # (slots,) the classes that a token chooses among
@@ -34,9 +34,9 @@ def sweep(call):
 
     With e over a token's events, counted in turn, and u_k the word's other tokens in class k, its weight is
 
-        (u_k − d) / (θ + n_k) · Π_e (n_cell + αβ_o) / (n_context + α),
+        (u_k − d)^power / (θ + n_k) · Π_e (n_cell + αβ_o) / (n_context + α),
 
-    where a new sense has its spelling and the prior's charge in place of u_k − d.
+    where a new sense has its spelling and the prior's charge in place of the first factor.
 
     A split or join picks two tokens (Dahl and Newcomb, 2022). Their senses' tokens are lifted out and dealt again in
     random order: the first keeps its class, the second takes any that the word lacks, and each other one of those
@@ -49,7 +49,8 @@ def sweep(call):
     start_model(&by_type, owner, call.events, types, call.state.z, call.slots, call.capacity)
     cdef intp slots = by_type.slots.count, nodes = by_type.events.nodes, events = by_type.events.count
     cdef Model m = Model(
-        &by_type, &by_type.events, span.rng, types.most_senses, types.fewest_tokens, types.sense_cost, 0, 0,
+        &by_type, &by_type.events, span.rng, types.most_senses, types.fewest_tokens, types.sense_cost, types.token_cost, types.sense_power,
+        0, 0,
         <intp *> zeros(owner, slots, sizeof(intp)),
         <intp *> zeros(owner, slots, sizeof(intp)),
         span.weights,
@@ -175,9 +176,11 @@ cdef inline intp drawn(Model *m, intp options, double log_total) noexcept nogil:
 
 
 cdef inline double log_word(Model *m, intp slot) noexcept nogil:
+    cdef WordTypes *types = &m.by_type.types
+    cdef intp tokens = types.start[m.word_type + 1] - types.start[m.word_type]
     if m.uses[slot] == 0:
-        return log_emission(&m.by_type.types, m.word_type, 1, slot) - m.sense_cost
-    return log((m.uses[slot] - m.by_type.types.discount) / (m.by_type.types.theta + m.by_type.types.tokens[slot]))
+        return log_emission(types, m.word_type, 1, slot) - m.sense_cost - m.token_cost * tokens
+    return m.sense_power * log(m.uses[slot] - types.discount) - log(types.theta + types.tokens[slot])
 
 
 cdef inline double log_events(Model *m, intp events) noexcept nogil:

@@ -19,6 +19,7 @@ from itree.classes.text_classes import TextClasses
 from itree.data.files import as_paths, name_of
 from itree.data.treebank import word_positions
 from itree.engines import CLASSES
+from itree.parsing.completion import completed_trees
 from itree.parsing.raw_text import read_plain_text
 from itree.store.files import LEMMA_CLASSES, TEXT_CLASSES, result_file
 from itree.store.manifest import fingerprint, new_manifest
@@ -36,6 +37,8 @@ _log = logging.getLogger(__name__)
 
 def fit_classes(plan: Plan, treebank: Treebank) -> TreeResult:
     engine = plan.model.new_engine(plan.values)
+    if engine.settings.completes_trees and not engine.settings.sequence:
+        treebank = completed_trees(treebank)
     inputs = [*treebank.files, *as_paths(plan.values.get("text", ()))]
     inputs += [Path(source) for source in [plan.values.get("codebook")] if isinstance(source, str | os.PathLike)]
     execution = replace(plan.execution(engine, inputs), extra_files=[LEMMA_CLASSES])

@@ -40,7 +40,8 @@ class Settings:
     samples: int = 1  # late samples kept
     thinning: int = 1  # sweeps between them
     infers_tags: bool = True  # a split tag of `_` is unknown, and is predicted before the first sweep
-    samples_tags: bool = True  # and the model by type samples it, with the given tags observed
+    completes_trees: bool = True  # so is a head of `_`, in a sentence that has some
+    samples_tags: bool = True  # the model by type samples a missing tag, with the given ones observed
     tag_dictionary: bool = False  # with emissions by token, a subclass emits only words seen with its tag
     frame_copies: int = 0  # how often a token emits its frame, under simultaneous children
     detailed_frames: bool = True  # with subtypes and markers; and subclasses that have the same one frame are joined
@@ -49,7 +50,9 @@ class Settings:
     # These apply when emissions are by type.
     discount: float = 0.8
     senses: int = 1  # the most classes that a word has
-    sense_cost: float = 15.0  # nats for each beyond the first
+    sense_cost: float = 0.12  # nats for each beyond the first, over the square root of the words
+    token_cost: float = 0.03  # and for each token of its word
+    sense_power: float = 0.85  # tempers a token's choice among its word's senses
     fewest_tokens: int = 10  # of a word that has several
     spelling: bool = True
     spelling_concentration: float = 5.0  # the total of each feature's Dirichlet prior

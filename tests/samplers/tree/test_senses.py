@@ -27,7 +27,9 @@ every_model = pytest.mark.parametrize(
 
 
 def with_senses(kind, classes, split=False, senses=2):
-    return by_type(kind, classes, split, senses=senses, sense_cost=-1.0, fewest_tokens=3, **FIXED)
+    return by_type(
+        kind, classes, split, senses=senses, sense_cost=-0.4, token_cost=0.1, sense_power=0.6, fewest_tokens=3, **FIXED
+    )
 
 
 def started(treebank, kind, settings, rng, seed=None):

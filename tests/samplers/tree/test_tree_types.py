@@ -43,6 +43,8 @@ def log_types(treebank, z, word_types):
         word_types.spelling_concentration,
         word_types.class_cost,
         word_types.sense_cost,
+        word_types.token_cost,
+        word_types.sense_power,
         word_types.most_senses,
         word_types.fewest_tokens,
     )

@@ -30,6 +30,8 @@ class WordTypes(NamedTuple):
     discount: float
     class_cost: float  # nats that the prior charges for each class in use, beyond what γ does
     sense_cost: float  # nats for each sense beyond a word's first
+    token_cost: float  # and more, for each of that word's tokens
+    sense_power: float  # to which the choice among a word's senses is raised
     most_senses: int
     fewest_tokens: int  # of a word that may have several
 
@@ -49,7 +51,9 @@ def build_word_types(events: Events, features: np.ndarray, shares: np.ndarray, s
         float(events.vocabulary_size * settings.rho),
         float(settings.discount),
         0.0 if settings.classes else settings.class_cost * math.sqrt(nodes),
-        float(settings.sense_cost),
+        settings.sense_cost * math.sqrt(nodes),
+        float(settings.token_cost),
+        float(settings.sense_power),
         settings.senses if settings.kind.has_senses else 1,
         settings.fewest_tokens,
     )
@@ -59,8 +63,10 @@ def log_word_types(word_types: WordTypes, z: np.ndarray) -> float:
     """log p(which tokens share a sense, and the senses' features | classes), less the prior's charges."""
     senses = word_types.type_of.astype(np.int64) << 32 | z[:-1]
     senses, sizes = np.unique(senses, return_counts=True)
-    further = len(senses) - len(word_types.spelling)
-    return log_senses(word_types, senses >> 32, senses & 0xFFFFFFFF, sizes) - word_types.sense_cost * further
+    types, whole = senses >> 32, np.diff(word_types.start)
+    charges = (np.bincount(types) - 1) @ (word_types.sense_cost + word_types.token_cost * whole)
+    choices = log_rising(1 - word_types.discount, sizes - 1) - log_rising(1 - word_types.discount, whole - 1)
+    return log_senses(word_types, types, senses & 0xFFFFFFFF, sizes) - charges - (1 - word_types.sense_power) * choices
 
 
 def log_senses(word_types: WordTypes, types: np.ndarray, classes: np.ndarray, sizes: np.ndarray) -> float:
