@@ -5,7 +5,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import numpy as np
 import pytest
 from click.testing import CliRunner
 
@@ -27,8 +26,6 @@ CASES = ROOT / "tests/cases"
 DEMO_TREEBANK = ROOT / "docs/demo/treebank.conllu"
 DEMO_DOCUMENTS = ROOT / "docs/demo/documents.csv"
 NASTY = ["<script>alert(1)</script>", "</script>", "$x^$", "=1+1", "\"it's\\", "语言", "شجرة", "<!--", "&amp;"]
-# A correct sampler passes a few thousand comparisons at this many standard errors 99 times in 100.
-SIGMAS = 4.6
 
 
 def invoke(command, *arguments):
@@ -90,26 +87,3 @@ def reference_scores(data, *arguments):
     if not scorer.exists():
         pytest.skip("no score.py beside ITREE_DATA")
     return json.loads(subprocess.check_output([sys.executable, scorer, *arguments]))
-
-
-def worst_deviation(draws, exact):
-    """The largest gap between a chain's frequencies and `exact`, in Monte Carlo standard errors.
-
-    The error comes from batch means, and is never taken below that of independent draws. Outcomes too rare for the
-    normal approximation are pooled.
-    """
-    assert set(draws) <= set(exact)
-    common = [outcome for outcome, p in exact.items() if p * len(draws) >= 50]
-    column = {outcome: index for index, outcome in enumerate(common)}
-    expected = np.array([exact[outcome] for outcome in common])
-    expected = np.append(expected, max(1 - expected.sum(), 0))
-    hits = np.eye(len(expected))[[column.get(draw, len(common)) for draw in draws]]
-    batches = np.array([batch.mean(0) for batch in np.array_split(hits, 50)])
-    variance = np.maximum(batches.var(0, ddof=1) / len(batches), (expected + 1 / len(draws)) / len(draws))
-    return np.abs((hits.mean(0) - expected) / np.sqrt(variance)).max()
-
-
-def worst_drift(before, after):
-    """The largest mean change between paired rows of statistics, in standard errors."""
-    change = np.array(after, float) - np.array(before, float)
-    return np.abs(change.mean(0) / (change.std(0, ddof=1) / np.sqrt(len(change)) + 1e-12)).max()

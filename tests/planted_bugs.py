@@ -77,6 +77,15 @@ BUGS = {
         "for earlier in range(0):",
         "test_senses.py conditional",
     ),
+    "a-gaussians-scale-ignores-its-count": Bug(
+        f"{KERNELS}/gaussian.pyx", " * sqrt(before / after)", "", "test_items.py conditional"
+    ),
+    "a-predictive-is-not-made-anew": Bug(
+        f"{KERNELS}/tree/emissions.pxd",
+        "emissions.is_stale |= emissions.item != events.word[node]",
+        "pass",
+        "test_items.py conditional",
+    ),
     "class-split-takes-alpha-for-gamma": Bug(
         f"{TREE}/split_merge.py",
         "log_stick_split(split.gamma",

@@ -60,6 +60,14 @@ def test_the_tutorial_on_treebanks_finds_what_it_says(data, tmp_path):
     assert float(re.search(r'"uas": ([\d.]+)', printed)[1]) > 78
 
 
+def test_the_tutorial_for_researchers_runs(capsys):
+    scope = {}
+    for code in re.findall(r"```python\n(.*?)```", (ROOT / "docs/toolkit.md").read_text(), re.DOTALL):
+        exec(code.replace("random_state=0", "random_state=0, sweeps=100"), scope)
+    assert "standard errors" in capsys.readouterr().out
+    assert scope["years"].loc[1942, "class"] == scope["years"].loc[1944, "class"] != scope["years"].loc[1998, "class"]
+
+
 @pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name)
 def test_links(page):
     for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):

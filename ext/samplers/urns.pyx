@@ -8,6 +8,7 @@ from arrays cimport (
     bit_generator, bitgen_t, cnp, doubles, int32_t, int32s, int64_t, int64s, int8_t, int8s, intp, random, uint32_t,
     uint32s, zeros,
 )
+from items cimport Items, count_item, log_item, view_items
 from index cimport Index, intern, new_index
 
 
@@ -20,6 +21,8 @@ cdef struct Urns:
     double *prior
     int8_t *sign
     double *counts  # (urns, side)
+    Items items  # if the units emit any: one each
+    double *statistics  # of the two sides; they follow the counts
 
 
 def log_draws(urns, prior):
@@ -88,7 +91,10 @@ def scan(urns, order, opens, counts, sides, target, rng):
 
     Returns the log probability of the result. A little noise lets any division be proposed, and so be merged.
     """
-    cdef Urns u = Urns(int64s(urns.start), uint32s(urns.urn), int32s(urns.repeats), doubles(urns.prior), int8s(urns.sign), doubles(counts))
+    cdef Urns u = Urns(
+        int64s(urns.start), uint32s(urns.urn), int32s(urns.repeats), doubles(urns.prior), int8s(urns.sign),
+        doubles(counts), view_items(urns.items), doubles(counts) + 2 * len(urns.prior),
+    )
     cdef int64_t *units = int64s(order)
     cdef int64_t *first = int64s(opens)
     cdef int8_t *side = int8s(sides)
@@ -115,11 +121,15 @@ cdef inline void count(Urns *u, intp unit, intp side, int change) noexcept nogil
     cdef intp entry
     for entry in range(u.start[unit], u.start[unit + 1]):
         u.counts[2 * u.urn[entry] + side] += change * u.repeats[entry]
+    if u.items.values:
+        count_item(&u.items, u.statistics, side, unit, change)
 
 
 cdef inline double odds_of_first(const Urns *u, intp unit) noexcept nogil:
     cdef double odds = 1, log_odds = 0, above, below
     cdef intp entry, urn, repeats, earlier
+    if u.items.values:
+        log_odds = log_item(&u.items, u.statistics, 0, unit) - log_item(&u.items, u.statistics, 1, unit)
     for entry in range(u.start[unit], u.start[unit + 1]):
         urn, repeats = u.urn[entry], u.repeats[entry]
         above, below = u.counts[2 * urn] + u.prior[urn], u.counts[2 * urn + 1] + u.prior[urn]

@@ -85,7 +85,7 @@ class TreeResult:
             numbers = Range((None, None, samples.shape[2]), 0, max(2 * samples.shape[2], _MOST_EMPTY_CLASSES))
             check_ranges(arrays, dict.fromkeys(arrays.keys() & {"classes", "halves"}, numbers))
             stored = dict(from_json_array(arrays["tags"])) if "tags" in arrays else {}
-        treebank = read_treebank(result_file(folder, TAGGED))
+        treebank = read_treebank(result_file(folder, TAGGED), longest=None)
         text = TextClasses.load(result_file(folder, TEXT_CLASSES)) if "text" in run.manifest["data"] else None
         labels = treebank.misc("Class")
         tags = {label: str(stored.get(label, label_tag(label))) for label in dict.fromkeys(labels) if label}
@@ -111,6 +111,10 @@ class TreeResult:
         if self.text:
             self.text.save(folder / TEXT_CLASSES)
         write_classes(folder / CLASS_TABLE, self.classes)
+
+    @property
+    def emits_vectors(self) -> bool:
+        return self.settings["emissions"] not in ("types", "tokens")
 
     def with_scores(self) -> "TreeResult":
         """With the entries of metrics.json that follow from the labels."""

@@ -15,6 +15,7 @@ from itree.classes.lists import LEFT, ONLY_BOUNDARY, RIGHT, Belief, ClassList
 from itree.classes.result import TreeResult
 from itree.data.treebank import DEPREL, Sentence, Treebank, number_values
 from itree.engines import children_of
+from itree.errors import InputError
 
 # The lexicon gives a word no class that is this much less likely than its best, unless training did.
 _LEAST_LIKELY = 1e-3
@@ -94,6 +95,7 @@ class Tagger:
     def __init__(self, run: TreeResult) -> None:
         treebank, sentences, settings = run.treebank, run.sentences, run.settings
         self.sequence, self.split_tags = settings["sequence"], settings["split_tags"]
+        self._emits_vectors = run.emits_vectors
         names, classes = run.numbered
         self.names, classes = ["", *names], classes + 1
         self.tag_of = np.array([run.tags.get(name, "") for name in self.names])
@@ -121,22 +123,30 @@ class Tagger:
             for model in self.sides:
                 model.refit(settings["alpha"] * tables / tables.sum())
 
-    def tag(self, treebank: Treebank, skip_invalid: bool) -> Tagging:
+    def tag(self, treebank: Treebank, skip_invalid: bool, log_emitted: np.ndarray | None = None) -> Tagging:
+        """A run on vectors needs `log_emitted`: each word's log probability under each class."""
+        if self._emits_vectors and log_emitted is None:
+            raise InputError("the run's classes emit numbers; tag with it in Python, by InfiniteTree.load")
         sentences = treebank.sentences if self.sequence else treebank.trees(skip_invalid)
         labels: list[str | None] = [None] * len(treebank.words)
         probabilities: list[float | None] = [None] * len(treebank.words)
         by_sentence, unknown, relations = [], 0, list(treebank.column(DEPREL))
         members = iter(members_of(treebank, sentences, self._frames.detailed) if self._frames else ())
         for sentence in sentences:
-            entries = self.entries.sentence(treebank.words[sentence.start : sentence.stop])
-            unknown += int((entries >= self.entries.size).sum())
-            beliefs = [self._emit(entry, self._given_tag(treebank, sentence, i)) for i, entry in enumerate(entries)]
+            if log_emitted is None:
+                entries, log_scale = self.entries.sentence(treebank.words[sentence.start : sentence.stop]), 0.0
+                unknown += int((entries >= self.entries.size).sum())
+                beliefs = [self._emit(entry, self._given_tag(treebank, sentence, i)) for i, entry in enumerate(entries)]
+            else:
+                rows = log_emitted[sentence.start : sentence.stop]
+                beliefs = [Belief(np.arange(1, len(self.names)), np.exp(row - row.max())) for row in rows]
+                log_scale = rows.max(1).sum()
             heads, own = treebank.heads[sentence.start : sentence.stop], relations[sentence.start : sentence.stop]
             log_p, posteriors = self.infer(heads, beliefs)
             below = list(islice(members, len(sentence)))
             if self._frames and set(own) != {"_"}:  # they stay out of log p, which then compares with other runs'
                 posteriors = self.infer(heads, list(map(self._frames.weighed, beliefs, below)))[1]
-            by_sentence.append(log_p)
+            by_sentence.append(log_p + log_scale)
             for position, (belief, posterior) in enumerate(zip(beliefs, posteriors, strict=True), sentence.start):
                 best = int(belief.classes[posterior.argmax()])
                 labels[position] = self.names[best]

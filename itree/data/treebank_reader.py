@@ -31,12 +31,14 @@ Row = tuple[int, list[str] | str]
 Trees = Treebank | PathLike | Iterable[PathLike]
 
 
-def read_treebank(paths: PathLike | Iterable[PathLike], *, encoding: str = "utf-8") -> Treebank:
+def read_treebank(
+    paths: PathLike | Iterable[PathLike], *, encoding: str = "utf-8", longest: int | None = MAX_SENTENCE_LENGTH
+) -> Treebank:
     """Read files, gzipped or not, and folders of them, as one treebank. Each file's content tells its format."""
     treebank = Treebank(encoding=encoding)
     given = as_paths(paths)
     for path in chain.from_iterable(map(_treebank_files, given)):
-        _append_sentences(treebank, path, _rows(path, read_lines(path, encoding)))
+        _append_sentences(treebank, path, _rows(path, read_lines(path, encoding)), longest)
     if not treebank.words:
         raise InputError(f"{', '.join(map(str, given))}: no sentences; give CoNLL-U, CoNLL-X or Malt-TAB")
     return treebank
@@ -217,7 +219,9 @@ def _text_rows(lines: Iterable[tuple[int, str]]) -> Iterator[Row]:
             yield number, ""
 
 
-def _append_sentences(treebank: Treebank, path: Path, rows: Iterable[Row]) -> None:
+def _append_sentences(
+    treebank: Treebank, path: Path, rows: Iterable[Row], longest: int | None = MAX_SENTENCE_LENGTH
+) -> None:
     numbers: list[int] = []  # the file's line for each word of the open sentence
 
     def close_sentence() -> None:
@@ -239,8 +243,8 @@ def _append_sentences(treebank: Treebank, path: Path, rows: Iterable[Row]) -> No
                     f"{path}:{number}: word {row[ID]} stands where word {len(numbers) + 1} should; "
                     "number the words from 1, with a blank line between sentences and none inside"
                 )
-            if len(numbers) == MAX_SENTENCE_LENGTH:
-                raise InputError(f"{path}:{number}: a sentence of over {MAX_SENTENCE_LENGTH:,} words; split it")
+            if len(numbers) == longest:
+                raise InputError(f"{path}:{number}: a sentence of over {longest:,} words; split it")
             if not row[FORM]:
                 raise InputError(f"{path}:{number}: the word is empty; write it, or _")
             if "" in row:

@@ -71,6 +71,8 @@ class Parser:
         self.unsplit, self.use_tags, self.prune = unsplit, use_tags, prune
         self.generative = settings["preset"] == "paper" if generative is None else generative
         self._folder, self._split = folder, settings["split_tags"]
+        if settings["emissions"] not in ("types", "tokens"):
+            raise InputError(f"{run}: its classes emit numbers, so it cannot parse; give a run on words")
         if (unsplit or use_tags) and not self._split:
             raise InputError(f"{run}: its tags were not split, which --unsplit and --use-tags need; see --split-tags")
 

@@ -21,7 +21,7 @@ from itree.store.manifest import fingerprint
 
 WORDS, LEMMAS, NEIGHBOURS = 20, 8, 5
 MOST_CLASSES = 3000  # the largest, on the page
-MOST_WORDS = 600_000  # in the sentences that the page holds
+MOST_WORDS, _MOST_VECTORS = 600_000, 10_000  # in the sentences that the page holds
 _LEAST_TRAIT = 3  # words, and nats
 _HEAT_MAP_SIZE = 70
 ROOT = "root"
@@ -126,7 +126,9 @@ class ClassReport(Report):
         """
         run, lengths = self.result, np.array(list(map(len, self.result.sentences)))
         uses = list(zip(run.trained(run.treebank.words), *(run.uses[name] for name in run.uses), strict=True))
-        lengths = lengths[: max(np.searchsorted(lengths.cumsum(), MOST_WORDS, "right"), 1)]
+        lengths = np.diff(
+            np.unique(lengths.cumsum().clip(max=_MOST_VECTORS if run.emits_vectors else MOST_WORDS)), prepend=0
+        )
         held, counts = run.positions[: lengths.sum()], Counter(uses)
         entries = sorted(dict.fromkeys(uses[: len(held)]), key=lambda use: -counts[use])
         number, heads = {use: at for at, use in enumerate(entries)}, np.array(self._heads)[held]
@@ -138,7 +140,7 @@ class ClassReport(Report):
             "lengths": lengths.tolist(),
             "entry": [number[use] for use in uses[: len(held)]],
             "relation": relation_of.tolist(),
-            "head": np.where(heads < 0, 0, heads - held).tolist(),
+            "head": np.where((heads < 0) | (heads > held[-1]), 0, heads - held).tolist(),
         }
 
     def _tags(self) -> list[list[Any]]:

@@ -5,7 +5,7 @@ the model's own joint.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -29,6 +29,7 @@ class Urns(NamedTuple):
     repeats: np.ndarray  # (entries,)
     prior: np.ndarray  # (urns,)
     sign: np.ndarray  # (urns,)
+    items: Any = None  # `Items` with a row for each unit, whose predictive is one more factor
 
 
 def as_urns(units: int, families: Sequence[Draws]) -> Urns:
@@ -50,7 +51,8 @@ class Allocation:
     def __init__(self, urns: Urns, order: np.ndarray, opens: np.ndarray, rng: np.random.Generator) -> None:
         """Units are visited in `order`. A group starts at each of `opens`, and is lifted out before it is dealt."""
         self._scanned, self._rng = (urns, order.astype(np.int64), np.append(opens, len(order)).astype(np.int64)), rng
-        self._launch, self._counts = np.full(len(order), -1, np.int8), np.zeros((len(urns.prior), 2))
+        statistics = urns.items.emission.size(urns.items.values.shape[1]) if urns.items else 0
+        self._launch, self._counts = np.full(len(order), -1, np.int8), np.zeros((len(urns.prior) + statistics, 2))
         for _ in range(1 + _LAUNCH_SCANS):
             scan(*self._scanned, self._counts, self._launch, None, rng)
 

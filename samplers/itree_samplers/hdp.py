@@ -1,16 +1,36 @@
-"""The steps of the direct-assignment sampler (Teh et al., 2006) that do not depend on the model.
-
-SampleM is `itree._tables.sample_table_counts`.
-"""
+"""The steps of the direct-assignment sampler (Teh et al., 2006) that do not depend on the model."""
 
 from collections.abc import Sequence
 
 import numpy as np
 from scipy.special import gammaln
 
+from itree._tables import sample_table_counts
 from itree.sticks import break_sticks
 
+__all__ = ["break_sticks", "draw_sticks", "sample_concentration", "sample_crp", "sample_stick", "sample_table_counts"]
+
 _AUXILIARY_ROUNDS = 2
+
+
+def draw_sticks(count: int, concentration: float, rng: np.random.Generator) -> np.ndarray:
+    """The first `count` weights of β ~ GEM(γ), and then the rest: β_k = v_k Π_{j<k} (1 − v_j), with v ~ Beta(1, γ)."""
+    return break_sticks(rng.beta(1, concentration, count)) if count else np.ones(1)
+
+
+def sample_crp(customers: np.ndarray | int, concentration: np.ndarray | float, rng: np.random.Generator) -> np.ndarray:
+    """Each customer's table, from 0, in one Chinese restaurant or in several, one after the other.
+
+    After i others, a customer opens a table with probability α / (α + i), and else follows one of them at random.
+    """
+    customers = np.atleast_1d(customers)
+    first = (customers.cumsum() - customers).repeat(customers)
+    earlier = np.arange(len(first)) - first
+    place = rng.random(len(first)) * (earlier + np.broadcast_to(concentration, customers.shape).repeat(customers))
+    follows = first + np.minimum(place, earlier).astype(int)
+    while (follows != follows[follows]).any():
+        follows = follows[follows]
+    return np.unique(follows, return_inverse=True)[1]
 
 
 def sample_stick(tables: np.ndarray, concentration: float, rng: np.random.Generator) -> np.ndarray:

@@ -1,9 +1,11 @@
 """Draws of every assignment, made by running a fitted model's chains on."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import count, islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas
@@ -13,7 +15,12 @@ from itree.store.checkpoints import Checkpoint
 from itree.training.run import Run
 
 MAX_CELLS, MAX_CHOSEN = 500_000_000, 10_000
-_ENDLESS = 10**9
+_ENDLESS, _MOST_FOR_ARVIZ = 10**9, 20_000_000
+
+
+class Parameter(NamedTuple):
+    axes: dict[str, list[Any]]  # each one's labels
+    draw: Callable[[Any, np.random.Generator], np.ndarray]  # given a chain's state
 
 
 @dataclass(frozen=True)
@@ -21,10 +28,54 @@ class Posterior:
     """`assignments` is (chains, draws, items), and `items` has a row for each item.
 
     Equal numbers in one draw mean the same class or topic. Between draws they mean nothing.
+
+    The Infinite Tree also has `beta`, `pi` and `phi`, and with Gaussians `sigma`. Each has the chains and the draws
+    first, and then its `axes`.
     """
 
     assignments: np.ndarray
     items: pandas.DataFrame
+    _parameters: dict[str, Parameter] = field(default_factory=dict, repr=False)
+    _states: list[list[Any]] = field(default_factory=list, repr=False)  # by chain and draw
+
+    @property
+    def axes(self) -> dict[str, dict[str, list[Any]]]:
+        """For each parameter, the names of its own axes, and their labels."""
+        return {name: each.axes for name, each in self._parameters.items()}
+
+    def _cells(self, name: str) -> int:
+        return math.prod([*self.assignments.shape[:2], *map(len, self.axes[name].values())])
+
+    def _drawn(self, name: str) -> np.ndarray:
+        if name not in self._parameters:
+            raise AttributeError(f"this model's draws have no {name}; an Emission needs draw_parameter for phi")
+        if self._cells(name) > MAX_CELLS:
+            raise InputError(
+                f"{name} has {self._cells(name):,} numbers, over the limit of {MAX_CELLS:,}; take fewer draws"
+            )
+        # A Gaussian's mean and covariance are one draw, so they share a seed.
+        rng = np.random.default_rng([name == "pi", int(self.assignments.sum())])
+        return np.array([[self._parameters[name].draw(state, rng) for state in chain] for chain in self._states])
+
+    @cached_property
+    def beta(self) -> np.ndarray:
+        """The weight of each outcome."""
+        return self._drawn("beta")
+
+    @cached_property
+    def pi(self) -> np.ndarray:
+        """The probability of each outcome in each context."""
+        return self._drawn("pi")
+
+    @cached_property
+    def phi(self) -> np.ndarray:
+        """Each class's probabilities of words, its Gaussian's mean, or its emission's own parameter."""
+        return self._drawn("phi")
+
+    @cached_property
+    def sigma(self) -> np.ndarray:
+        """Each class's Gaussian's covariance."""
+        return self._drawn("sigma")
 
     def to_pandas(self) -> pandas.DataFrame:
         """A row for each chain and draw, and a column for each item."""
@@ -33,12 +84,19 @@ class Posterior:
         return pandas.DataFrame(self.assignments.reshape(chains * draws, -1), index, self.items.index)
 
     def to_arviz(self) -> Any:
-        """A data tree, whose posterior has each `assignment`, and the number of `groups` in use."""
+        """A data tree, whose posterior has each `assignment`, and the number of `groups` in use.
+
+        It has each parameter too, unless that would take over 20 million numbers.
+        """
         groups = np.apply_along_axis(lambda draw: len(np.unique(draw)), 2, self.assignments)
+        axes = {name: own for name, own in self.axes.items() if self._cells(name) <= _MOST_FOR_ARVIZ}
         return import_extra("arviz_base", "arviz", "to_arviz").from_dict(
-            {"posterior": {"assignment": self.assignments, "groups": groups}},
-            dims={"assignment": ["item"]},
-            coords={"item": self.items.index.to_numpy()},
+            {
+                "posterior": {"assignment": self.assignments, "groups": groups}
+                | {name: getattr(self, name) for name in axes}
+            },
+            dims={"assignment": ["item"]} | {name: list(own) for name, own in axes.items()},
+            coords={"item": self.items.index.to_numpy()} | {axis: own[axis] for own in axes.values() for axis in own},
         )
 
     def co_clustering(self, items: Sequence[Any] | pandas.DataFrame) -> pandas.DataFrame:
@@ -53,7 +111,7 @@ class Posterior:
         return pandas.DataFrame(np.divide(together, len(chosen), dtype=float), chosen.columns, chosen.columns)
 
 
-def continued(run: Run, data: Any, read: Callable[[Any], np.ndarray]) -> list[Iterator[np.ndarray]]:
+def continued(run: Run, data: Any, read: Callable[[Any], Any]) -> list[Iterator[Any]]:
     """For each chain, what `read` finds in the engine's state after each further sweep. The run is left as it is."""
     engine: Any = run.engine
     engine = replace(engine, settings=replace(engine.settings, sweeps=_ENDLESS))
@@ -69,11 +127,15 @@ def continued(run: Run, data: Any, read: Callable[[Any], np.ndarray]) -> list[It
     return [sweeps(*each) for each in enumerate(run.checkpoints)]
 
 
+def thinned(chains: Sequence[Iterator[Any]], items: int, draws: int, thinning: int) -> list[list[Any]]:
+    check_number("draws", draws, 1, MAX_CELLS // (items * len(chains)), whole=True)
+    check_number("thinning", thinning, 1, whole=True)
+    return [list(islice(chain, thinning - 1, draws * thinning, thinning)) for chain in chains]
+
+
 def draw_posterior(
     chains: Sequence[Iterator[np.ndarray]], items: pandas.DataFrame, draws: int, thinning: int
 ) -> Posterior:
     """Each chain gives the items' assignments, a sweep at a time."""
-    check_number("draws", draws, 1, MAX_CELLS // (len(items) * len(chains)), whole=True)
-    check_number("thinning", thinning, 1, whole=True)
-    kept = (islice(chain, thinning - 1, draws * thinning, thinning) for chain in chains)
-    return Posterior(np.array([[each.astype(np.int32) for each in chain] for chain in kept]), items)
+    copies = [(each.astype(np.int32) for each in chain) for chain in chains]
+    return Posterior(np.array(thinned(copies, len(items), draws, thinning)), items)

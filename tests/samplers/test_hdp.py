@@ -6,10 +6,10 @@ from numpy.polynomial import polynomial
 from scipy import integrate, stats
 from scipy.special import gammaln
 
-from helpers import SIGMAS, worst_deviation
 from itree._tables import sample_table_counts
 from itree.sticks import break_sticks
 from itree_samplers import hdp
+from itree_samplers.checks import SIGMAS, worst_deviation
 from tree_oracle import slides_table_counts
 
 
@@ -59,3 +59,15 @@ def test_concentration_matches_its_integrated_posterior():
 def test_breaking_sticks():
     np.testing.assert_allclose(break_sticks(np.array([[0.5, 0.2, 0.25]])), [[0.5, 0.1, 0.1, 0.3]])
     np.testing.assert_allclose(break_sticks(np.array([0.0, 1.0, 0.5])), [0, 1, 0, 0], atol=1e-15)
+
+
+def test_drawn_sticks_have_gems_means():
+    rng = np.random.default_rng(0)
+    draws = np.array([hdp.draw_sticks(3, 2.0, rng) for _ in range(4000)])
+    np.testing.assert_allclose(draws.mean(0), [1 / 3, 2 / 9, 4 / 27, 8 / 27], atol=0.015)
+
+
+def test_restaurants_seat_by_ewenss_formula():
+    tables = hdp.sample_crp(np.full(20_000, 3), 2.0, np.random.default_rng(0)).reshape(-1, 3)
+    exact = {(0, 0, 0): 2 / 12, (0, 0, 1): 2 / 12, (0, 1, 0): 2 / 12, (0, 1, 1): 2 / 12, (0, 1, 2): 4 / 12}
+    assert worst_deviation(list(map(tuple, (tables - tables[:, :1]).tolist())), exact) < SIGMAS

@@ -1,7 +1,7 @@
 """The Gibbs kernel by token for independent children, and for sequences."""
 
 from arrays cimport cnp, int32_t, intp, random, zeros
-from emissions cimport Emissions, count_word, new_emissions, turn_to
+from emissions cimport Emissions, count_word, denominator, new_emissions, turn_to
 from events cimport BOUNDARY, Events, LEFT, RIGHT, earlier_repeats, view_events
 from machine cimport LOOK_AHEAD, prefetch, vectorised
 from pairs cimport (
@@ -70,8 +70,8 @@ cdef inline double leaf_factor(Model *m, intp slot) noexcept nogil:
     cdef double size = m.emissions.size[slot], stop = size + m.slots.mass[BOUNDARY]
     cdef double left = totals(&m.pairs, LEFT)[slot] + m.slots.alpha, right = totals(&m.pairs, RIGHT)[slot] + m.slots.alpha
     if m.events.sequence:
-        return 1 / (size + m.emissions.smoothing[slot])
-    return stop * stop / ((size + m.emissions.smoothing[slot]) * left * right)
+        return 1 / denominator(&m.emissions, slot)
+    return stop * stop / (denominator(&m.emissions, slot) * left * right)
 
 
 cdef inline void count_node(Model *m, intp node, int change) noexcept nogil:

@@ -1,7 +1,7 @@
 """The Gibbs kernel by token for Markov children."""
 
 from arrays cimport cnp, int32_t, intp, random, uint32_t, zeros
-from emissions cimport Emissions, count_word, new_emissions, turn_to
+from emissions cimport Emissions, count_word, denominator, new_emissions, turn_to
 from events cimport BOUNDARY, Events, LEFT, RIGHT, is_childless, view_events
 from index cimport room
 from machine cimport LOOK_AHEAD, prefetch, vectorised
@@ -118,7 +118,7 @@ cdef inline void count_childless(Model *m, intp node, int change) noexcept nogil
 cdef inline void refresh_opening(Model *m, intp slot) noexcept nogil:
     """Every node opens one list a side, so both first contexts of class k hold n_k customers."""
     cdef double size = m.emissions.size[slot], stop = m.slots.mass[<intp> BOUNDARY]
-    cdef double shared = 1 / ((size + m.emissions.smoothing[slot]) * (size + m.slots.alpha) * (size + m.slots.alpha))
+    cdef double shared = 1 / (denominator(&m.emissions, slot) * (size + m.slots.alpha) * (size + m.slots.alpha))
     cdef double left = m.childless[2 * slot + LEFT] + stop, right = m.childless[2 * slot + RIGHT] + stop
     cdef intp width = m.slots.count
     m.opening[slot], m.opening[width + slot] = shared, shared * left

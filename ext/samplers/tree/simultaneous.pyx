@@ -3,7 +3,7 @@
 from libc.math cimport INFINITY, exp, log
 
 from arrays cimport cnp, doubles, int32_t, int64_t, intp, random, uint32_t, uint32s, zeros
-from emissions cimport Emissions, count_word, new_emissions, turn_to
+from emissions cimport Emissions, count_word, denominator, new_emissions, turn_to
 from events cimport BOUNDARY, Events, earlier_repeats, is_childless, view_events
 from index cimport ABSENT, Index, find, first_bucket, intern, new_index
 from machine cimport LOOK_AHEAD, prefetch, vectorised
@@ -189,7 +189,7 @@ cdef inline void refresh(Model *m, intp k) noexcept nogil:
     """What all nodes of class k share."""
     cdef Pairs *pairs = &m.seating.pairs
     cdef double size = m.emissions.size[k], zeta = m.seating.zeta, stop
-    cdef double below = (size + m.emissions.smoothing[k]) * (size + zeta) * (size + zeta)
+    cdef double below = denominator(&m.emissions, k) * (size + zeta) * (size + zeta)
     cdef intp side, copy
     for copy in range(m.frame_copies):
         below *= size + m.frame_mass

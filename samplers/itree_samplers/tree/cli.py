@@ -38,7 +38,7 @@ class _ManyTexts(Command):
 @preset_option
 @click.option("--children", type=click.Choice(list(CHILDREN)), help="How children are drawn.  [default: by preset]")
 @click.option(
-    "--emissions", type=click.Choice(EMISSIONS), help="A class a word type, or a token.  [default: by preset]"
+    "--emissions", type=click.Choice(EMISSIONS), help="By word type or token, or of numbers.  [default: by preset]"
 )
 @click.option("--split-tags", type=click.Choice(["upos", "xpos"], False), help="Learn subclasses of these tags.")
 @click.option("--codebook", type=PATH, metavar="FILE", help="A table of classes to seed: name, words.")

@@ -8,10 +8,12 @@ import numpy as np
 from itree.classes.frames import Frames, lemmas_of
 from itree.classes.seeds import seed_numbers
 from itree.classes.text_classes import TextClasses
+from itree.data.items import vectors_of
 from itree.data.treebank import Sentence, Treebank, number_values, sentence_starts, word_positions
 from itree.errors import InputError
 from itree.store.manifest import fingerprint
 from itree_samplers.tree.emissions.frames import with_frames
+from itree_samplers.tree.emissions.items import Emission, Gaussian, Items
 from itree_samplers.tree.emissions.spelling import fold_case, spelling_features
 from itree_samplers.tree.emissions.types import WordTypes, build_word_types
 from itree_samplers.tree.events import Events, build_events, with_tag_dictionary
@@ -26,6 +28,7 @@ class TrainingData:
     node: np.ndarray  # the node of each of those
     tags: list[str]  # the names of the sticks; one empty name unless tags are split
     description: dict[str, Any]  # for run.json
+    vocabulary: list[str]
     frames: Frames | None = None  # that its tokens emit
 
     def with_seeds(self, seed: np.ndarray) -> "TrainingData":
@@ -50,6 +53,7 @@ def training_data(
     split_tags: list[str] | None = None,
     text: TextClasses | None = None,
     codebook: dict[str, list[str]] | None = None,
+    emission: Emission | None = None,
 ) -> TrainingData:
     """`split_tags` are the treebank's, with any that were inferred. `codebook` has the words of each name."""
     sentences = used_sentences(treebank, settings)
@@ -73,6 +77,9 @@ def training_data(
         events = with_frames(data.events, data.node, np.array(frames.names), settings.frame_copies)
         marks = {"fingerprint": fingerprint([data.description["fingerprint"], *frames.names])}
         data = replace(data, events=events, description=data.description | marks, frames=frames)
+    if settings.emits_vectors and (model := Gaussian() if settings.emissions == "gaussian" else emission):
+        items = Items.of(vectors_of(data.vocabulary, sentences[0].file), np.bincount(data.events.word), model)
+        data = replace(data, events=data.events._replace(items=items))
     if codebook:
         data = data.with_seeds(seed_numbers(codebook, fold_case(forms, sentence_starts(sentences))))
         data = replace(data, description=data.description | {"codebook": codebook})
@@ -108,4 +115,4 @@ def _numbered(
     if by_type:
         features, shares = spelling_features(vocabulary, np.bincount(words, ~first) > 0, text)
         word_types = build_word_types(events, features if settings.spelling else features[:, :0], shares, settings)
-    return TrainingData(events, word_types, np.arange(len(forms)), node, tags, description)
+    return TrainingData(events, word_types, np.arange(len(forms)), node, tags, description, vocabulary)

@@ -2,7 +2,9 @@
 
 import copy
 import logging
-from collections.abc import Mapping, Sequence
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -20,6 +22,7 @@ from itree.classes.result import TreeResult
 from itree.classes.summary import WordClass
 from itree.classes.tagger import Tagger, Tagging
 from itree.data.files import PathLike
+from itree.data.items import holds_items, treebank_of_items, vectors_of
 from itree.data.treebank_reader import Trees, as_treebank
 from itree.errors import check_number
 from itree.estimators.base import Estimator, keep_arguments, like_run
@@ -27,9 +30,14 @@ from itree.estimators.saving import finish_fit
 from itree.store.files import TAGGED, reading_run_file
 from itree.training.plan import planned
 from itree.training.seeds import resolve_seed
-from itree_samplers.posterior import Posterior, continued, draw_posterior
-from itree_samplers.tree.fitting import data_of, fit_classes
+from itree_samplers.kernels.predictives import add_in_turn, log_predictives
+from itree_samplers.posterior import Posterior, continued, thinned
+from itree_samplers.tree.emissions.items import Emission
+from itree_samplers.tree.fitting import data_of, description_of, fit_classes
+from itree_samplers.tree.parameters import Parameters
+from itree_samplers.tree.settings import CUSTOM, Settings
 
+Data = Trees | Sequence[Any] | np.ndarray
 _log = logging.getLogger(__name__)
 
 
@@ -46,13 +54,14 @@ class InfiniteTree(Estimator[TreeResult]):
 
     model_name = "infinite-tree"
     skip_invalid: bool
+    emissions: str | Emission | None
 
     def __init__(
         self,
         *,
         preset: str = "default",
         children: str | None = None,
-        emissions: str | None = None,
+        emissions: str | Emission | None = None,
         split_tags: str | None = None,
         classes: int | None = None,
         sequence: bool = False,
@@ -75,7 +84,7 @@ class InfiniteTree(Estimator[TreeResult]):
 
     def fit(
         self,
-        treebank: Trees,
+        treebank: Data,
         y: None = None,
         *,
         run: PathLike | None = None,
@@ -85,10 +94,17 @@ class InfiniteTree(Estimator[TreeResult]):
     ) -> Self:
         """Sample classes for a treebank, for files and folders that hold one, or for lists of words.
 
+        Other data are a list of trees, each a pair of values and heads; or with `sequence`, a list of lists of values.
+        A value is any symbol, or with Gaussian or your own `emissions` a number or a row of them.
+
         With `run`, checkpoints and results go to that folder, and `resume` goes on from it.
         """
         with planned(self, run, resume, overwrite, progress) as plan:
-            self.result_ = fit_classes(plan, as_treebank(treebank, **plan.reading))
+            if holds_items(treebank := _listed(treebank)):
+                plan = replace(plan, values=plan.values | {"items": True})
+            self.result_ = fit_classes(
+                plan, _treebank(treebank, plan.model.new_engine(plan.values).settings, **plan.reading)
+            )
             self.__dict__.pop("_tagger", None)
             finish_fit(self.result_)
         return self
@@ -101,17 +117,24 @@ class InfiniteTree(Estimator[TreeResult]):
     def classes_(self) -> list[WordClass]:
         return self.result_.classes
 
-    def predict(self, treebank: Trees) -> list[str | None]:
+    def predict(self, treebank: Data) -> list[str | None]:
         """The likeliest class of each word of new trees."""
         return self.tag(treebank).labels
 
-    def score(self, treebank: Trees, y: None = None) -> float:
+    def score(self, treebank: Data, y: None = None) -> float:
         """The log probability a word of new trees and their words, in nats. Higher is better."""
         return self.tag(treebank).log_probability
 
-    def tag(self, treebank: Trees) -> Tagging:
+    def tag(self, treebank: Data) -> Tagging:
         """`labels`, their `probabilities`, `log_probability` and `unknown_words`, from one pass."""
-        return self._tagger.tag(as_treebank(treebank), self.skip_invalid)
+        trees = _treebank(_listed(treebank), settings := self.result_.run.engine.settings)
+        if not settings.emits_vectors:
+            return self._tagger.tag(trees, self.skip_invalid)
+        data = data_of(self.result_, self.emissions)
+        items: Any = data.events.items
+        statistics = add_in_turn(items, data.events.word[data.node], self.result_.numbered[1])[0]
+        log_p = log_predictives(items.like(vectors_of(trees.words, trees.sentences[0].file)), statistics)
+        return self._tagger.tag(trees, self.skip_invalid, log_p - np.log(items.scale).sum())
 
     @cached_property
     def _tagger(self) -> Tagger:
@@ -127,10 +150,12 @@ class InfiniteTree(Estimator[TreeResult]):
         return tables.word_posteriors(self.result_)
 
     def posterior(self, draws: int = 25, *, thinning: int = 2) -> Posterior:
-        """Draws of each training word's class. Each chain goes on from its end, for `thinning` sweeps a draw."""
-        words, data = tables.trained_words(self.result_), data_of(self.result_)
-        chains = continued(self.result_.run, data, lambda state: state.sample.z[data.node])
-        return draw_posterior(chains, words, draws, thinning)
+        """Draws of each training word's class, and of β, π and φ. Each chain goes on for `thinning` sweeps a draw."""
+        words, data = tables.trained_words(self.result_), data_of(self.result_, self.emissions)
+        states = thinned(continued(self.result_.run, data, lambda state: state.sample), len(words), draws, thinning)
+        assignments = np.array([[state.z[data.node] for state in chain] for chain in states], np.int32)
+        parameters = Parameters(data, self.result_.run.engine.settings, *self.result_.numbered)
+        return Posterior(assignments, words, parameters.described(), states)
 
     def class_words(self) -> pandas.DataFrame:
         """A row for each class and word, with its `count` and its `share` of the class."""
@@ -175,11 +200,28 @@ class InfiniteTree(Estimator[TreeResult]):
         return pandas.DataFrame(self.result_.suspects(column), columns=Suspect._fields)
 
     @classmethod
-    def load(cls, run: PathLike) -> Self:
-        """Open a finished run."""
+    def load(cls, run: PathLike, *, emissions: Emission | None = None) -> Self:
+        """Open a finished run. One that had your own `emissions` needs them again to predict, or to draw."""
         model = like_run(cls(), Path(run))
-        model.result_ = TreeResult.load(Path(run))
+        model.result_ = result = TreeResult.load(Path(run))
+        if result.settings["emissions"] == CUSTOM:
+            model.emissions = emissions or CUSTOM
+        elif emissions:
+            raise InputError(f"{run}: its emissions are {result.settings['emissions']}; leave out emissions=")
         with reading_run_file(Path(run) / TAGGED) as path:
-            if not data_of(model.result_).description.items() <= model.result_.run.manifest["data"].items():
+            if not description_of(result).items() <= result.run.manifest["data"].items():
                 raise InputError(f"{path}: changed since training; write it again with --resume")
         return model
+
+
+def _listed(data: Any) -> Any:
+    return list(data) if isinstance(data, Iterator) else data
+
+
+def _treebank(data: Any, settings: Settings, encoding: str = "utf-8") -> Treebank:
+    is_file = isinstance(data, Treebank | str | os.PathLike) or (
+        isinstance(data, list) and all(isinstance(each, str | os.PathLike) for each in data)
+    )
+    if not is_file and (settings.items or holds_items(data)):
+        return treebank_of_items(data, sequence=settings.sequence, vectors=settings.emits_vectors)
+    return as_treebank(data, encoding)

@@ -15,6 +15,7 @@ import numpy as np
 
 from itree.classes.lexicon import ranges
 from itree_samplers.kernels import keys
+from itree_samplers.tree.emissions.items import Items
 
 BOUNDARY = 0
 LEFT, RIGHT = 0, 1
@@ -43,6 +44,7 @@ class Events(NamedTuple):
     frame: np.ndarray  # (nodes,) see `emissions/frames.py`
     frame_prior: np.ndarray  # (frames,)
     frame_copies: int
+    items: Items | None = None  # what the words stand for, if the classes emit vectors
 
 
 def with_tag_dictionary(events: Events) -> Events:
@@ -99,7 +101,7 @@ def build_events(
     unsigned = [np.ascontiguousarray(column, np.uint32) for column in columns]
     scalars = vocabulary_size, tag_count, sequence
     no_frames = np.zeros(count, np.uint32), np.ones(1), 0
-    return Events._make([*unsigned, np.full(tag_count, vocabulary_size), *scalars, *no_frames]), node
+    return Events._make([*unsigned, np.full(tag_count, vocabulary_size), *scalars, *no_frames, None]), node
 
 
 class EventKeys(NamedTuple):

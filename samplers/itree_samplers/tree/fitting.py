@@ -27,8 +27,9 @@ from itree.training.fit import fit
 from itree.training.plan import Plan
 from itree.training.run import Run
 from itree_samplers.tree.data import TrainingData, training_data, used_sentences
+from itree_samplers.tree.emissions.items import Emission
 from itree_samplers.tree.engine import late_samples
-from itree_samplers.tree.settings import Settings, resolve_settings
+from itree_samplers.tree.settings import CUSTOM, Settings, resolve_settings
 from itree_samplers.tree.text import learn_text_classes
 
 _TAG_CHAINS = 2
@@ -37,13 +38,19 @@ _log = logging.getLogger(__name__)
 
 def fit_classes(plan: Plan, treebank: Treebank) -> TreeResult:
     engine = plan.model.new_engine(plan.values)
+    if engine.settings.emits_vectors and (engine.settings.split_tags or plan.values.get("text")):
+        raise InputError(
+            "tags and text go with words, and these emissions take numbers; leave out --split-tags and --text"
+        )
     if engine.settings.completes_trees and not engine.settings.sequence:
         treebank = completed_trees(treebank)
-    inputs = [*treebank.files, *as_paths(plan.values.get("text", ()))]
+    inputs = [*filter(Path.exists, treebank.files), *as_paths(plan.values.get("text", ()))]
     inputs += [Path(source) for source in [plan.values.get("codebook")] if isinstance(source, str | os.PathLike)]
     execution = replace(plan.execution(engine, inputs), extra_files=[LEMMA_CLASSES])
     codebook, tags = _codebook(plan, treebank, engine.settings), _split_tags(plan, treebank, engine.settings)
-    data = training_data(treebank, engine.settings, tags, None, codebook)
+    data = training_data(
+        treebank, engine.settings, tags, None, codebook, _emission(engine.settings, plan.values.get("emissions"))
+    )
     text, source = _text_classes(plan, treebank, engine.settings)
     if text and data.word_types:  # whose spelling has the text's classes too
         data = training_data(treebank, engine.settings, tags, text, codebook)
@@ -55,11 +62,25 @@ def fit_classes(plan: Plan, treebank: Treebank) -> TreeResult:
     return replace(result, run=replace(result.run, metrics=_metrics(result, data))).with_scores()
 
 
-def data_of(result: TreeResult) -> TrainingData:
-    """What it was trained on."""
+def data_of(result: TreeResult, emissions: object) -> TrainingData:
+    """What it was trained on. `emissions` is the estimator's."""
+    return _stored_data(result, _emission(result.run.engine.settings, emissions))
+
+
+def description_of(result: TreeResult) -> dict[str, Any]:
+    return _stored_data(result, None).description
+
+
+def _stored_data(result: TreeResult, emission: Emission | None) -> TrainingData:
     settings = result.run.engine.settings
     tags, codebook = result.split_tags if settings.split_tags else None, result.run.manifest["data"].get("codebook")
-    return training_data(result.treebank, settings, tags, result.text, codebook)
+    return training_data(result.treebank, settings, tags, result.text, codebook, emission)
+
+
+def _emission(settings: Settings, given: object) -> Emission | None:
+    if settings.emissions == CUSTOM and not isinstance(given, Emission):
+        raise InputError("a run stores no code, and this one had its own Emission; pass that again as emissions=")
+    return given if isinstance(given, Emission) else None
 
 
 def _codebook(plan: Plan, treebank: Treebank, settings: Settings) -> dict[str, list[str]] | None:

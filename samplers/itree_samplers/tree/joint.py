@@ -5,6 +5,7 @@ import numpy as np
 from itree_samplers.hdp import log_rising
 from itree_samplers.kernels.urns import log_draws
 from itree_samplers.tree.emissions.frames import log_frames
+from itree_samplers.tree.emissions.tokens import log_tokens
 from itree_samplers.tree.emissions.types import WordTypes, log_word_types
 from itree_samplers.tree.events import Events
 from itree_samplers.tree.settings import Settings
@@ -22,5 +23,7 @@ def log_joint(
 
 def _log_words(events: Events, state: State, rho: float) -> float:
     classes = state.z[:-1].astype(np.int64)
+    if events.items:
+        return log_tokens(events, state.z, np.arange(len(classes)), rho)
     smoothing = events.emitted[events.tag] * rho
     return log_draws(events.word.astype(np.int64) * len(state.beta) + classes, rho) - log_draws(classes, smoothing)

@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from itree._tables import sample_table_counts
-from itree_samplers.hdp import sample_concentration, sample_stick
+from itree_samplers.hdp import sample_concentration, sample_stick, sample_table_counts
 from itree_samplers.kernels import sense_moves
 from itree_samplers.tree.children.kind import Kernel, Redraw
 from itree_samplers.tree.emissions.types import WordTypes
@@ -16,6 +15,8 @@ from itree_samplers.tree.events import Events
 from itree_samplers.tree.settings import Settings
 from itree_samplers.tree.slots import Slots, lay_out, taken
 from itree_samplers.tree.state import Counts, State, without_empty_classes
+
+_ITEMS_CLASSES = 10  # at the start
 
 
 class Sweep(NamedTuple):
@@ -28,12 +29,12 @@ class Sweep(NamedTuple):
 def init(
     events: Events, settings: Settings, rng: np.random.Generator, overshoot: float = 1.0, seed: np.ndarray | None = None
 ) -> State:
-    """Put each word type in a random class, under a uniform β. The infinite tree starts with √V classes.
+    """Put each word type in a random class, under a uniform β. The infinite tree of words starts with √V classes.
 
     A node with a `seed` goes to the class of that number, and its word's other nodes follow their commonest seed.
     """
     usual = settings.initial_subclasses if settings.split_tags else isqrt(events.vocabulary_size)
-    per_tag = settings.classes or settings.initial_classes or usual
+    per_tag = settings.classes or settings.initial_classes or (_ITEMS_CLASSES if settings.items else usual)
     per_tag = int(per_tag * overshoot) if settings.classes else per_tag
     seed = np.zeros_like(events.word) if seed is None else seed
     per_tag = max(per_tag, int(seed.max()))

@@ -7,7 +7,8 @@ from itree.errors import check_choice, check_number
 from itree_samplers.tree.children import CHILDREN, find_children
 from itree_samplers.tree.children.kind import Children
 
-EMISSIONS = ("types", "tokens")
+EMISSIONS = ("types", "tokens", "gaussian")
+CUSTOM = "custom"  # how run.json records a user's `Emission`
 # Memory for independent and simultaneous children grows with the square of the class count.
 MAX_FINITE_CLASSES = 10_000
 
@@ -28,6 +29,7 @@ class Settings:
     zeta: float | None = None
     sweeps: int = 500
     chains: int = 1
+    items: bool = False  # whether the data are symbols or vectors, and no words
     skip_invalid: bool = False
     initial_classes: int | None = None  # a tag
     class_cost: float = 0.18  # nats a class in the infinite tree by type, over the square root of the words
@@ -67,7 +69,7 @@ class Settings:
     def __post_init__(self) -> None:
         check_choice("preset", self.preset, ("default", "paper"))
         check_choice("children", self.children, CHILDREN)
-        check_choice("emissions", self.emissions, EMISSIONS)
+        check_choice("emissions", self.emissions, (*EMISSIONS, *[CUSTOM] * (self.emissions == CUSTOM)))
         check_choice("split_tags", self.split_tags, (None, "upos", "xpos"))
         check_number("classes", self.classes, 1, MAX_FINITE_CLASSES, whole=True)
         check_number("initial_classes", self.initial_classes, 1, MAX_FINITE_CLASSES, whole=True)
@@ -93,6 +95,10 @@ class Settings:
         return find_children(self.children, self.sequence)
 
     @property
+    def emits_vectors(self) -> bool:
+        return self.emissions not in ("types", "tokens")
+
+    @property
     def has_frames(self) -> bool:
         return bool(self.frame_copies and self.split_tags and self.emissions == "tokens" and self.kind.emits_frames)
 
@@ -106,8 +112,10 @@ class Settings:
         causes: dict[str, str] = {}
         if self.classes:
             causes |= dict.fromkeys(["gamma", "initial_classes", "class_cost"], "a fixed number of --classes")
-        elif self.emissions == "tokens":
+        elif self.emissions != "types":
             causes["class_cost"] = "a class for each token"
+        if self.emits_vectors:
+            causes["rho"] = f"{self.emissions} emissions"
         if "zeta" not in self.concentrations:
             causes["zeta"] = "--sequence" if self.sequence else f"{self.children} children"
         if self.sequence:
@@ -133,6 +141,17 @@ _BY_TOKEN: dict[str, Any] = _WORD_CLASSES | {
     "proposals": 5,
     "thinning": 5,
 }
+# The plain HDP, for data that are no language.
+_ITEMS: dict[str, Any] = {
+    "items": True,
+    "children": "independent",
+    "rho": 0.2,
+    "sweeps": 300,
+    "proposals": 3,
+    "chains": 4,
+    "samples": 10,
+    "thinning": 5,
+}
 # What parses best: many subclasses by token, from several chains.
 _SPLIT_TAGS: dict[str, Any] = {
     "children": "independent",
@@ -153,7 +172,13 @@ _SPLIT_TAGS: dict[str, Any] = {
 def resolve_settings(**given: Any) -> Settings:
     """Settings from the options that the user gave; None means the preset's value."""
     given = {"preset": "default"} | {name: value for name, value in given.items() if value is not None}
+    if not isinstance(emissions := given.get("emissions", ""), str):
+        given["emissions"] = CUSTOM if hasattr(emissions, "log_predictive") else emissions
+    if given.get("emissions") in ("gaussian", CUSTOM):
+        given["items"] = True
     if given["preset"] == "paper":
         return Settings(**given)
+    if given.get("items") and given.get("emissions") != "types":
+        return Settings(**(_ITEMS | given))
     by_token = given.get("emissions", "tokens" if "split_tags" in given else "types") == "tokens"
     return Settings(**((_SPLIT_TAGS if "split_tags" in given else _BY_TOKEN) if by_token else _WORD_CLASSES) | given)

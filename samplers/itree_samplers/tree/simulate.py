@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from itree_samplers.hdp import draw_concentration
+from itree_samplers.hdp import draw_concentration, draw_sticks
 from itree_samplers.tree.events import BOUNDARY, LEFT, RIGHT, Events, build_events
 from itree_samplers.tree.franchise import Franchise
 from itree_samplers.tree.settings import Settings
@@ -53,10 +53,9 @@ class Grammar:
         drawn = bisect(cumulative, self.rng.random() * cumulative[-1])
         if drawn < len(self.beta):
             return drawn
-        tag, fraction = drawn - len(self.beta), self.rng.beta(1, self.gamma)
-        self.class_tag.append(tag)
-        self.beta.append(self.unused[tag] * fraction)
-        self.unused[tag] *= 1 - fraction
+        self.class_tag.append(tag := drawn - len(self.beta))
+        weight, self.unused[tag] = self.unused[tag] * draw_sticks(1, self.gamma, self.rng)
+        self.beta.append(weight)
         return len(self.beta) - 1
 
     def draw_in_turn(self, head: int, side: int) -> list[int]:

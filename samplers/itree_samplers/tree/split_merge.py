@@ -144,11 +144,12 @@ class SplitMerge:
             families += [Draws(owner[own], keys.context[own], merged.alpha, -1)] * (role is not events.outcome)
         if self.word_types:
             families += type_draws(self.word_types, members.unit, members.first)
-        else:
+        elif not events.items:
             families += token_draws(events, members.nodes, self.settings.rho) + frame_draws(events, members.nodes)
         # Common words come first, as they say most about the two sides.
         order = np.argsort(self.rng.exponential(size=units) / np.bincount(members.unit))
-        return Allocation(as_urns(units, families), order, np.arange(units), self.rng)
+        items = events.items and events.items._replace(values=events.items.values[events.word[members.nodes]])
+        return Allocation(as_urns(units, families)._replace(items=items), order, np.arange(units), self.rng)
 
     def _partners(self, state: State, k: int) -> np.ndarray:
         """Classes are alike if they have the same heads and the same children."""

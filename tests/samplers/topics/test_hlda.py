@@ -7,7 +7,7 @@ import pytest
 from scipy.special import softmax
 
 import topic_oracle as oracle
-from helpers import SIGMAS, worst_deviation, worst_drift
+from itree_samplers.checks import SIGMAS, worst_deviation, worst_drift
 from itree_samplers.hdp import draw_concentration
 from itree_samplers.kernels.hlda import redraw_documents
 from itree_samplers.topics.hlda import sampler as hlda

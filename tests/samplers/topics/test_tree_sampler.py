@@ -9,8 +9,8 @@ from scipy.special import softmax
 
 import forest_oracle as oracle
 import topic_oracle
-from helpers import SIGMAS, worst_deviation, worst_drift
 from itree.topics.model.fitted import Topics
+from itree_samplers.checks import SIGMAS, worst_deviation, worst_drift
 from itree_samplers.topics.nested import sampler
 from itree_samplers.topics.nested.sampler import LEAF, Target, Tree
 from itree_samplers.topics.nested.words import WordSampler

@@ -9,9 +9,9 @@ from test_tree_draws import statistics, with_words
 from test_tree_split_merge import step
 
 import tree_oracle as oracle
-from helpers import SIGMAS, worst_deviation, worst_drift
 from itree import read_treebank
 from itree_samplers import InfiniteTree
+from itree_samplers.checks import SIGMAS, worst_deviation, worst_drift
 from itree_samplers.metropolis import Acceptance
 from itree_samplers.tree import sampler
 from itree_samplers.tree.emissions.frames import with_frames

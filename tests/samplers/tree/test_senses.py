@@ -9,7 +9,7 @@ from scipy.special import softmax
 from test_tree_types import FEATURES, SHARES, WORDS, by_type, log_types
 
 import tree_oracle as oracle
-from helpers import SIGMAS, worst_deviation
+from itree_samplers.checks import SIGMAS, worst_deviation
 from itree_samplers.kernels import sense_moves
 from itree_samplers.metropolis import Acceptance
 from itree_samplers.tree import sampler

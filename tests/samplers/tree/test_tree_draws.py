@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import tree_oracle as oracle
-from helpers import SIGMAS, worst_deviation, worst_drift
+from itree_samplers.checks import SIGMAS, worst_deviation, worst_drift
 from itree_samplers.tree import sampler
 from itree_samplers.tree.simulate import simulate, simulate_words
 from tree_cases import CROWDED, FIXED, KINDS, TINY, as_events, every_model, model, untagged

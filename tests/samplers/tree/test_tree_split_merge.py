@@ -9,7 +9,7 @@ import test_tree_draws as tokens
 import test_tree_types as types
 
 import tree_oracle as oracle
-from helpers import SIGMAS, worst_deviation
+from itree_samplers.checks import SIGMAS, worst_deviation
 from itree_samplers.metropolis import Acceptance
 from itree_samplers.tree import sampler
 from itree_samplers.tree.split_merge import MOVES, SplitMerge

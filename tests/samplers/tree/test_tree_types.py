@@ -9,8 +9,8 @@ from scipy.special import softmax
 from test_tree_draws import statistics, with_words
 
 import tree_oracle as oracle
-from helpers import SIGMAS, worst_deviation, worst_drift
 from itree.classes.consensus import align
+from itree_samplers.checks import SIGMAS, worst_deviation, worst_drift
 from itree_samplers.tree import sampler
 from itree_samplers.tree.emissions.spelling import fold_case, spelling_features
 from itree_samplers.tree.emissions.types import build_word_types

@@ -1,8 +1,10 @@
-// A whole sentence, in a box that scrolls. An arc stands one step above the highest inside it, and points at the dependent.
+// A sentence, in a box that scrolls. An arc stands one step above the highest inside it, and points at the dependent.
+const MOST_AROUND = 150; // words on either hand
 const ruler = Object.assign(make("canvas").getContext("2d"), { font: "14px system-ui" });
 
 function drawTree(place) {
-  const { start, length } = sentenceOf[place], focus = place - start, places = Array.from({ length }, (_, at) => start + at);
+  const whole = sentenceOf[place], start = Math.max(whole.start, place - MOST_AROUND), focus = place - start;
+  const length = Math.min(whole.start + whole.length, place + MOST_AROUND) - start, places = Array.from({ length }, (_, at) => start + at);
   const tokens = places.map((at) => [entryOf(at).text, entryOf(at).label]), heads = places.map((at) => (headOf(at) ?? start - 1) - start);
   let width = 0;
   const centres = tokens.map(([text, label], at) => {
@@ -11,7 +13,7 @@ function drawTree(place) {
     return width - own / 2;
   });
   const arcs = heads.map((head, at) => ({ at, head, low: Math.min(at, head), high: Math.max(at, head) }))
-    .filter((arc) => arc.head >= 0).sort((a, b) => a.high - a.low - (b.high - b.low));
+    .filter((arc) => arc.head >= 0 && arc.head < length).sort((a, b) => a.high - a.low - (b.high - b.low));
   for (const arc of arcs) {
     const inside = arcs.filter((inner) => inner.height && inner.low >= arc.low && inner.high <= arc.high);
     arc.height = 1 + Math.max(0, ...inside.map((inner) => inner.height));
@@ -24,7 +26,7 @@ function drawTree(place) {
     const name = draw("text", { class: "relation", x: (from + centres[at]) / 2, y: base - 0.97 * step * height }, relationOf(start + at));
     return arrow(at, `M${from} ${base}C${from} ${peak} ${centres[at]} ${peak} ${centres[at]} ${base - 4}`, at === focus || head === focus, name);
   });
-  const roots = heads.map((head, at) => head < 0 && [
+  const roots = heads.map((_, at) => headOf(start + at) === null && [
     arrow(at, `M${centres[at]} 13V${base}`, at === focus), draw("text", { class: "tag", x: centres[at], y: 10 }, "root"),
   ]);
   const links = tokens.map(([text, label], at) => linked(

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import gammaln
 
-from itree_samplers.hdp import log_rising
+from itree_samplers.hdp import log_rising, sample_crp
 from itree_samplers.tree.children.kind import log_events
 from itree_samplers.tree.events import EventKeys, Events, event_keys
 from itree_samplers.tree.state import State
@@ -37,13 +37,8 @@ def weigh_lists(
     _, first, dish, customers = np.unique(dishes[lists], True, True, True)
     concentration = (state.zeta * np.exp(_log_guess(events, state, keys, dishes)[lists[first]])).clip(min=1e-200)
     if rng:
-        earlier = np.arange(len(lists)) - first[dish]
-        place = rng.random(len(lists)) * (earlier + concentration[dish])
-        follows = first[dish] + np.minimum(place, earlier).astype(int)
-        while (follows != follows[follows]).any():
-            follows = follows[follows]
         table = state.table.copy()
-        table[lists] = len(table) + follows
+        table[lists] = len(table) + sample_crp(customers, concentration, rng)
         state = replace(state, table=np.unique(table, return_inverse=True)[1].astype(np.int32))
     _, opener, sizes = np.unique(state.table[lists], return_index=True, return_counts=True)
     log_q = np.log(concentration[dish[opener]]).sum() + gammaln(sizes).sum() - log_rising(concentration, customers)

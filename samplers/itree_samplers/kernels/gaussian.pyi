@@ -1,0 +1,5 @@
+KAPPA: float
+PSI: float
+LONGEST: int
+
+def addresses() -> tuple[int, int]: ...

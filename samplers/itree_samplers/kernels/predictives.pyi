@@ -1,0 +1,6 @@
+from typing import Any
+
+import numpy as np
+
+def add_in_turn(items: Any, words: np.ndarray, classes: np.ndarray) -> tuple[np.ndarray, float]: ...
+def log_predictives(items: Any, statistics: np.ndarray) -> np.ndarray: ...
