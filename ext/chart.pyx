@@ -19,6 +19,8 @@ from libc.math cimport INFINITY, NAN, exp, log
 from libc.stdlib cimport calloc, free
 from libc.string cimport memset
 
+from machine cimport vectorised
+
 cdef enum:
     LEFT = 0
     RIGHT = 1
@@ -86,7 +88,7 @@ cdef class Chart:
         cdef Py_ssize_t sentence
         with nogil:
             for sentence in range(self.log_partition.shape[0]):
-                self._sentence(sentence)
+                _fill(self, sentence)
                 if not self.pool:
                     raise MemoryError
         return np.asarray(self.log_partition), np.asarray(self.arcs), np.asarray(self.roots), np.asarray(self.states)
@@ -331,6 +333,10 @@ cdef class Chart:
                 self.roots[m] += self.states[state]
         for width in range(self.words - 1, 0, -1):
             self._span_width(width, True)
+
+
+cdef vectorised _fill(Chart chart, Py_ssize_t sentence) noexcept nogil:
+    chart._sentence(sentence)
 
 
 def best_projective_tree(const double[:, ::1] score):

@@ -86,17 +86,20 @@ BUGS = {
         "pass",
         "test_items.py conditional",
     ),
+    "a-blocked-sweep-ignores-the-ranks": Bug(
+        f"{KERNELS}/tree/whole_trees.pyx", "row[k] * (rank > m.least_rank[k])", "row[k]", "test_blocked.py enumeration"
+    ),
     "class-split-takes-alpha-for-gamma": Bug(
         f"{TREE}/split_merge.py",
         "log_stick_split(split.gamma",
         "log_stick_split(split.alpha",
         "test_tree_split_merge.py enumeration",
     ),
-    "frames-count-once-for-the-parents-class": Bug(
+    "the-parents-class-ignores-frames": Bug(
         f"{KERNELS}/tree/simultaneous.pyx",
-        "range(m.frame_copies):\n        word *=",
-        "range(1):\n        word *=",
-        "test_frames.py joint",
+        "    multiply_frame(&m.emissions, node, parent, 1, &word)\n",
+        "",
+        "test_frames.py conditional",
     ),
     "split-merge-ignores-frames": Bug(
         f"{TREE}/split_merge.py",

@@ -68,7 +68,8 @@ def selected_members(
     members: Sequence[set[Member]], lemmas: Sequence[str], tags: Sequence[str]
 ) -> dict[str, list[Member]]:
     """For each tag that selects some."""
-    lemma_of, tag_of, selected = number_values(lemmas)[1], np.array(tags), {}
+    lemma_of, tag_of = number_values(lemmas)[1], np.array(tags)
+    selected: dict[str, list[Member]] = {}
     for tag in sorted(set(tags)):
         rows, having = np.flatnonzero(tag_of == tag), defaultdict(list)
         for at, word in enumerate(rows.tolist()):

@@ -31,11 +31,13 @@ class LogLinear:
         offsets: np.ndarray | None = None,
         rate: float = 0.15,
         epochs: int | None = None,
+        later: Iterable[tuple[Atoms, np.ndarray, np.ndarray]] = (),
     ) -> None:
         """Each row has a class for an answer. `classes` is their number, or a row of parts for each.
 
         With `starts`, rows are the candidates of groups, and one of each is the answer. The model then learns what to
-        add to the rows' `offsets`. A template is left out if one of its atoms is.
+        add to the rows' `offsets`. A template is left out if one of its atoms is. It then goes once through
+        any `later` atoms, answers and starts, which need not be in memory together.
         """
         joined = usable(templates, atoms)
         self._names = sorted({name for names in joined for name in names})
@@ -47,15 +49,22 @@ class LogLinear:
         else:
             self._parts, self._prior = sparse.eye_array(classes, dtype=np.float32, format="csr"), np.zeros(classes)
 
-        table, rng, parts = self._table(atoms), np.random.default_rng(0), self._parts.shape[1]
-        starts = np.arange(len(table) + 1) if starts is None else starts
-        offsets = np.append(np.zeros(len(table)) if offsets is None else offsets, self._prior).astype(np.float32)
+        rng, parts = np.random.default_rng(0), self._parts.shape[1]
         size = 2 ** min((8 * len(answers) * len(joined)).bit_length(), _MOST_BITS) + parts
         weights, squares = np.zeros(size, np.float32), np.full(size, _FIRST_SQUARES, np.float32)
-        layout = self._parts.indptr.astype(np.int32), self._parts.indices.astype(np.int32), parts
-        problem = table, self._templates, *layout, offsets, starts.astype(np.int64), answers.astype(np.int64)
-        for _ in range(epochs or min(2 + _FEWEST_STEPS // len(answers), _MOST_EPOCHS)):
-            train_epoch(weights, squares, *problem, rng.permutation(len(answers)), rate)
+        layout = self._templates, self._parts.indptr.astype(np.int32), self._parts.indices.astype(np.int32), parts
+
+        def learn(atoms: Atoms, answers: np.ndarray, starts: Any, offsets: Any = None, epochs: int = 1) -> None:
+            table = self._table(atoms)
+            starts = np.arange(len(table) + 1) if starts is None else starts
+            offsets = np.append(np.zeros(len(table)) if offsets is None else offsets, self._prior).astype(np.float32)
+            problem = table, *layout, offsets, starts.astype(np.int64), answers.astype(np.int64)
+            for _ in range(epochs):
+                train_epoch(weights, squares, *problem, rng.permutation(len(answers)), rate)
+
+        learn(atoms, answers, starts, offsets, epochs or usual_epochs(len(answers)))
+        for batch in later:
+            learn(*batch)
         self._weights = weights.astype(np.float16).astype(np.float32)  # as they are stored
 
     def __getstate__(self) -> dict[str, Any]:
@@ -77,6 +86,10 @@ class LogLinear:
 
     def log_probabilities(self, atoms: Atoms) -> np.ndarray:
         return log_softmax(self.scores(atoms), axis=1)
+
+
+def usual_epochs(examples: int) -> int:
+    return min(2 + _FEWEST_STEPS // examples, _MOST_EPOCHS)
 
 
 def usable(templates: str, atoms: Atoms) -> list[list[str]]:

@@ -1,5 +1,6 @@
 """All that is learned from a run's trees: a drafter, its revisers, a lemmatiser, and how sure each choice is."""
 
+from concurrent.futures import Executor
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -45,13 +46,13 @@ class Annotation(NamedTuple):
 
 
 class Annotator:
-    def __init__(self, trees: Trees, text: TextClasses | None, generative: bool) -> None:
+    def __init__(self, trees: Trees, text: TextClasses | None, generative: bool, pool: Executor) -> None:
         self.analyses, self.text, self._generative = Analyses(trees), text, generative
         fold = trees.words.bounds()[0] * _STRETCHES // len(trees) % FOLDS
-        analyser = Analyser(self.analyses, trees)
         # With all in one fold, as one sentence is, nothing can be held out.
         others = {number: fold != number if fold.any() else fold == number for number in np.unique(fold)}
-        analysers = {number: Analyser(self.analyses, trees[rows]) for number, rows in others.items()}
+        analyser, *rest = pool.map(lambda rows: Analyser(self.analyses, trees[rows]), [slice(None), *others.values()])
+        analysers = dict(zip(others, rest, strict=True))
 
         # Later steps learn from analyses with the mistakes that those of new words will have.
         guessed = Choices(np.zeros((len(trees), CANDIDATES), int), np.zeros((len(trees), CANDIDATES), np.float32))
@@ -59,6 +60,8 @@ class Annotator:
             for rows in _blocks(trees.words, fold == number, BLOCK):
                 guessed.values[rows], guessed.scores[rows] = likeliest(own(trees.words[rows]))
 
+        in_text, has_lemmas = text.words if text else (), (trees.lemmas != "_").any()
+        lemmatiser = pool.submit(Lemmatiser, self.analyses, trees, guessed.chosen(), in_text) if has_lemmas else None
         held_out, drafts = list[np.ndarray](), list[Draft]()
         for number, rows in others.items():
             if sum(map(len, held_out)) < _ENOUGH_HELD_OUT:
@@ -67,12 +70,10 @@ class Annotator:
                     with suppress(TooLong):
                         drafts.append(drafter(trees.words[block]))
                         held_out.append(block)
-        del analysers, drafter  # the last drafter needs their memory
+        del analysers, rest, own, drafter  # the last drafter needs their memory
         self._learn_from(trees[np.concatenate(held_out)], Draft.joined(drafts))
         self.drafter = Drafter(self.analyses, analyser, trees, guessed, text, generative)
-        self.lemmatiser = None
-        if (trees.lemmas != "_").any():
-            self.lemmatiser = Lemmatiser(self.analyses, trees, guessed.chosen(), text.words if text else ())
+        self.lemmatiser = lemmatiser and lemmatiser.result()
         self._rules = Rules(self.analyses, trees, self.drafter.relations.names)
 
     def _learn_from(self, trees: Trees, draft: Draft) -> None:
@@ -111,9 +112,12 @@ class Annotator:
         tree, own = best_trees(words, heads, self._margin, kept), np.arange(len(words))
         lemmas = self._lemmas(words, analyses)
         place, tree, relations = self._obeying_rules(words, analyses, lemmas, heads, tree, given)
-        tag_signs, head_signs = self._signs(words, draft, analyses, analyses.values[own, place], heads, tree)
+        chosen, lemmas = analyses.values[own, place], lemmas[own, place]
+        if self.lemmatiser and (lacking := lemmas == "").any():
+            lemmas[lacking] = self.lemmatiser(words[lacking], chosen[lacking])
+        tag_signs, head_signs = self._signs(words, draft, analyses, chosen, heads, tree)
         return Annotation(
-            analyses.values[own, place],
+            chosen,
             self._tag_calibration(tag_signs),
             draft.classes[own, place],
             tree,
@@ -121,17 +125,20 @@ class Annotator:
             np.where(
                 given.relations == "_", np.array(self.drafter.relations.names, object)[relations], given.relations
             ),
-            lemmas[own, place],
+            lemmas,
         )
 
     def _lemmas(self, words: Words, analyses: Choices) -> np.ndarray:
-        """Under each candidate analysis. Those of one tag share that of the likeliest."""
-        lemmas, tags = np.full(analyses.values.shape, "_", object), self._rules.tag_of[analyses.values]
+        """Under each candidate analysis. With another tag than its likeliest, a word has a known lemma or none."""
+        lemmas, tags = np.full(analyses.values.shape, "_", object), self._rules.tag_of
         if self.lemmatiser:
-            best = np.where(tags[:, :, None] == tags[:, None], analyses.scores[:, None], -np.inf).argmax(2)
-            word, place = np.nonzero((best == np.arange(CANDIDATES)) & (analyses.probabilities() > _LEAST_LIKELY))
-            lemmas[word, place] = self.lemmatiser(words[word], analyses.values[word, place])
-            lemmas = np.take_along_axis(lemmas, best, 1)
+            lemmas[:] = np.array(self.lemmatiser(words, analyses.chosen()), object)[:, None]
+            others = (tags[analyses.values] != tags[analyses.chosen(), None]) & (
+                analyses.probabilities() > _LEAST_LIKELY
+            )
+            lemmas[others] = list(
+                map(self.lemmatiser.known, words.forms[others.nonzero()[0]], analyses.values[others].tolist())
+            )
         return lemmas
 
     def _obeying_rules(

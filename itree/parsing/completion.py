@@ -36,10 +36,8 @@ def completed_trees(treebank: Treebank) -> Treebank:
     at, columns = word_positions(usable), treebank.filled_tag_columns()
     has_tags = columns and any(treebank.tags(columns[0])[word] != "_" for word in at)
     tags = completed_tags(treebank, usable, columns[0]) if has_tags else ["_"] * len(at)
-    words, blank = (
-        Words.of([treebank.words[word] for word in at], sentence_starts(usable), None),
-        np.full(len(at), "_", object),
-    )
+    words = Words.of([treebank.words[word] for word in at], sentence_starts(usable), None)
+    blank = np.full(len(at), "_", object)
     given, numbers = heads[at], 1 + number_values(tags)[1]
     trees = Trees(
         words,
@@ -58,11 +56,13 @@ def completed_trees(treebank: Treebank) -> Treebank:
     guessed = Choices(analyses.of(trees)[:, None], np.zeros((len(at), 1)))
     rescorer = Rescorer(analyses, trees, guessed)
     for block in words.blocks(_BLOCK):
-        head, child = all_pairs(own := words[block])
-        places = child, np.where(head == NOBODY, 0, head - own.bounds()[0][child] + 1)
-        scores = np.full((len(own), places[1].max() + 1), -np.inf)
-        scores[places] = rescorer(own, guessed.of(block), head, child)
-        heads[at[block]] = best_trees(own, Choices.best(log_softmax(scores, axis=1), CANDIDATES), _MARGIN, given[block])
+        head, child = all_pairs(some := words[block])
+        places = child, np.where(head == NOBODY, 0, head - some.bounds()[0][child] + 1)
+        scores = np.full((len(some), places[1].max() + 1), -np.inf)
+        scores[places] = rescorer(some, guessed.of(block), head, child)
+        heads[at[block]] = best_trees(
+            some, Choices.best(log_softmax(scores, axis=1), CANDIDATES), _MARGIN, given[block]
+        )
 
     is_filled = is_open & (heads != NO_HEAD)
     logging.getLogger(__name__).info(f"Inferred {is_filled.sum():,} missing heads, in {len(partial):,} sentences.")

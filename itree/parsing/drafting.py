@@ -20,7 +20,7 @@ RESCORER_WEIGHT = 0.5
 # The grammar gives a crossing arc nothing. This much is added, so that the rescorer can overrule it.
 LEAST_ARC = 0.01
 # The grammar sees only the arcs that the rescorer finds this likely, and those between neighbours.
-RESCORER_THRESHOLD = 0.005
+RESCORER_THRESHOLD = 0.015
 _KEPT_ARC = 100.0
 
 

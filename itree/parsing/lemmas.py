@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from difflib import SequenceMatcher
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -98,12 +99,11 @@ class Lemmatiser:
         lower = form.lower()
         endings = (lower[len(lower) - size :] for size in range(_LONGEST_ENDING, -1, -1))
         found = dict.fromkeys(_UNCHANGED)
-        for ending in endings:
-            for edit in map(self._edits.__getitem__, self._by_ending.get(ending, ())):
-                if edit.fits(lower):
-                    found[edit] = None
+        for number in dict.fromkeys(chain.from_iterable(self._by_ending.get(ending, ()) for ending in endings)):
+            if (edit := self._edits[number]).fits(lower):
+                found[edit] = None
                 if len(found) == _MOST_EDITS:
-                    return list(found)
+                    break
         return list(found)
 
     def _atoms(self, words: Words, analyses: np.ndarray, choices: Sequence[list[Edit]]) -> tuple[Atoms, np.ndarray]:
@@ -128,11 +128,12 @@ class Lemmatiser:
         atoms = Rows({**words.atoms, **self._analyses.atoms(analyses)}, owner, more)
         return atoms, np.cumsum([0, *map(len, choices)])
 
+    def known(self, form: str, analysis: int) -> str:
+        """Or nothing, if training lacked the form."""
+        return next((self._known[key] for key in self._keys(form, analysis) if key in self._known), "")
+
     def __call__(self, words: Words, analyses: np.ndarray) -> list[str]:
-        lemmas = [
-            next((self._known[key] for key in self._keys(form, analysis) if key in self._known), "")
-            for form, analysis in zip(words.forms, analyses.tolist(), strict=True)
-        ]
+        lemmas = list(map(self.known, words.forms, analyses.tolist()))
         if unknown := [at for at, lemma in enumerate(lemmas) if not lemma]:
             choices = [self._candidates(form) for form in words.forms[unknown]]
             atoms, starts = self._atoms(words[unknown], analyses[unknown], choices)

@@ -26,9 +26,9 @@ CONTEXT_POWER = 0.3
 # The chart is cubic in the nodes, so words of long sentences get fewer candidates.
 _MOST_NODES = 750
 # The split grammars see only arcs that the unsplit one finds at least this likely.
-ARC_THRESHOLD = 0.005
+ARC_THRESHOLD = 0.01
 # The other chains' grammars see only those that the first finds this likely.
-LATER_ARC_THRESHOLD = 0.01
+LATER_ARC_THRESHOLD = 0.02
 # Without the classifiers the early passes are less sure, and all three thresholds are this much lower.
 _ALONE = 0.2
 # The weight of the analyser's log probability of a tag, against the rest for the lexicon's.

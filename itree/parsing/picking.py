@@ -17,7 +17,7 @@ def picked(parsed: Treebank, count: int, known: Container[tuple[str, ...]]) -> l
 
     A word counts less once it has been picked. Copies and `known` sentences are left out.
     """
-    doubt = sum(1 - np.array([float(p or 1) for p in parsed.misc(key)]) for key in ("HeadProb", "TagProb"))
+    doubt = np.sum([[1 - float(p or 1) for p in parsed.misc(key)] for key in ("HeadProb", "TagProb")], axis=0)
     forms = [word.lower() for word in parsed.words]
     taken = Counter[str]()
     sentences = list(

@@ -3,10 +3,12 @@
 import hashlib
 import logging
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Self
 
 import numpy as np
+from joblib import cpu_count
 
 from itree._loglinear import scores
 from itree.classes.lexicon import Entries, Lexicon
@@ -47,13 +49,19 @@ _PARTS = (
     *(GenerativeModel, Grammar, HeadWords, Lemmatiser, Lexicon, LogLinear, Relations, Rescorer, Reviser, Revision),
     *(Rules, Splitter, TagContext, TextClasses),
 )
+_MOST_THREADS = 3
 _log = logging.getLogger(__name__)
 
 
 class Pipeline:
     def __init__(self, run: TreeResult, unsplit: bool, generative: bool) -> None:
-        self.annotator = Annotator(Trees.of(run, unsplit), run.text, generative)
-        self.splitter = Splitter(run.treebank)
+        pool = ThreadPoolExecutor(min(cpu_count(), _MOST_THREADS))
+        try:
+            splitter = pool.submit(Splitter, run.treebank)
+            self.annotator = Annotator(Trees.of(run, unsplit), run.text, generative, pool)
+            self.splitter = splitter.result()
+        finally:
+            pool.shutdown(cancel_futures=True)
 
     @classmethod
     def stored(cls, folder: Path) -> Self | None:

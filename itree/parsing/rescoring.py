@@ -6,7 +6,7 @@ import numpy as np
 
 from itree.classes.contexts import NOBODY, Lazy, Relatives, distance_band, of, word_atoms
 from itree.classes.lexicon import ranges
-from itree.classes.loglinear import Atoms, LogLinear, Rows
+from itree.classes.loglinear import Atoms, LogLinear, Rows, usual_epochs
 from itree.data.treebank import is_punctuation
 from itree.parsing.decoding import Choices
 from itree.parsing.morphology import Analyses
@@ -32,7 +32,7 @@ _TEMPLATES = """distance+tag side+head_tag+tag distance+head_tag+tag side+head_w
     distance+head_text0+text0 side+head_text2+tag side+head_tag+text2 side+head_text1+text1
     side+head_text1+marker+tag"""
 _NEAR, _FAR_CANDIDATES = 4, 5  # training sees the near words, and about so many others
-_MOST_WORDS = 250_000  # each takes 3 kB in training
+_MOST_WORDS, _BATCH = 250_000, 20_000
 _MARKER_SHARE, _MARKER_REACH, _CLAUSE_SHARE = 0.5, 5, 0.1
 
 
@@ -51,18 +51,30 @@ class Rescorer:
         types = np.bincount(tags[np.unique(words.atoms["form"], return_index=True)[1]], minlength=size)
         self._is_marker = (types <= 0.05 * counts + 30) & (np.bincount(tags, opens, size) > _MARKER_SHARE * counts)
 
-        start, stop = words.bounds()
+        # A batch has every so-manyth sentence that has a head, and each epoch draws other far candidates.
+        sentence, rng = words.first.cumsum() - 1, np.random.default_rng(0)
+        is_taught, count = np.bincount(sentence, trees.has_head) > 0, 1 + int(trees.has_head.sum()) // _BATCH
+        batch_of = np.where(is_taught, is_taught.cumsum() % count, -1)[sentence]
+        batches = (
+            self._examples(trees[rows], guessed.of(rows), rng)
+            for number in [*range(count)] * usual_epochs(int(trees.has_head.sum()))
+            if (rows := batch_of == number).any()
+        )
+        atoms, answers, starts = next(batches)
+        self._model = LogLinear(_TEMPLATES, atoms, answers, starts=starts, rate=0.07, epochs=1, later=batches)
+
+    def _examples(
+        self, trees: Trees, guessed: Choices, rng: np.random.Generator
+    ) -> tuple[Atoms, np.ndarray, np.ndarray]:
+        (start, stop), head = trees.words.bounds(), Relatives.within(trees.words.first, trees.heads).head
         child, candidate = ranges(start, stop)
         chance = (_FAR_CANDIDATES / np.maximum(stop - start - 2 * _NEAR, 1))[child]
-        near = np.abs(candidate - child) <= _NEAR
-        kept = near | (candidate == head[child]) | (np.random.default_rng(0).random(len(child)) < chance)
+        kept = (np.abs(candidate - child) <= _NEAR) | (candidate == head[child]) | (rng.random(len(child)) < chance)
         kept &= trees.has_head[child]
         child, candidate = child[kept], np.where(candidate == child, NOBODY, candidate)[kept]
         groups = np.searchsorted(child, np.append(np.flatnonzero(trees.has_head), len(trees)))
         answers = np.flatnonzero(candidate == head[child]) - groups[:-1]
-        self._model = LogLinear(
-            _TEMPLATES, self.atoms(words, guessed, candidate, child), answers, starts=groups, rate=0.07
-        )
+        return self.atoms(trees.words, guessed, candidate, child), answers, groups
 
     def __call__(self, words: Words, guessed: Choices, head: np.ndarray, child: np.ndarray) -> np.ndarray:
         """log p(head | child), up to a term for each child."""

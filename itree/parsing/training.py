@@ -12,7 +12,7 @@ from itree.errors import InputError
 from itree.parsing.decoding import lifted
 from itree.parsing.words import Words
 
-MOST_GRAMMARS = 4  # one a chain; more take longer, and gain nothing
+MOST_GRAMMARS = 2  # one a chain; more take longer, and gain little
 LONGEST_SENTENCE = 300  # to learn from; the cost is the cube of the length
 
 

@@ -98,7 +98,8 @@ def _geweke(emission: Any, simulate_class: Simulate, settings: Settings, rng: np
             np.arcsinh(first) @ together.mean(1),
         ]
 
-    before, after = [], []
+    before: list[list[float]] = []
+    after: list[list[float]] = []
     while len(before) < _CHAINS:
         events, state, _ = simulate(settings, 2, 1, 1, 16, rng)
         events = _with_items(events, state.z[:-1], emission, simulate_class, rng)

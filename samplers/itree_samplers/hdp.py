@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import gammaln
+from scipy.special import gammaln, softmax
 
 from itree._tables import sample_table_counts
 from itree.sticks import break_sticks
@@ -42,6 +42,12 @@ def sample_stick(tables: np.ndarray, concentration: float, rng: np.random.Genera
         return np.ones(1)
     later = tables.sum() - tables.cumsum()
     return break_sticks(rng.beta(tables, concentration + later))
+
+
+def draw_dirichlet(shapes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Along the last axis. A Gamma(a) is a Gamma(a + 1) times U^(1/a), whose logarithm cannot underflow."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return softmax(np.log(rng.gamma(shapes + 1)) - rng.exponential(size=shapes.shape) / shapes, axis=-1)
 
 
 def draw_concentration(prior: Sequence[float], rng: np.random.Generator) -> float:

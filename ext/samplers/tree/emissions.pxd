@@ -1,11 +1,12 @@
 """Words given classes: p(w | k) = (n_kw + ρ) / (n_k + Vρ). Or items, by their own model's predictive.
 
 Nodes come in order of word type, so the numerator is one vector, for the current type. No word-by-class table exists.
+A token may emit its frame too, as in tree/emissions/frames.py.
 """
 
 from libc.math cimport exp
 
-from arrays cimport doubles, int32_t, intp, zeros
+from arrays cimport doubles, int32_t, intp, uint32_t, uint32s, zeros
 from events cimport Events
 from items cimport Items, count_item, log_item, view_items
 
@@ -24,6 +25,11 @@ cdef struct Emissions:
     intp item
     double log_scale
     bint is_stale
+    uint32_t *frame  # of each node
+    int32_t *frames  # (frames, slots) n_kf
+    double *frame_prior
+    double frame_mass  # Σa
+    intp frame_copies
 
 
 cdef inline Emissions new_emissions(list owner, const Events *events, call):
@@ -35,16 +41,33 @@ cdef inline Emissions new_emissions(list owner, const Events *events, call):
         slots, <int32_t *> zeros(owner, slots, sizeof(int32_t)), <double *> zeros(owner, slots, sizeof(double)), 0, 0,
         0 if items.values else call.rho, doubles(smoothing),
         items, <double *> zeros(owner, (slots + 1) * items.statistics, sizeof(double)), 0, 0, True,
+        uint32s(call.events.frame), <int32_t *> zeros(owner, len(call.events.frame_prior) * slots, sizeof(int32_t)),
+        doubles(call.events.frame_prior), call.events.frame_prior.sum(), call.events.frame_copies,
     )
     for node in range(events.nodes):
         emissions.size[events.z[node]] += 1
+        emissions.frames[emissions.frame[node] * slots + events.z[node]] += 1
         if items.values:
             count_item(&items, emissions.statistics, events.z[node], events.word[node], 1)
     return emissions
 
 
 cdef inline double denominator(const Emissions *emissions, intp slot) noexcept nogil:
-    return 1 if emissions.items.values else emissions.size[slot] + emissions.smoothing[slot]
+    cdef double below = 1 if emissions.items.values else emissions.size[slot] + emissions.smoothing[slot]
+    cdef intp copy
+    for copy in range(emissions.frame_copies):
+        below *= emissions.size[slot] + emissions.frame_mass
+    return below
+
+
+cdef inline void multiply_frame(const Emissions *emissions, intp node, intp low, intp count, double *weights) noexcept nogil:
+    """By the numerators of the node's frame, for `count` classes from `low`."""
+    cdef const int32_t *of_frame = emissions.frames + emissions.frame[node] * emissions.slots + low
+    cdef double prior = emissions.frame_prior[emissions.frame[node]]
+    cdef intp copy, k
+    for copy in range(emissions.frame_copies):
+        for k in range(count):
+            weights[k] *= of_frame[k] + prior
 
 
 cdef inline void turn_to(Emissions *emissions, const Events *events, intp node) noexcept nogil:
@@ -67,9 +90,11 @@ cdef inline void turn_to(Emissions *emissions, const Events *events, intp node) 
     emissions.first, emissions.last = first, last
 
 
-cdef inline void count_word(Emissions *emissions, intp slot, int change) noexcept nogil:
+cdef inline void count_word(Emissions *emissions, intp node, intp slot, int change) noexcept nogil:
     """After a removal, `of_word` is ready for the conditional."""
     emissions.size[slot] += change
+    if emissions.frame_copies:
+        emissions.frames[emissions.frame[node] * emissions.slots + slot] += change
     if not emissions.items.values:
         emissions.of_word[slot] += change
         return

@@ -1,7 +1,7 @@
 """The Gibbs kernel by token for independent children, and for sequences."""
 
 from arrays cimport cnp, int32_t, intp, random, zeros
-from emissions cimport Emissions, count_word, denominator, new_emissions, turn_to
+from emissions cimport Emissions, count_word, denominator, multiply_frame, new_emissions, turn_to
 from events cimport BOUNDARY, Events, LEFT, RIGHT, earlier_repeats, view_events
 from machine cimport LOOK_AHEAD, prefetch, vectorised
 from pairs cimport (
@@ -29,7 +29,7 @@ def sweep(call):
         (n_kw + ρ) / (n_k + Vρ) · (n_ck + αβ_k) · Π_e (n_(k,s_e),o_e + αβ_o_e) / (n_(k,s_e) + α),
 
     where c is the context that draws the node, and e runs over the events that it heads, with side s_e and outcome
-    o_e. Each factor counts the events before it.
+    o_e. Each factor counts the events before it. Any frame is one more factor.
     """
     cdef list owner = []
     cdef Model m
@@ -81,7 +81,7 @@ cdef inline void count_node(Model *m, intp node, int change) noexcept nogil:
     by_head(&m.pairs, side, parent)[slot] += change
     by_outcome(&m.pairs, side, slot)[parent] += change
     count_events(&m.pairs, events, events.headed[node], events.headed[node + 1], change)
-    count_word(&m.emissions, slot, change)
+    count_word(&m.emissions, node, slot, change)
     m.leaf[slot] = leaf_factor(m, slot)
 
 
@@ -93,6 +93,7 @@ cdef inline void conditional(Model *m, intp node, intp low, double *weights, int
     cdef double rho = m.emissions.rho, above, below
     for k in range(low, low + count):
         weights[k - low] = (m.emissions.of_word[k] + rho) * m.leaf[k] * (drawn[k] + m.slots.mass[k])
+    multiply_frame(&m.emissions, node, low, count, weights)
     if events.headed[node + 1] - events.headed[node] == 2 * stops:
         return
 

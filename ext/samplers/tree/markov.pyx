@@ -131,7 +131,7 @@ cdef inline void count_node(Model *m, intp node, int change) noexcept nogil:
     count_cell(&m.triples, m.cell[m.events.own[node] + 1], change)
     for event in range(m.events.headed[node], m.events.headed[node + 1]):
         count_cell(&m.triples, m.cell[event], change)
-    count_word(&m.emissions, m.events.z[node], change)
+    count_word(&m.emissions, node, m.events.z[node], change)
     count_childless(m, node, change)
     refresh_opening(m, m.events.z[node])
 

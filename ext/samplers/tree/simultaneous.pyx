@@ -2,8 +2,8 @@
 
 from libc.math cimport INFINITY, exp, log
 
-from arrays cimport cnp, doubles, int32_t, int64_t, intp, random, uint32_t, uint32s, zeros
-from emissions cimport Emissions, count_word, denominator, new_emissions, turn_to
+from arrays cimport cnp, int32_t, int64_t, intp, random, uint32_t, zeros
+from emissions cimport Emissions, count_word, denominator, multiply_frame, new_emissions, turn_to
 from events cimport BOUNDARY, Events, earlier_repeats, is_childless, view_events
 from index cimport ABSENT, Index, find, first_bucket, intern, new_index
 from machine cimport LOOK_AHEAD, prefetch, vectorised
@@ -41,11 +41,6 @@ cdef struct Model:
     double *factor
     double *denominator  # of the word, the frame and the node's two lists; each side of class k has n_k lists
     double *empty  # (side, slots) N_hl + ζ L_h(l) for the empty list
-    uint32_t *frame  # of each node
-    int32_t *frames  # (frames, slots) n_kf
-    double *frame_prior
-    double frame_mass  # Σa
-    intp frame_copies
 
 
 def sweep(call):
@@ -63,19 +58,15 @@ def sweep(call):
     cdef list owner = []
     cdef Model m
     cdef Sweep span = view_sweep(call)
-    events = call.events
-    m.events, m.slots = view_events(events, call.state.z), view_slots(call.slots)
+    m.events, m.slots = view_events(call.events, call.state.z), view_slots(call.slots)
     m.seating, m.emissions = new_seating(owner, &m.events, &m.slots, call.state), new_emissions(owner, &m.events, call)
     cdef intp count = m.slots.count, most = 3 * m.events.count, gap
     m.gaps = Gaps(new_index(owner, most), <Row *> zeros(owner, most, sizeof(Row)), new_entries(owner, most), 1, most - 1)
     m.factor = <double *> zeros(owner, count, sizeof(double))
     m.denominator = <double *> zeros(owner, count, sizeof(double))
     m.empty = <double *> zeros(owner, 2 * count, sizeof(double))
-    m.frames = <int32_t *> zeros(owner, len(events.frame_prior) * count, sizeof(int32_t))
     for gap in range(3):
         m.buckets[gap], m.guessed[gap] = m.gaps.index.buckets, ABSENT
-    m.frame, m.frame_prior = uint32s(events.frame), doubles(events.frame_prior)
-    m.frame_mass, m.frame_copies = events.frame_prior.sum(), events.frame_copies
     with nogil:
         redraw(&m, &span)
     return span.reached, pair_counts(&m.seating.pairs, m.events.count)
@@ -90,8 +81,6 @@ cdef vectorised redraw(Model *m, Sweep *span) noexcept nogil:
     cdef double log_scale, log_weight, chance, joins_with_parents_class = 0
     for which in range(events.lists):
         enter_gaps(m, which, seating.tables[seating.table_of[which]].dish)
-    for node in range(events.nodes):
-        frames_of(m, node)[events.z[node]] += 1
     for slot in range(m.slots.count):
         refresh(m, slot)
 
@@ -104,7 +93,7 @@ cdef vectorised redraw(Model *m, Sweep *span) noexcept nogil:
         turn_to(&m.emissions, events, node)
         for each in range(3):
             dishes[each] = unseat(seating, lists[each])
-        count_token(m, node, -1)
+        count_word(&m.emissions, node, old, -1)
         refresh(m, old)
 
         low, high = candidates(&m.slots, tag)
@@ -119,7 +108,7 @@ cdef vectorised redraw(Model *m, Sweep *span) noexcept nogil:
         slot = events.z[node] = low + draw(span.weights + low, high - low, random(span.rng))
         occupy(&m.slots, tag, slot, span.rng)
 
-        count_token(m, node, 1)
+        count_word(&m.emissions, node, slot, 1)
         if slot != old:
             for each in range(3):
                 dishes[each] = dish_of(seating, lists[each])
@@ -176,23 +165,12 @@ cdef inline void enter_gaps(Model *m, intp which, intp dish) noexcept nogil:
         m.gaps.left -= 1
 
 
-cdef inline int32_t *frames_of(Model *m, intp node) noexcept nogil:
-    return m.frames + m.frame[node] * m.slots.count
-
-
-cdef inline void count_token(Model *m, intp node, int change) noexcept nogil:
-    count_word(&m.emissions, m.events.z[node], change)
-    frames_of(m, node)[m.events.z[node]] += change
-
-
 cdef inline void refresh(Model *m, intp k) noexcept nogil:
     """What all nodes of class k share."""
     cdef Pairs *pairs = &m.seating.pairs
     cdef double size = m.emissions.size[k], zeta = m.seating.zeta, stop
     cdef double below = denominator(&m.emissions, k) * (size + zeta) * (size + zeta)
-    cdef intp side, copy
-    for copy in range(m.frame_copies):
-        below *= size + m.frame_mass
+    cdef intp side
     m.denominator[k] = 1 / below
     for side in range(2):
         stop = (by_outcome(pairs, side, BOUNDARY)[k] + m.slots.mass[<intp> BOUNDARY]) / (totals(pairs, side)[k] + m.slots.alpha)
@@ -217,7 +195,7 @@ cdef inline intp customers_under(Model *m, intp which, intp head) noexcept nogil
 cdef inline (double, double) with_parents_class(Model *m, intp node, const intp *lists) noexcept nogil:
     """The log weight of k = p, and the chance then that the siblings' list joins a table."""
     cdef Seating *s = &m.seating
-    cdef intp siblings = lists[0], same_side = lists[1], other_side = lists[2], parent = m.events.z[node], copy
+    cdef intp siblings = lists[0], same_side = lists[1], other_side = lists[2], parent = m.events.z[node]
     cdef intp first = customers_with(m, m.fillers[2], parent), other = customers_under(m, other_side, parent)
     cdef intp second = customers_under(m, same_side, parent) + (dish_key(s.events, siblings) == dish_key(s.events, same_side))
     cdef double log_join = log(first) + log_any_table(s, same_side, second) if first else -INFINITY
@@ -227,8 +205,7 @@ cdef inline (double, double) with_parents_class(Model *m, intp node, const intp 
     count_list(s, siblings, -1)
     cdef double log_both = log_add(log_join, log_open)
     cdef double word = (m.emissions.of_word[parent] + m.emissions.rho) * m.denominator[parent]
-    for copy in range(m.frame_copies):
-        word *= frames_of(m, node)[parent] + m.frame_prior[m.frame[node]]
+    multiply_frame(&m.emissions, node, parent, 1, &word)
     return log_both + log_any_table(s, other_side, other) + log(word), exp(log_join - log_both)
 
 
@@ -239,10 +216,9 @@ cdef inline double conditional(Model *m, intp node, intp low, intp high, double 
     cdef double *factor = m.factor
     cdef const double *mass = m.slots.mass
     cdef const double *empty
-    cdef const int32_t *of_frame = frames_of(m, node)
-    cdef double rho = m.emissions.rho, prior = m.frame_prior[m.frame[node]], log_factor, log_scale, above
+    cdef double rho = m.emissions.rho, log_factor, log_scale, above
     cdef intp own = events.own[node], siblings = events.list_of[own], start = events.list_start[siblings]
-    cdef intp side = events.side[own], k, copy, event, outcome
+    cdef intp side = events.side[own], k, event, outcome
     cdef const int32_t *drawn = by_head(pairs, side, events.z[events.parent[node]])
     for k in range(3):
         m.fillers[k] = m.gaps.rows + find(&m.gaps.index, gap_key(events, node, k))
@@ -251,9 +227,7 @@ cdef inline double conditional(Model *m, intp node, intp low, intp high, double 
     for k in range(low, high):
         weights[k] = (m.emissions.of_word[k] + rho) * m.denominator[k]
         factor[k] = drawn[k] + mass[k]
-    for copy in range(m.frame_copies):
-        for k in range(low, high):
-            weights[k] *= of_frame[k] + prior
+    multiply_frame(&m.emissions, node, low, high - low, weights + low)
     for event in range(start, events.list_start[siblings + 1]):
         factor[events.z[events.outcome[event]]] += event != own
     log_factor = log_new_table(&m.seating, siblings) - log(factor[events.z[node]])

@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from sklearn.cluster import KMeans
 from sklearn.preprocessing import normalize
 
 from itree.data.documents import distinct_documents
@@ -72,6 +71,8 @@ def _children(run: Run, data: TrainingCounts, count: int | None) -> tuple[Refitt
             break
     child = np.arange(len(forest))
     if len(forest) > (count or MOST_CHILDREN):
+        from sklearn.cluster import KMeans  # which is slow to load, and seldom needed
+
         groups = KMeans(count or MOST_CHILDREN, n_init=10, random_state=0)
         child = renumbered(groups.fit_predict(np.sqrt(forest.topic_word), sample_weight=forest.weights))
     return part, np.argsort(np.argsort(-np.bincount(child, forest.weights), kind="stable"))[child]

@@ -14,8 +14,7 @@ from itree.commands.options import (
     training_options,
     with_resumed_options,
 )
-from itree_samplers.tree.children import CHILDREN
-from itree_samplers.tree.settings import EMISSIONS
+from itree_samplers.tree import CHILDREN_NAMES, EMISSIONS
 
 
 class _ManyTexts(Command):
@@ -36,7 +35,7 @@ class _ManyTexts(Command):
 @click.argument("treebanks", type=PATH, nargs=-1, required=True, metavar="TREEBANK...")
 @training_options
 @preset_option
-@click.option("--children", type=click.Choice(list(CHILDREN)), help="How children are drawn.  [default: by preset]")
+@click.option("--children", type=click.Choice(CHILDREN_NAMES), help="How children are drawn.  [default: by preset]")
 @click.option(
     "--emissions", type=click.Choice(EMISSIONS), help="By word type or token, or of numbers.  [default: by preset]"
 )
@@ -53,6 +52,7 @@ class _ManyTexts(Command):
 @click.option("--zeta", type=float, help="Concentration of simultaneous children's lists.  [default: resampled]")
 @click.option("--sweeps", type=int, metavar="N", help="Sweeps in all.  [default: by preset]")
 @click.option("--skip-invalid", is_flag=True, help="Leave sentences that are no trees unlabelled.")
+@click.option("--threads", type=int, metavar="N", help="Of one chain, with Gaussian emissions.  [default: all]")
 @encoding_option
 @click.version_option(package_name="infinite-tree")
 def main(treebanks: tuple[Path, ...], run: Path, resume: bool, overwrite: bool, quiet: bool, **options: Any) -> None:

@@ -5,8 +5,10 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
+from joblib import cpu_count
 
 from itree.classes.consensus import align
+from itree.errors import check_number
 from itree.settings import chosen
 from itree.store.checkpoints import Checkpoint, TraceRow
 from itree.store.files import Arrays
@@ -14,12 +16,16 @@ from itree_samplers.engine import Sampler, SamplerState, burn_in_length, generat
 from itree_samplers.metropolis import Acceptance
 from itree_samplers.stored import check_tree
 from itree_samplers.tree import sampler
+from itree_samplers.tree.blocked import blocked_sweep
 from itree_samplers.tree.data import TrainingData
+from itree_samplers.tree.emissions.types import WordTypes
 from itree_samplers.tree.joint import log_joint
 from itree_samplers.tree.search.burn_in import merging_sweeps, search_step
 from itree_samplers.tree.settings import Settings, resolve_settings
 from itree_samplers.tree.split_merge import MOVES, SplitMerge
 from itree_samplers.tree.state import State
+
+_MOST_BLOCKED, _COLLAPSED_EVERY = 63, 20  # classes, as its time grows with their square; sweeps of the finite tree
 
 
 @dataclass
@@ -37,12 +43,16 @@ class LateSamples(NamedTuple):
 @dataclass(frozen=True)
 class TreeEngine(Sampler):
     settings: Settings
+    threads: int = 1
     name = "itree-sample"
 
     def init(self, data: TrainingData, seed: int, chain: int) -> TreeState:
         rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=[chain]))
-        burn_in = burn_in_length(self.settings) if data.word_types else 0
-        overshoot, seeds = self.settings.overshoot if burn_in else 1, data.word_types.seed if data.word_types else None
+        burn_in = burn_in_length(self.settings) if data.word_types or self.settings.kind.burns_in_as else 0
+        overshoot, seeds = (
+            self.settings.overshoot if burn_in and data.word_types else 1,
+            data.word_types.seed if data.word_types else None,
+        )
         sample = sampler.init(data.events, self.settings, rng, overshoot, seeds)
         return TreeState(data, sample, rng, burn_in, np.zeros((0, len(data.node)), np.uint32))
 
@@ -61,13 +71,25 @@ class TreeEngine(Sampler):
             sample = search_step(events, word_types, sample, settings, done, state.burn_in)
         elif proposals:
             sample = SplitMerge(events, word_types, model, state.rng).run(sample, proposals, acceptance)
-        state.sample, sweep = sampler.step(events, sample, model, state.rng, word_types)
+        state.sample, sweep = self._sweep(state, sample, model, word_types, done)
         return {
             "log_joint": log_joint(events, state.sample, settings, sweep.counts, word_types),
             "classes": int(np.count_nonzero(sweep.tables[1:])),
             **{name: getattr(state.sample, name) for name in settings.concentrations},
             **acceptance.rates(MOVES * bool(proposals)),
         }
+
+    def _sweep(
+        self, state: TreeState, sample: State, model: Settings, word_types: WordTypes | None, done: int
+    ) -> tuple[State, sampler.Sweep]:
+        """Only the collapsed sweep opens and closes classes, and it moves rare words sooner."""
+        events, rng = state.data.events, state.rng
+        if not model.is_blocked or not 0 < (model.classes or 0) <= _MOST_BLOCKED or done % _COLLAPSED_EVERY == 0:
+            sample, sweep = sampler.step(events, sample, model, rng, word_types)
+        if model.is_blocked and len(sample.beta) - 1 <= _MOST_BLOCKED:
+            sample, counts = blocked_sweep(events, state.data.trees, sample, model, rng, self.threads)
+            sample, sweep = sampler.redraw_weights(events, sample, model, counts, rng)
+        return sample, sweep
 
     def arrays(self, state: TreeState) -> Arrays:
         own = {"rng": generator_array(state.rng), "burn_in": np.array(state.burn_in), "earlier": state.earlier}
@@ -86,7 +108,9 @@ class TreeEngine(Sampler):
 
 
 def new_engine(values: Mapping[str, Any]) -> TreeEngine:
-    return TreeEngine(resolve_settings(**chosen(Settings, values)))
+    check_number("threads", values.get("threads"), 1, 1000, whole=True)
+    settings = resolve_settings(**chosen(Settings, values))
+    return TreeEngine(settings, values.get("threads") or (cpu_count() if settings.chains == 1 else 1))
 
 
 def late_samples(data: TrainingData, settings: Settings, seed: int, chain: int) -> np.ndarray:

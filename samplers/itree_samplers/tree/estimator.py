@@ -77,6 +77,7 @@ class InfiniteTree(Estimator[TreeResult]):
         skip_invalid: bool = False,
         chains: int | None = None,
         workers: int | None = None,
+        threads: int | None = None,
         scheduler: str | None = None,
         random_state: int | None = None,
     ) -> None:
@@ -154,7 +155,9 @@ class InfiniteTree(Estimator[TreeResult]):
         words, data = tables.trained_words(self.result_), data_of(self.result_, self.emissions)
         states = thinned(continued(self.result_.run, data, lambda state: state.sample), len(words), draws, thinning)
         assignments = np.array([[state.z[data.node] for state in chain] for chain in states], np.int32)
-        parameters = Parameters(data, self.result_.run.engine.settings, *self.result_.numbered)
+        labels = [each.label for each in self.classes_]
+        classes = pandas.Index(labels).get_indexer(self.result_.trained(self.labels_))
+        parameters = Parameters(data, self.result_.run.engine.settings, labels, classes)
         return Posterior(assignments, words, parameters.described(), states)
 
     def class_words(self) -> pandas.DataFrame:
@@ -187,7 +190,7 @@ class InfiniteTree(Estimator[TreeResult]):
         """A new model with these changes, by label. The first of each `merge` keeps its own, and a name replaces it."""
         model = copy.copy(self)
         model.result_ = edited(self.result_, merge, {} if name is None else name)
-        vars(model).pop("_tagger", None)
+        model.__dict__.pop("_tagger", None)
         return model
 
     def sample(self, sentences: int = 10, *, random_state: int | None = None) -> Treebank:

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import softmax
 
 from itree.metrics.recurrence import renamed
+from itree_samplers.hdp import draw_dirichlet
 from itree_samplers.kernels.predictives import add_in_turn
 from itree_samplers.posterior import Parameter
 from itree_samplers.tree.data import TrainingData
@@ -69,7 +69,7 @@ class Parameters:
         roles = [events.head, *[events.previous] * self.settings.kind.sees_previous, events.outcome]
         counts = np.zeros((2, *[size] * len(roles)))
         np.add.at(counts, (events.side * (not events.sequence), *(places[state.z[role]] for role in roles)), is_served)
-        pi = _dirichlet(counts + state.alpha * self._beta(state, rng), rng)
+        pi = draw_dirichlet(counts + state.alpha * self._beta(state, rng), rng)
         is_absent = ~np.isin(range(size), places)
         pi[:, is_absent] = np.nan
         if self.settings.kind.sees_previous:
@@ -90,7 +90,7 @@ class Parameters:
             if not self.settings.tag_dictionary:
                 can_emit[:, :-1] = 1
             shapes = counts + self.settings.rho * can_emit[tags]
-        return np.where(counts.any(1, keepdims=True), _dirichlet(shapes, rng), np.nan)[1:-1]
+        return np.where(counts.any(1, keepdims=True), draw_dirichlet(shapes, rng), np.nan)[1:-1]
 
     def _by_class(self, draw: Callable[[np.ndarray, np.random.Generator], Any]) -> Callable[..., np.ndarray]:
         def drawn(state: State, rng: np.random.Generator) -> np.ndarray:
@@ -101,9 +101,3 @@ class Parameters:
             return np.array([found.get(k, absent) for k in range(1, len(self.labels) + 1)])
 
         return drawn
-
-
-def _dirichlet(shapes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Along the last axis. A Gamma(a) is a Gamma(a + 1) times U^(1/a), whose logarithm cannot underflow."""
-    with np.errstate(divide="ignore", invalid="ignore"):
-        return softmax(np.log(rng.gamma(shapes + 1)) - rng.exponential(size=shapes.shape) / shapes, axis=-1)

@@ -16,8 +16,6 @@ from itree_samplers.tree.settings import Settings
 from itree_samplers.tree.slots import Slots, lay_out, taken
 from itree_samplers.tree.state import Counts, State, without_empty_classes
 
-_ITEMS_CLASSES = 10  # at the start
-
 
 class Sweep(NamedTuple):
     """What a step computed on its way, for diagnostics."""
@@ -31,10 +29,11 @@ def init(
 ) -> State:
     """Put each word type in a random class, under a uniform β. The infinite tree of words starts with √V classes.
 
+    That of other items starts with one, as a chain splits a class far sooner than it joins two that are alike.
     A node with a `seed` goes to the class of that number, and its word's other nodes follow their commonest seed.
     """
     usual = settings.initial_subclasses if settings.split_tags else isqrt(events.vocabulary_size)
-    per_tag = settings.classes or settings.initial_classes or (_ITEMS_CLASSES if settings.items else usual)
+    per_tag = settings.classes or settings.initial_classes or (1 if settings.items else usual)
     per_tag = int(per_tag * overshoot) if settings.classes else per_tag
     seed = np.zeros_like(events.word) if seed is None else seed
     per_tag = max(per_tag, int(seed.max()))

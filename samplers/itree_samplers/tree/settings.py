@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from itree.errors import check_choice, check_number
-from itree_samplers.tree.children import CHILDREN, find_children
+from itree_samplers.tree import CHILDREN_NAMES, EMISSIONS
+from itree_samplers.tree.children import find_children
 from itree_samplers.tree.children.kind import Children
 
-EMISSIONS = ("types", "tokens", "gaussian")
 CUSTOM = "custom"  # how run.json records a user's `Emission`
 # Memory for independent and simultaneous children grows with the square of the class count.
 MAX_FINITE_CLASSES = 10_000
@@ -68,7 +68,7 @@ class Settings:
 
     def __post_init__(self) -> None:
         check_choice("preset", self.preset, ("default", "paper"))
-        check_choice("children", self.children, CHILDREN)
+        check_choice("children", self.children, CHILDREN_NAMES)
         check_choice("emissions", self.emissions, (*EMISSIONS, *[CUSTOM] * (self.emissions == CUSTOM)))
         check_choice("split_tags", self.split_tags, (None, "upos", "xpos"))
         check_number("classes", self.classes, 1, MAX_FINITE_CLASSES, whole=True)
@@ -97,6 +97,12 @@ class Settings:
     @property
     def emits_vectors(self) -> bool:
         return self.emissions not in ("types", "tokens")
+
+    @property
+    def is_blocked(self) -> bool:
+        """Whether whole trees are drawn too. For words that is slower, as their counts are sparse."""
+        is_plain = self.kind.name == "independent" and not self.split_tags and self.emissions in ("tokens", "gaussian")
+        return self.items and is_plain and self.preset != "paper"
 
     @property
     def has_frames(self) -> bool:
@@ -158,8 +164,9 @@ _SPLIT_TAGS: dict[str, Any] = {
     "rho": 0.2,
     "alpha": 30.0,
     "gamma": 5.0,
-    "sweeps": 300,
-    "proposals": 3,
+    "sweeps": 200,
+    "longest_burn_in": 140,
+    "proposals": 1,
     "chains": 8,
     "samples": 10,
     "thinning": 5,

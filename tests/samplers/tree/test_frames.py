@@ -23,17 +23,18 @@ from tree_cases import CROWDED, FIXED, TINY, as_events, model, random_treebank, 
 KIND = "simultaneous"
 
 
-@pytest.mark.parametrize("classes", [2, None])
-def test_conditional_and_trace_match_the_joint(classes):
-    settings, rng = model(KIND, classes, True, **FIXED), np.random.default_rng(1)
+@pytest.mark.parametrize(("kind", "classes"), [(KIND, 2), (KIND, None), ("independent", None)])
+def test_conditional_and_trace_match_the_joint(kind, classes):
+    """Simultaneous children burn in as independent ones."""
+    settings, rng = model(kind, classes, True, **FIXED), np.random.default_rng(1)
     treebank = random_treebank(rng, 3, VOCABULARY, 2) + CROWDED
-    events, node = as_events(treebank, KIND, VOCABULARY)
+    events, node = as_events(treebank, kind, VOCABULARY)
     frames, state = rng.integers(3, size=len(node)).tolist(), scattered_state(events, settings, rng)
     for target in range(len(node)):
-        check_conditional(treebank, KIND, settings, state, target, max(0, target - 4), rng, frames)
+        check_conditional(treebank, kind, settings, state, target, max(0, target - 4), rng, frames)
     state, sweep = sampler.step(events := with_frames(events, node, frames, 2), state, settings, rng)
     z, tables = state.z[node].tolist(), seating_by_name(state.table, node, len(treebank))
-    expected = oracle.log_trees(treebank, z, KIND, state.beta, state.alpha, state.zeta, tables)
+    expected = oracle.log_trees(treebank, z, kind, state.beta, state.alpha, state.zeta, tables)
     expected += oracle.log_words(treebank, z, settings.rho, VOCABULARY) + oracle.log_frames(frames, z, 2)
     assert log_joint(events, state, settings, sweep.counts) == pytest.approx(expected)
 

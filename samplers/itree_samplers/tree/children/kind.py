@@ -57,7 +57,7 @@ class Children:
     redraw_types: Kernel = types_gibbs.sweep
     has_senses: bool = True  # whether a word may have several, whose moves draw children one at a time
     emits_frames: bool = False  # whether its kernel by token does
-    burns_in_as: str | None = None  # another kind for the burn-in, if this one's kernel moves types too seldom
+    burns_in_as: str | None = None  # another kind for the burn-in, if this one's kernels are slow to move
     # Split–merge: the log probability of the trees, up to a term in which the `touched` events have no part. Given a
     # generator, it first proposes its own variables anew. Either way it is divided by the chance of proposing them.
     weigh: Callable[[Events, State, np.ndarray, bool, np.random.Generator | None], tuple[State, float]] = _weigh_events

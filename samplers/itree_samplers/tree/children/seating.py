@@ -5,7 +5,9 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import gammaln
 
+from itree.classes.lexicon import ranges
 from itree_samplers.hdp import log_rising, sample_crp
+from itree_samplers.kernels.urns import number_urns
 from itree_samplers.tree.children.kind import log_events
 from itree_samplers.tree.events import EventKeys, Events, event_keys
 from itree_samplers.tree.state import State
@@ -54,15 +56,19 @@ def _dishes(events: Events, keys: EventKeys) -> np.ndarray:
 
 
 def _one_of_each(events: Events, groups: np.ndarray) -> np.ndarray:
-    """Marks the events of one list of each group."""
-    chosen = np.zeros(len(groups), bool)
-    chosen[np.unique(groups, return_index=True)[1]] = True
-    return chosen[events.list_of]
+    """The events of one list of each group."""
+    numbers, count = number_urns(groups)
+    chosen = np.empty(count, np.int64)
+    chosen[numbers] = np.arange(len(groups))
+    return ranges(events.list_start[chosen].astype(int), events.list_start[chosen + 1].astype(int))[1]
 
 
 def _log_guess(events: Events, state: State, keys: EventKeys, dishes: np.ndarray) -> np.ndarray:
     """log L of each list, if every dish had one table."""
     served = _one_of_each(events, dishes)
-    cells, contexts = (np.unique(key, return_inverse=True)[1] for key in (keys.cell, keys.context))
-    above = np.bincount(cells, served)[cells] + state.alpha * state.beta[keys.outcome]
-    return np.bincount(events.list_of, np.log(above / (np.bincount(contexts, served)[contexts] + state.alpha)))
+    cells, contexts = (number_urns(key[served])[0] for key in (keys.cell, keys.context))
+    above = np.bincount(cells)[cells] + state.alpha * state.beta[keys.outcome[served]]
+    numbers = number_urns(dishes)[0]
+    return np.bincount(
+        numbers[events.list_of[served]], np.log(above / (np.bincount(contexts)[contexts] + state.alpha))
+    )[numbers]

@@ -73,12 +73,12 @@ class Gaussian:
 
     def draw(self, statistics: np.ndarray, length: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """A class's mean and covariance, given its statistics."""
-        from scipy.stats import invwishart
-
         count, mean, lower = statistics[0], statistics[2 : 2 + length], statistics[2 + length :].reshape(length, length)
         lower = lower + np.sqrt(gaussian.PSI) * np.eye(length)
-        covariance = np.atleast_2d(invwishart.rvs(length + 2 + count, lower @ lower.T, random_state=rng))
-        return rng.multivariate_normal(mean, covariance / (gaussian.KAPPA + count)), covariance
+        # Bartlett's factor of a Wishart matrix with the identity for its scale.
+        squares = rng.chisquare(length + 2 + count - np.arange(length))
+        root = lower @ np.linalg.inv(np.tril(rng.normal(size=lower.shape), -1) + np.diag(np.sqrt(squares))).T
+        return mean + root @ rng.normal(size=length) / np.sqrt(gaussian.KAPPA + count), root @ root.T
 
 
 class Items(NamedTuple):

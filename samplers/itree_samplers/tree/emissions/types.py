@@ -66,7 +66,8 @@ def log_word_types(word_types: WordTypes, z: np.ndarray) -> float:
     types, whole = senses >> 32, np.diff(word_types.start)
     charges = (np.bincount(types) - 1) @ (word_types.sense_cost + word_types.token_cost * whole)
     choices = log_rising(1 - word_types.discount, sizes - 1) - log_rising(1 - word_types.discount, whole - 1)
-    return log_senses(word_types, types, senses & 0xFFFFFFFF, sizes) - charges - (1 - word_types.sense_power) * choices
+    log_p = log_senses(word_types, types, senses & 0xFFFFFFFF, sizes)
+    return float(log_p - charges - (1 - word_types.sense_power) * choices)
 
 
 def log_senses(word_types: WordTypes, types: np.ndarray, classes: np.ndarray, sizes: np.ndarray) -> float:

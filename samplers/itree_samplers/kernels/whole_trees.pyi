@@ -1,0 +1,6 @@
+from typing import Any
+
+import numpy as np
+
+def count_pairs(events: Any, z: np.ndarray, width: int, first: int, last: int) -> np.ndarray: ...
+def redraw(events: Any, z: np.ndarray, trees: Any, drawn: Any, first: int, last: int) -> None: ...
