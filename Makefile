@@ -48,3 +48,4 @@ bench: install
 	$(BIN)/python -m benchmarks.engines speed growth
 	$(BIN)/python -m benchmarks.scale pipeline
 	$(BIN)/python -m benchmarks.chains
+	$(BIN)/python -m benchmarks.toolkit

@@ -1,4 +1,4 @@
-"""Whole commands, from start to page: `python -m benchmarks.commands topics start parse`. Leave the machine idle."""
+"""Whole commands: `python -m benchmarks.commands topics start frames parse`. Leave the machine idle."""
 
 import resource
 import subprocess
@@ -9,9 +9,10 @@ from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
-from benchmarks.common import command, data_path, print_header, print_row
+from benchmarks.common import command, data_path, peak_megabytes, print_header, print_row
 from benchmarks.hierarchies import minilm
 from benchmarks.parsing import splits
+from benchmarks.word_classes import EWT_DEV
 
 ROOT = Path(__file__).parent.parent
 BERTOPIC = """
@@ -59,19 +60,30 @@ def start(folder: Path) -> None:
         print_row(f"`{name}`", f"{own:.2f}", f"{theirs:.2f}", f"{own / theirs:.1f}×")
 
 
+def frames(folder: Path) -> None:
+    print_header("Splitting EWT dev's UPOS, with its parser", "CPU seconds", "Wall", "Ratio")
+    dev, times = data_path(f"treebanks/{EWT_DEV}"), []
+    for children in ("independent", "simultaneous"):
+        options = "--split-tags=upos", f"--children={children}", "--seed=0"
+        times.append(run(command("itree-sample"), dev, *options, "-o", folder / children))
+        print_row(children, *(f"{each:.0f}" for each in times[-1]), f"{times[-1].cpu / times[0].cpu:.1f}×")
+
+
 def parse(folder: Path) -> None:
     train, test = splits("EWT")
     (folder / "one.txt").write_text("The run stores its parser .\n")
-    trained = run(command("itree-sample"), train, "--split-tags=xpos", "--seed=0", "-o", folder / "run")
+    begun = time.perf_counter()
+    peak = peak_megabytes([command("itree-sample"), train, "--split-tags=xpos", "--seed=0", "-o", folder / "run"])
+    print(f"Splitting EWT and estimating its parser: {time.perf_counter() - begun:.0f} s, {peak:.0f} MB")
     first, one, whole = (
         run(command("itree"), "parse", folder / "run", file, "-o", folder / f"{at}.conllu").wall
         for at, file in enumerate((folder / "one.txt", folder / "one.txt", test))
     )
-    print_header("Seconds on EWT", "Splitting", "The first `itree parse`", "One sentence", "The test split", "Ratio")
-    print_row("", *(f"{each:.1f}" for each in (trained.wall, first, one, whole)), f"{one / whole:.2f}×")
+    print_header("Seconds on EWT", "The first `itree parse`", "One sentence", "The test split", "Ratio")
+    print_row("", *(f"{each:.1f}" for each in (first, one, whole)), f"{one / whole:.2f}×")
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ["topics", "start", "parse"]:
+    for part in sys.argv[1:] or ["topics", "start", "frames", "parse"]:
         with tempfile.TemporaryDirectory() as temporary:
             globals()[part](Path(temporary))

@@ -75,18 +75,18 @@ def hmm() -> None:
 
 
 def threads() -> None:
-    print_header("One chain, 10,000 sequences of 50", "Sweeps a second: one thread", "Two", "Ratio")
+    print_header("One chain, 10,000 sequences of 50", "Seconds: one thread", "Two", "Ratio")
     for classes in (15, 45, None):
-        settings, speeds = resolve_settings(sequence=True, items=True, classes=classes), []
+        settings = resolve_settings(sequence=True, items=True, classes=classes, initial_classes=None if classes else 4)
         data = planted(settings, 10_000, 50)
-        for count in (1, 2):
-            step = stepper(settings, data, count)
-            start = (step(), time.perf_counter())[1]
-            for _ in range(20 if classes else 4):
+        steps, seconds = [stepper(settings, data, count) for count in (1, 2)], np.zeros(2)
+        for _ in range(40 if classes else 8):
+            for at, step in enumerate(steps):  # in turns, so that a change in the machine's pace falls on both
+                start = time.perf_counter()
                 step()
-            speeds.append((20 if classes else 4) / (time.perf_counter() - start))
+                seconds[at] += time.perf_counter() - start
         print_row(
-            f"{classes or 'Inferred'} states", *(f"{each:.1f}" for each in speeds), f"{speeds[1] / speeds[0]:.2f}×"
+            f"{classes or 'Inferred'} states", *(f"{each:.1f}" for each in seconds), f"{np.divide(*seconds):.2f}×"
         )
 
 
