@@ -27,6 +27,7 @@ $(BIN)/pip:
 demo: .venv/demo-installed
 	$(BIN)/python docs/demo/speeches.py runs/speeches.csv
 	$(BIN)/itree-topics train runs/speeches.csv -o runs/demo --date-column year --group-column party --seed 0 --overwrite
+	@echo "That was the sampler. For nFNTM: make install && $(BIN)/nfntm train runs/speeches.csv -o runs/neural"
 
 test: install
 	$(BIN)/pytest -n 2 --dist worksteal

@@ -60,8 +60,8 @@ class Comparison(Page):
         aimed = {name for entry in entries for name in (*entry.trained_on, *entry.given)}
         judging = [name for name in in_order(list(names)) if term(name).better and name not in _COSTS]
         self._sections = {
-            "Scores that no run was trained on": [name for name in judging if name not in aimed],
-            "Scores that some run was trained on, or given": [name for name in judging if name in aimed],
+            "Scores that no training aims at": [name for name in judging if name not in aimed],
+            "Scores that some run aims at, or is given": [name for name in judging if name in aimed],
             "Shape and cost": [name for name in in_order(list(names)) if name not in judging],
         }
         self.score_names = [name for section in self._sections.values() for name in section]

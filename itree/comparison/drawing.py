@@ -1,5 +1,6 @@
 """Lays two results side by side, each tree beside the one that shares most of its matches."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,11 @@ from itree.metrics.matching import Matching
 Items = list[dict[str, Any]]
 
 
+def _by_id(items: Items) -> Items:
+    """NN-2 comes before NN-10."""
+    return sorted(items, key=lambda item: re.sub(r"\d+", lambda number: number[0].zfill(12), str(item["id"])))
+
+
 def _trees(items: Items, theirs: Items, matched: np.ndarray, partners: list[int | None]) -> tuple[Items, list[int]]:
     """The roots with their descendants nested in them, and each match's root."""
     nodes: Items = [
@@ -17,6 +23,7 @@ def _trees(items: Items, theirs: Items, matched: np.ndarray, partners: list[int 
         | {
             "children": [],
             "is_matched": False,
+            "is_alone": True,
             "place": at,
             "partner": partner,
             "partner_id": None if partner is None else theirs[partner]["id"],
@@ -24,9 +31,12 @@ def _trees(items: Items, theirs: Items, matched: np.ndarray, partners: list[int 
         for at, (item, partner) in enumerate(zip(items, partners, strict=True))
     ]
     roots = [at for at, node in enumerate(nodes) if node["parent"] is None]
-    for node in nodes:
+    for node in _by_id(nodes):
         if node["parent"] is not None:
             nodes[node["parent"]]["children"].append(node)
+        above = None if node["partner"] is None else node["place"]
+        while above is not None:
+            nodes[above]["is_alone"], above = False, nodes[above]["parent"]
     homes = []
     for at in matched.tolist():
         nodes[at]["is_matched"] = True
@@ -66,10 +76,11 @@ def side_by_side(first: Items, second: Items, matching: Matching, more: dict[str
     pairs = [(a, b) for a, b in zip(*linear_sum_assignment(shared, maximize=True), strict=True) if shared[a, b]]
     lone = [(a, b) for a, b in pairs if not left[a]["children"] and not right[b]["children"]]
     rows = [([left[a]], [right[b]]) for a, b in pairs if (a, b) not in lone]
-    rows.append(([left[a] for a, _ in lone], [right[b] for _, b in lone]))
+    beside = _by_id([left[a] | {"beside": right[b]} for a, b in lone])
+    rows.append((beside, [each["beside"] for each in beside]))
     taken = {a for a, _ in pairs}, {b for _, b in pairs}
     rest = [
-        [tree for at, tree in enumerate(side) if at not in used]
+        _by_id([tree for at, tree in enumerate(side) if at not in used])
         for side, used in zip((left, right), taken, strict=True)
     ]
-    return {"rows": [row for row in [*rows, (rest[0], rest[1])] if any(row)], "only": only}
+    return {"rows": [row for row in [*rows, (rest[0], rest[1])] if any(row)], "only": list(map(_by_id, only))}

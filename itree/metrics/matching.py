@@ -22,9 +22,10 @@ class Matching(NamedTuple):
     likeness: tuple[np.ndarray, np.ndarray] | None = None  # if it is more than that, as each side sees it
 
     def counterparts(self) -> tuple[list[int | None], ...]:
-        """For each side: each one's match, or else the one that is most like it, if any is."""
+        """For each side: each one's match, or else the one that is most like it, if either sees a likeness."""
         forward, backward = self.likeness or (self.table, self.table.T)
-        sides = (forward, self.first, self.second), (backward, self.second, self.first)
+        mutual = np.maximum(forward, backward.T)
+        sides = (mutual, self.first, self.second), (mutual.T, self.second, self.first)
         found = []
         for table, own, theirs in sides:
             nearest = {row: int(cells.argmax()) for row, cells in enumerate(table) if cells.max() >= LEAST_LIKENESS}

@@ -163,7 +163,8 @@ class ClassReport(Report):
             shares = (table / table.sum(0))[np.ix_(rows, columns)]
             order = np.argsort(shares.argmax(0), kind="stable")
             names = [shown(tags[row]) for row in rows], [shown(labels[each]) for each in columns[order]]
-            charts[f"classes_by_{column}"] = heat_map(shares[:, order], *names)
+            sizes = [[f"{size:,.0f}" for size in own] for own in (table.sum(1)[rows], table.sum(0)[columns[order]])]
+            charts[f"classes_by_{column}"] = heat_map(shares[:, order], *names, sizes)
         return charts | super().charts()
 
     def other_exports(self) -> dict[str, Callable[[Path], None]]:

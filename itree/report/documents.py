@@ -1,7 +1,8 @@
 """A topic run's documents as its page reads them: the first ones in the page, and the rest in scripts beside it.
 
-A *row* has a document's id, its main topic, its weight in each subtree on its main path, its dates and groups,
-and if it was cut, each passage's start, end and topic, and any codes that a person gave it.
+A *row* has a document's id, its main topic, the weight of its main path and of each subtree on that path, its heaviest
+topics with their weights, its dates and groups, if it was cut each passage's start, end and topic, and any codes that a
+person gave it. Weights are in thousandths.
 In place of a topic, an empty one has minus its reason.
 Those in the page also have an opening, and the cells of the columns that the user asked to show.
 """
@@ -26,6 +27,19 @@ from itree.topics.result import TopicResult
 
 _PAGE_BYTES = 6_000_000  # the page has rows until they take so much
 _FILE_CHARACTERS = 2_000_000  # about, in a file of texts
+_MOST_WEIGHTS, _LEAST_WEIGHT = 20, 0.005  # of a row
+
+
+def _thousandths(weights: np.ndarray) -> list[Any]:
+    return (1000 * weights).round().astype(int).tolist()
+
+
+def _heaviest(ids: np.ndarray, weights: np.ndarray) -> list[list[tuple[int, int]]]:
+    """For each document, pairs of a topic and its weight."""
+    order = np.argsort(-weights, 1, kind="stable")[:, :_MOST_WEIGHTS]
+    is_shown = (top := np.take_along_axis(weights, order, 1)) >= _LEAST_WEIGHT
+    pairs = list(zip(ids[order[is_shown]].tolist(), _thousandths(top[is_shown]), strict=True))
+    return [pairs[low:high] for low, high in pairwise([0, *is_shown.sum(1).cumsum().tolist()])]
 
 
 class PageDocuments:
@@ -78,8 +92,8 @@ class PageDocuments:
             with_rows(self._given.documents), result.weights, result.passage_weights, strict=True
         ):
             weights = weighed.weights.round(DECIMALS)
-            main = main_topics(forest, weights)[0]
-            thousandths = (1000 * np.take_along_axis(weights @ lineage, paths[main], 1)).round().astype(int).tolist()
+            main, fits = main_topics(forest, weights)
+            thousandths = _thousandths(np.take_along_axis(weights @ lineage, paths[main], 1))
             topics = np.where(weighed.empty, -weighed.reasons.astype(int), ids[main]).tolist()
             values = np.array([codes[span] for codes in self._codes]).reshape(-1, len(main)).T.tolist()
             passages: list[Any] = [0] * len(main)
@@ -89,7 +103,9 @@ class PageDocuments:
                 passages = [each.tolist() if len(each) > 1 else 0 for each in by_document]
             on_path = [path[:level] for path, level in zip(thousandths, levels[main].tolist(), strict=True)]
             codes = [ids[list(decided[row])].tolist() if row in decided else 0 for row in range(span.start, span.stop)]
-            yield block, span, list(map(list, zip(block.ids, topics, on_path, values, passages, codes, strict=True)))
+            heaviest = _heaviest(ids, weights * ~weighed.empty[:, None])
+            columns = block.ids, topics, _thousandths(fits), on_path, heaviest, values, passages, codes
+            yield block, span, list(map(list, zip(*columns, strict=True)))
 
     def _first_rows(self) -> Iterator[list[Any]]:
         size = 0

@@ -68,16 +68,20 @@ def _bar_figure(title: str, bars: list[tuple[str, float]]) -> Figure:
     return figure
 
 
-def _heat_map(title: str, rows: list[str], columns: list[str], cells: list[list[Any]]) -> Figure:
+def _heat_map(
+    title: str, rows: list[str], columns: list[str], cells: list[list[Any]], sizes: list[list[str]]
+) -> Figure:
     shares, is_named = np.zeros((len(rows), len(columns))), len(columns) <= _MOST_NAMES
     for row, column, share in cells:
         shares[row, column] = share
-    size = (2.2 + 0.15 * len(columns), 1.5 + 0.15 * len(rows)) if is_named else (6, 5)
+    size = (2.6 + 0.15 * len(columns), 1.9 + 0.15 * len(rows)) if is_named else (6, 5)
     figure, axes = new_axes(*size, title=title, xticks=[], yticks=[])
     image = axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto", interpolation="none")
     if is_named:
         axes.set_xticks(range(len(columns)), columns, rotation=90, fontsize=7, parse_math=False)
         axes.set_yticks(range(len(rows)), rows, fontsize=7, parse_math=False)
+        axes.secondary_yaxis("right").set_yticks(range(len(rows)), sizes[0], fontsize=6, color=GREY)
+        axes.secondary_xaxis("top").set_xticks(range(len(columns)), sizes[1], rotation=90, fontsize=6, color=GREY)
     figure.colorbar(image, label="share", shrink=0.6)
     return figure
 

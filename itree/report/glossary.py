@@ -81,11 +81,16 @@ _TERMS = {
     "affinity": Term("Likeness to a parent", "A parent should be more like its children than like other topics."),
     "adjacency": Term("Edges", "Each row marks a topic's parent. A mark on the diagonal is a root."),
     "classes_by": Term(
-        "Classes against gold tags", "Each column shows how one of the 70 largest classes divides among the tags."
+        "Classes against gold tags",
+        "Each column shows how one of the 70 largest classes divides among the tags.",
     ),
     "subjects": Term("Subjects over time", "The largest trees' shares by period, with any 95% intervals."),
-    "rising": Term("Rising most", "The topics, each with its subtopics, whose share has the steepest upward trend."),
-    "falling": Term("Falling most", "Likewise, downward. A trend may be chance: see the intervals."),
+    "rising": Term(
+        "Rising most",
+        "The topics, each with its subtopics, whose straight-line trend rises most from the first period to the last. "
+        "Its 95% intervals hold for all topics at once.",
+    ),
+    "falling": Term("Falling most", "Likewise, downward."),
 }
 
 

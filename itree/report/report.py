@@ -100,9 +100,9 @@ class Report(Page):
         return render(template, name=self.name, manifest=manifest, metrics=run.metrics, **values)
 
 
-def heat_map(shares: np.ndarray, rows: list[str], columns: list[str]) -> dict[str, Any]:
-    """A chart, which leaves out the shares that are too small to see."""
+def heat_map(shares: np.ndarray, rows: list[str], columns: list[str], sizes: list[list[str]]) -> dict[str, Any]:
+    """A chart, which leaves out the shares that are too small to see. `sizes` are the rows' and the columns'."""
     cells = [
         [row, column, round(float(shares[row, column]), 3)] for row, column in np.argwhere(shares >= 0.005).tolist()
     ]
-    return {"rows": rows, "columns": columns, "cells": cells}
+    return {"rows": rows, "columns": columns, "cells": cells, "sizes": sizes}

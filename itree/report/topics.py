@@ -88,12 +88,13 @@ class TopicReport(Report):
             ("others of their level", scores["affinity_non_child"] or 0),
         ]
         adjacency, ids = self.result.adjacency, list(map(str, forest.ids))
+        sizes = [f"{share:.1%}" for share in forest.subtree_weights()]
         if adjacency is None:
             adjacency = np.eye(len(forest))[
                 [t if parent is None else parent for t, parent in enumerate(forest.parents)]
             ]
         charts: dict[str, dict[str, Any]] = {"specialisation": {"bars": by_level}, "affinity": {"bars": affinity}}
-        return charts | super().charts() | {"adjacency": heat_map(adjacency, ids, ids)}
+        return charts | super().charts() | {"adjacency": heat_map(adjacency, ids, ids, [sizes, sizes])}
 
     def figures(self) -> dict[str, "Figure"]:
         from itree.report.figures import forest_figure
@@ -131,8 +132,8 @@ class TopicReport(Report):
         forest = self.result.forest
         return {"forest.graphml": partial(write_graphml, forest), "forest.dot": partial(write_dot, forest)}
 
-    def _telling_words(self) -> list[list[str]]:
-        """For each topic with its subtree, the words that do most to set it apart from the rest of the corpus."""
+    def _telling_words(self) -> list[dict[str, list[Any]]]:
+        """For each subtree: the words that do most to set it apart, and its percentage of each one's uses."""
         forest, found = self.result.forest, []
         corpus = forest.weights @ forest.with_inherited_words()
         for own in forest.subtree_words():
@@ -141,7 +142,9 @@ class TopicReport(Report):
             ranked = np.argsort(-own * np.log(lift + 1e-12), kind="stable")[
                 : min(_MOST_TELLING, _TELLING_IN_ALL // len(forest))
             ]
-            found.append([shown(forest.vocabulary[word]) for word in ranked[lift[ranked] >= TELLING_LIFT].tolist()])
+            kept = ranked[lift[ranked] >= TELLING_LIFT]
+            uses = (100 * own[kept] / corpus[kept].clip(min=1e-12)).clip(max=100).round().astype(int).tolist()
+            found.append({"telling": [shown(forest.vocabulary[word]) for word in kept.tolist()], "uses": uses})
         return found
 
     def html(self) -> str:
@@ -163,7 +166,8 @@ class TopicReport(Report):
         sizes = count_documents(forest, result.passage_weights).tolist()
         topics = [
             topic
-            | {"size": size, "telling": telling, "isCategory": topic["name"] in categories}
+            | telling
+            | {"size": size, "isCategory": topic["name"] in categories}
             | {"documents": [each | {"number": documents.typical[each["doc"]]} for each in topic["documents"]]}
             for topic, size, telling in zip(self._topics, sizes, self._telling_words(), strict=True)
         ]

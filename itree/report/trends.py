@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import pandas
+from scipy.special import ndtri
 
 from itree.topics.documents.metadata import Metadata
 from itree.topics.forest.topic_forest import TopicForest
@@ -18,7 +19,7 @@ def charted_topics(forest: TopicForest, dated: pandas.DataFrame) -> dict[str, li
     ids, levels, sizes = np.array(forest.ids), np.array(forest.levels()), forest.subtree_weights()
     has_one_root = (levels == 1).sum() == 1 and len(forest) > 1  # whose share is always the whole
     subjects = levels == (2 if has_one_root else 1)
-    slope = slopes(dated)[ids[levels > has_one_root]].sort_values()
+    slope = changes(dated)["change"][ids[levels > has_one_root]].sort_values()
     return {
         "subjects": ids[subjects][np.argsort(-sizes[subjects], kind="stable")[:_SUBJECTS]].tolist(),
         "rising": slope[slope > 1e-9].index[::-1][:_MOVERS].tolist(),
@@ -26,12 +27,25 @@ def charted_topics(forest: TopicForest, dated: pandas.DataFrame) -> dict[str, li
     }
 
 
-def slopes(dated: pandas.DataFrame) -> pandas.Series:
-    """Of each topic's share from period to period, weighted by the documents."""
-    table = dated.pivot(index="value", columns="topic", values="share")
-    weights = dated.groupby("value")["documents"].first()
-    time = np.arange(len(table)) - np.average(np.arange(len(table)), weights=weights)
-    return (weights * time) @ table / max(weights @ time**2, 1e-9)
+def changes(dated: pandas.DataFrame) -> pandas.DataFrame:
+    """Each topic's `change` from the first period to the last, on a line that is fitted to its shares by document.
+
+    That is a weighted sum of the shares, so `low` and `high` follow from their intervals (Zou and Donner, 2008),
+    widened by Bonferroni's rule. Periods with no interval are left out of the fit, unless under two would be left.
+    """
+    share, low, high = (dated.pivot(index="value", columns="topic", values=name) for name in ("share", "low", "high"))
+    is_used = low.notna().all(axis=1).to_numpy()
+    time = np.linspace(0, 1, len(share))
+    if is_used.sum() < 2:
+        is_used = np.ones_like(is_used)
+    documents, time = dated.groupby("value")["documents"].first().to_numpy()[is_used], time[is_used]
+    time -= np.average(time, weights=documents)
+    factors = (documents * time / max(documents @ time**2, 1e-9))[:, None]
+    middle, *ends = (factors * each.to_numpy(float)[is_used] for each in (share, low, high))
+    widening = ndtri(0.025 / share.shape[1]) / ndtri(0.025)
+    down, up = (widening * np.linalg.norm(end - middle, axis=0) for end in np.sort(ends, axis=0))
+    change = middle.sum(0)
+    return pandas.DataFrame({"change": change, "low": change - down, "high": change + up}, share.columns)
 
 
 def ranked_differences(differences: pandas.DataFrame) -> pandas.DataFrame:
@@ -58,7 +72,8 @@ def page_divisions(forest: TopicForest, metadata: Metadata, prevalence: Prevalen
         points = {str(key): _rows(own[["share", "low", "high"]]) for key, own in kept.groupby("topic")}
         division = {"by": by, "isDate": by == metadata.date, "values": values, "shares": points}
         if by == metadata.date:
-            division["charts"] = charted_topics(forest, shares)
+            division["charts"], found = charted_topics(forest, shares), changes(shares)
+            division["changes"] = dict(zip(map(str, found.index), _rows(found), strict=True))
         else:
             ranked = ranked_differences(prevalence.differences[prevalence.differences["by"] == by])
             largest = largest_differences(ranked)[["value", "topic", "clear", "difference", "low", "high"]]

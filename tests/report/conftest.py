@@ -1,22 +1,29 @@
 import csv
+import os
 import shutil
 
 import numpy as np
+import pandas
 import pytest
 from playwright.sync_api import sync_playwright
 
 from helpers import NASTY
-from itree_samplers import HLDA
+from itree_samplers import HLDA, NestedHDP
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 
 
 @pytest.fixture(scope="module")
 def browser():
-    if not (chromium := shutil.which("chromium")):
+    """Chromium, or with ITREE_FIREFOX the Firefox at that path."""
+    firefox, chromium = os.environ.get("ITREE_FIREFOX"), shutil.which("chromium")
+    if not (firefox or chromium):
         pytest.skip("needs chromium on PATH")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
+        if firefox:
+            yield playwright.firefox.launch(channel="moz-firefox", executable_path=firefox)
+        else:
+            yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
 
 
 @pytest.fixture
@@ -53,3 +60,42 @@ def topic_run(tmp_path_factory):
         folder / "in.csv", run=folder / "run"
     )
     return folder / "run"
+
+
+SUBJECTS = {
+    "sport": "sport goal striker referee league match",
+    "travel": "passport visa airport luggage hotel flight",
+    "baking": "oven flour butter dough sugar yeast",
+    "sky": "comet orbit planet galaxy telescope nebula",
+}
+
+
+@pytest.fixture(scope="session")
+def study(tmp_path_factory):
+    """Sport and travel rise under one parent. Baking is the left's. Document 0 is long, and 1–20 are near-copies."""
+    folder, rng, rows = tmp_path_factory.mktemp("study"), np.random.default_rng(0), []
+    filler = [f"w{n}x" for n in range(400)]
+    for n in range(600):
+        year = 2000 + n % 10
+        subject = rng.choice(list(SUBJECTS), p=np.array([year - 1999] * 2 + [5, 5]) / (2 * year - 3988))
+        text = " ".join([*rng.choice(SUBJECTS[subject].split(), 14), *rng.choice(filler, 14)])
+        side = "left" if subject == "baking" and n % 7 else rng.choice(["left", "right"])
+        rows.append([f"d{n}", text, year, side, rng.choice(["odd", "even"]), f"note {n}"])
+    rows[0][1] = "\n\n".join([f"Goal! The referee, w1x. {SUBJECTS['sport']}"] * 80) + " Finally zebra."
+    for n in range(1, 21):
+        rows[n][1] = f"{SUBJECTS['sport']} " * 30 + filler[n]
+    frame = pandas.DataFrame(rows, columns=["id", "text", "year", "side", "coin", "note"]).set_index("id")
+    options = {"date_column": "year", "period": "1y", "group_column": ["side", "coin"], "show_column": "note"}
+    options |= {"document_embeddings": "none"}
+    model = NestedHDP(
+        depth=2, initial_topics=4, chains=1, sweeps=10, language="en", keep_repeats=True, random_state=0, **options
+    )
+    model.fit(frame, text_column="text")
+    leaves = model.topics().drop(model.topics()["parent"].dropna().astype(int).unique())
+    ids = {
+        name: int(next(key for key in model.find(words).index if key in leaves.index))
+        for name, words in SUBJECTS.items()
+    }
+    parents = [int(key) for key in model.topics().index if key not in leaves.index]
+    model.edit(drop=parents).edit(move={ids["travel"]: ids["sport"]}).save(folder / "run")
+    return folder / "run", frame, ids

@@ -22,7 +22,7 @@ def test_a_comparison_says_what_flatters_and_links_its_matches(tmp_path, visit):
     page = visit(tmp_path / "comparison.html")
     assert "documents.csv" in page.inner_text("header")
     assert "trained on" in page.locator(".warning").first.inner_text()
-    assert page.locator("h2").first.inner_text() == "Scores that no run was trained on"
+    assert page.locator("h2").first.inner_text() == "Scores that no training aims at"
     assert "spread is unknown" in page.inner_text("body")
     theirs = (match := page.locator("a.match", has_text="matches").first).locator("bdi").inner_text()
     match.click()
@@ -78,7 +78,7 @@ def test_a_split_runs_tag_scores_are_flagged_as_given(tmp_path, visit):
         InfiniteTree(sweeps=4, chains=1, random_state=0, **options).fit(DEMO_TREEBANK, run=tmp_path / name)
     Comparison([tmp_path / "split", tmp_path / "free"]).export(tmp_path)
     page = visit(tmp_path / "comparison.html")
-    assert "Scores that no run was trained on" not in page.inner_text("body")
+    assert "Scores that no training aims at" not in page.inner_text("body")
     assert "given gold tags" in page.locator("tr", has_text="Many-to-one, UPOS").inner_text()
     assert "UPOS split" not in page.inner_text("#verdict")
 
@@ -98,3 +98,21 @@ def test_no_run_leads_by_labels_that_no_run_follows():
         for name, nmi in (("a", 0.02), ("b", 0.03))
     ]
     assert verdict({"groups": groups, "pairs": [], "wins": {}}, "topics")[0].startswith("No run's topics follow")
+
+
+def test_a_likeness_is_seen_from_both_sides():
+    """The last column lies inside the first row, which is spread thinly over many."""
+    table = np.c_[np.eye(6)[:, 1:] * 100 + np.eye(6)[:, :1] * 20, np.eye(6)[0] * 5]
+    rows, columns = match_classes(table).counterparts()
+    assert (rows[0], columns[-1]) == (5, 0)
+
+
+def test_a_parent_of_matches_is_not_only_here_and_ids_sort_as_numbers(tmp_path, visit):
+    words = sorted(set(" ".join(pandas.read_csv(DEMO_DOCUMENTS)["text"]).lower().split()), key=len)[-13:]
+    flat = TopicForest(np.eye(13)[:12], words, [None] * 12)
+    nested = TopicForest(np.eye(13), words, [*[12] * 12, None])
+    nested.ids = [*range(11, -1, -1), 12]
+    Comparison({"nested": nested, "flat": flat}, [" ".join(words)] * 3).export(tmp_path)
+    page = visit(tmp_path / "comparison.html")
+    assert page.locator(".alone").count() == 0 < page.locator(".match", has_text="grouped differently").count()
+    assert page.locator(".tree ul .label").all_inner_texts() == list(map(str, range(12)))

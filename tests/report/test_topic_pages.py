@@ -17,44 +17,6 @@ from itree.topics.documents.blocks import DocumentBlock
 from itree.topics.documents.weights import WeightBlock
 from itree_samplers import HLDA, NestedHDP
 
-SUBJECTS = {
-    "sport": "sport goal striker referee league match",
-    "travel": "passport visa airport luggage hotel flight",
-    "baking": "oven flour butter dough sugar yeast",
-    "sky": "comet orbit planet galaxy telescope nebula",
-}
-
-
-@pytest.fixture(scope="module")
-def study(tmp_path_factory):
-    """Sport and travel rise under one parent. Baking is the left's. Document 0 is long, and 1–20 are near-copies."""
-    folder, rng, rows = tmp_path_factory.mktemp("study"), np.random.default_rng(0), []
-    filler = [f"w{n}x" for n in range(400)]
-    for n in range(600):
-        year = 2000 + n % 10
-        subject = rng.choice(list(SUBJECTS), p=np.array([year - 1999] * 2 + [5, 5]) / (2 * year - 3988))
-        text = " ".join([*rng.choice(SUBJECTS[subject].split(), 14), *rng.choice(filler, 14)])
-        side = "left" if subject == "baking" and n % 7 else rng.choice(["left", "right"])
-        rows.append([f"d{n}", text, year, side, rng.choice(["odd", "even"]), f"note {n}"])
-    rows[0][1] = "\n\n".join([f"Goal! The referee, w1x. {SUBJECTS['sport']}"] * 80) + " Finally zebra."
-    for n in range(1, 21):
-        rows[n][1] = f"{SUBJECTS['sport']} " * 30 + filler[n]
-    frame = pandas.DataFrame(rows, columns=["id", "text", "year", "side", "coin", "note"]).set_index("id")
-    options = {"date_column": "year", "period": "1y", "group_column": ["side", "coin"], "show_column": "note"}
-    options |= {"document_embeddings": "none"}
-    model = NestedHDP(
-        depth=2, initial_topics=4, chains=1, sweeps=10, language="en", keep_repeats=True, random_state=0, **options
-    )
-    model.fit(frame, text_column="text")
-    leaves = model.topics().drop(model.topics()["parent"].dropna().astype(int).unique())
-    ids = {
-        name: int(next(key for key in model.find(words).index if key in leaves.index))
-        for name, words in SUBJECTS.items()
-    }
-    parents = [int(key) for key in model.topics().index if key not in leaves.index]
-    model.edit(drop=parents).edit(move={ids["travel"]: ids["sport"]}).save(folder / "run")
-    return folder / "run", frame, ids
-
 
 def test_search_expand_and_select_in_a_forest(topic_run, visit):
     page, topics = visit(topic_run / "report.html"), len(TopicForest.load(topic_run))
@@ -85,7 +47,7 @@ def test_the_picture_the_keyboard_and_the_dark_theme(topic_run, visit):
         page.keyboard.press(key)
     assert (page.evaluate("document.activeElement.id"), "Topic 1 ·" in page.inner_text("#detail")) == ("topic-1", True)
     assert page.locator("#detail svg.trend").count() == 1
-    page.emulate_media(color_scheme="dark")
+    page.add_style_tag(content=":root { color-scheme: dark !important }")
     colour = page.evaluate("getComputedStyle(document.body).color.match(/\\d+/g).map(Number)")
     assert min(colour) > 180
 
@@ -192,7 +154,7 @@ def test_one_click_lists_a_topics_documents_in_a_period_or_a_group(study, visit)
         ("#detail .interval a:has-text('right')", own[own["side"] == "right"]),
         ("#subjects-3", paths[paths["year"] == 2003]),
     ):
-        page.click(link)
+        page.click(link, **({"position": {"x": 5, "y": 1}} if "subjects" in link else {}))  # above every line
         expect(page.locator("#range")).to_contain_text(f"of {len(wanted)},")
         expect(page.locator("#document-list")).to_be_in_viewport()
         table = pandas.read_csv(saved(page, "#save-documents"), index_col="doc")
@@ -290,7 +252,7 @@ def test_searching_documents_by_id_by_parts_of_words_and_in_chinese(tmp_path, vi
     options = {"tokenized": True, "language": "none", "min_df": 1, "max_df": 1.0}
     NestedHDP(chains=1, sweeps=2, random_state=0, **options).fit(frame, text_column="text", run=tmp_path)
     page = visit(tmp_path / "report.html")
-    for query, stated in (("经济", "of 2, heaviest first."), ("sport", "inside longer words"), ("7", "of 2,")):
+    for query, stated in (("经济", "of 2, best fit first."), ("sport", "inside longer words"), ("7", "of 2,")):
         page.fill("#document-search", query)
         expect(page.locator("#range")).to_contain_text(stated)
     expect(page.locator("#documents a").first).to_have_text("7")

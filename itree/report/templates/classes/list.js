@@ -8,8 +8,6 @@ function row(id, each, changes, size, share, ...content) {
     each ? linked(name, classView(each.label, changes)) : name, meter(share), make("span", { className: "size quiet" }, count(size)));
 }
 
-const flag = (text, kind = "") => make("span", { className: `flag ${kind}` }, text);
-
 function classRow({ each, tag, size, total }) {
   return row(`class-${each.label}`, each, {}, each.size, each.size / largest, make("b", { className: "label" }, word(nameOf(each.label))), words(commonest(each, 7)),
     tag !== undefined && flag([`${count(size)} of the ${count(total)} `, word(tag)]),

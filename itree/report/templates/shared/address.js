@@ -3,7 +3,7 @@ const data = JSON.parse(byId("data").textContent);
 const pageTitle = document.title;
 let view = new URLSearchParams(location.hash.slice(1));
 let drawPage, shownKey;
-let isTyping = false; // whether the last step in the history is a search that has opened nothing yet
+let typed = null; // if the last step in the history is a search that has opened nothing yet, its name in the address
 const asked = (name) => view.get(name) ?? "";
 const render = () => keepingFocus(drawPage);
 
@@ -16,20 +16,24 @@ function changedView(changes) {
   return next;
 }
 
-// A search and the result that it opens are one step, so Back shows each result with its own search.
-function go(changes, { replace = false, typing = false } = {}) {
-  const next = changedView(changes);
+// Keystrokes are one step. So are a search of the list and the result that it opens, which is shown beside it.
+function go(changes, { replace = false, typing = null } = {}) {
+  const next = changedView(changes), isNew = String(next) !== String(view), goesOn = typed !== null && typed === (typing ?? (changes.read ? null : "q"));
   try {
-    if (String(next) !== String(view)) history[replace || isTyping ? "replaceState" : "pushState"](null, "", `#${next}`);
+    if (isNew) history[replace || goesOn ? "replaceState" : "pushState"](null, "", `#${next}`);
   } catch { /* a notebook's frame has no address */ }
-  isTyping = typing && (isTyping || String(next) !== String(view));
+  typed = isNew || goesOn ? typing : null;
   view = next;
   render();
 }
 
+// The focus follows, if it would be left out of sight.
 function reveal(element) {
   const { top } = element.getBoundingClientRect(), isPhone = innerWidth <= 860;
-  if (top > (isPhone ? 50 : innerHeight - 250) || top < -50) element.scrollIntoView();
+  if (top <= (isPhone ? 50 : innerHeight - 250) && top >= -50) return;
+  element.scrollIntoView();
+  const focused = document.activeElement.getBoundingClientRect();
+  if (document.activeElement === document.body || focused.top < 0 || focused.bottom > innerHeight) element.focus({ preventScroll: true });
 }
 
 function visit(changes, target = "detail") {
@@ -54,9 +58,10 @@ const linkTo = (changes, target, ...content) => linked(make("a", { className: "l
 function start(drawAll, opened) {
   const arrive = () => {
     view = new URLSearchParams(location.hash.slice(1));
-    isTyping = false;
+    typed = null;
+    const wasReading = document.querySelector("dialog[open]");
     render();
-    if (opened()) reveal(byId(opened()));
+    if (opened() && !wasReading) reveal(byId(opened()));
   };
   drawPage = drawAll;
   onhashchange = arrive;

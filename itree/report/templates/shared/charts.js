@@ -1,3 +1,4 @@
+const REACH = 14; // pixels, within which a pointer chooses a line
 const colour = (number) => `var(--series-${number % 8})`;
 
 function meter(share) {
@@ -6,8 +7,8 @@ function meter(share) {
   return make("span", { className: "meter" }, bar);
 }
 
-function bars(pairs, amount, label = word) {
-  const most = Math.max(...pairs.map(([, size]) => size)) || 1;
+function bars(pairs, amount, label = word, full = 0) {
+  const most = Math.max(full, ...pairs.map(([, size]) => size)) || 1;
   const cells = pairs.map(([name, size]) => [make("span", {}, label(name)), meter(size / most), make("span", { className: "quiet" }, amount(size))]);
   return pairs.length ? make("div", { className: "bars" }, cells) : quiet("none");
 }
@@ -23,8 +24,8 @@ function ticks(low, high) {
 const hasInterval = ([, low]) => typeof low === "number";
 const withInterval = (point, format) => format(point[0]) + (hasInterval(point) ? ` (${format(point[1])} to ${format(point[2])})` : "");
 
-// Each of `series` has a `name`, `points` of [value, low, high], and perhaps a `link`. It is drawn at the `width` that
-// it will have, so that its text keeps its size. `pick` gives the address that a step leads to.
+// Each of `series` has a `name`, `points` of [value, low, high], and perhaps a `link` and a `note`. It is drawn at the
+// `width` that it will have, so that its text keeps its size. `pick` gives the address for a step, and any chosen series.
 function lineChart({ id, width, steps, series, format, tickFormat = format, unit, shaded = 0, fromZero = false, pick }) {
   const values = series.flatMap((each) => each.points.flat()).filter((value) => value !== null);
   const marks = ticks(fromZero ? 0 : values.reduce((a, b) => Math.min(a, b)), values.reduce((a, b) => Math.max(a, b)));
@@ -51,33 +52,49 @@ function lineChart({ id, width, steps, series, format, tickFormat = format, unit
       pitch > 12 && edge(0).map(([cx, cy]) => draw("circle", { cx, cy, r: 2.5 })));
   });
 
-  const hint = `Point at the chart, or use the arrow keys, for its values${pick ? "; click for the documents" : ""}.`;
-  const readout = make("p", { className: "readout quiet" }, hint), cells = series.map(() => make("span", { className: "value" }));
-  let tapped;
+  const singleOut = (number) => lines.forEach((line, other) => line.classList.toggle("faint", number !== null && other !== number));
+  const hint = `Point at the chart, or use the arrow keys, for its values${pick ? "; click a line for its documents" : ""}.`;
+  const readout = make("p", { className: "readout quiet", ariaLive: "polite" }, hint), cells = series.map(() => make("span", { className: "value" }));
+  const choices = [null, ...series.keys()], hasChoices = pick && series.length > 1;
+  let tapped, chosen = null;
   const columns = steps.map((step, at) => {
     const stated = () => series.map((each) => (typeof each.points[at]?.[0] === "number" ? withInterval(each.points[at], format) : "–"));
     const column = draw(pick ? "a" : "g", { id: `${id}-${at}`, class: "step", "aria-label": `${step}: ${stated().join("; ")}` },
       draw("rect", { x: x(at) - pitch / 2, y: top, width: pitch, height: bottom - top }));
-    const show = () => {
-      fill(readout, make("b", {}, word(`${unit} ${step}`)), series.length === 1 && stated());
-      if (series.length > 1) stated().forEach((text, number) => fill(cells[number], text));
+    const show = (number) => {
+      chosen = hasChoices ? number : null;
+      singleOut(chosen);
+      fill(readout, make("b", {}, word(`${unit} ${step}`)), chosen === null ? series.length === 1 && stated() : [word(series[chosen].name), stated()[chosen]]);
+      if (series.length > 1) stated().forEach((text, other) => fill(cells[other], text));
     };
-    for (const event of ["pointerenter", "focus"]) column.addEventListener(event, show);
+    const nearest = ({ clientY }) => {
+      const gaps = series.map(({ points }) => Math.abs(y(points[at]?.[0]) + chart.getBoundingClientRect().top - clientY));
+      return Math.min(...gaps) < REACH ? gaps.indexOf(Math.min(...gaps)) : null;
+    };
+    for (const name of ["pointermove", "pointerdown"]) column.addEventListener(name, (event) => show(nearest(event)));
+    column.addEventListener("focus", () => show(chosen));
+    for (const name of ["pointerleave", "blur"]) column.addEventListener(name, () => singleOut(null));
     if (!pick) return column;
-    // A finger cannot hover, so its first tap only shows the values.
-    const follow = linked(column, pick(step), "document-list").onclick;
-    column.onclick = (event) => {
-      if (event.pointerType !== "touch" || tapped === column) return follow(event);
+    column.addEventListener("keydown", (event) => {
+      const move = hasChoices && { ArrowDown: 1, ArrowUp: -1 }[event.key];
+      if (!move) return;
       event.preventDefault();
+      show(choices.at((choices.indexOf(chosen) + move) % choices.length));
+    });
+    // A finger cannot hover, so its first tap only shows the values.
+    linked(column, pick(step, null)).onclick = (event) => {
+      if (event.ctrlKey || event.metaKey || event.shiftKey) return;
+      event.preventDefault();
+      if (event.pointerType !== "touch" || tapped === column) return visit(pick(step, chosen), "document-list");
       tapped = column;
       readout.append(" Tap again for the documents.");
     };
     return column;
   });
-  const legend = series.length > 1 && make("ul", { className: "legend" }, series.map((each, number) => {
-    const item = make("li", {}, make("i", { style: `background: ${colour(number)}` }), each.link ?? word(each.name), cells[number]);
+  const legend = (series.length > 1 || series[0].note) && make("ul", { className: "legend" }, series.map((each, number) => {
+    const item = make("li", {}, make("i", { style: `background: ${colour(number)}` }), each.link ?? word(each.name), cells[number], each.note && quiet(each.note));
     for (const [event, isOn] of Object.entries({ pointerenter: true, focusin: true, pointerleave: false, focusout: false })) {
-      item.addEventListener(event, () => lines.forEach((line, other) => line.classList.toggle("faint", isOn && other !== number)));
+      item.addEventListener(event, () => singleOut(isOn ? number : null));
     }
     return item;
   }));
@@ -100,16 +117,23 @@ function intervalChart(rows, format) {
 }
 
 // `cells` are [row, column, share]. A large table has no room for its names.
-function heatMap({ rows, columns, cells }, room) {
+function heatMap({ id, cells, sizes, ...chart }, room) {
+  const [rows, columns] = [chart.rows, chart.columns].map((names, side) => names.map((name, at) => `${name} (${sizes[side][at]})`));
   const size = Math.min(14, room / Math.max(rows.length, columns.length)), isNamed = size > 10;
-  const margin = (names) => (isNamed ? 8 + 7 * Math.max(...names.map((name) => name.length)) : 1);
+  const margin = (names) => (isNamed ? 8 + 6.5 * Math.max(...names.map((name) => name.length)) : 1);
   const left = margin(rows), width = size * columns.length, height = size * rows.length;
   const names = isNamed && [
     rows.map((name, at) => draw("text", { x: left - 4, y: size * at + 11, "text-anchor": "end" }, name)),
     columns.map((name, at) => draw("text", { transform: `translate(${left + size * at + 3} ${height + 4}) rotate(90)` }, name)),
   ];
-  const marks = cells.map(([row, column, share]) => draw("rect", { x: left + size * column, y: size * row, width: size, height: size, opacity: share },
-    draw("title", {}, `${rows[row]}, ${columns[column]}: ${percent(share)}`)));
-  return make("div", { className: "scroll" }, draw("svg", { class: "heat", width: left + width + 1, height: height + margin(columns), role: "img" },
-    draw("rect", { class: "frame", x: left, width, height }), names, marks));
+  const readout = make("p", { className: "readout quiet", ariaLive: "polite" }, "Point at a cell, or use the arrow keys, for its value.");
+  const marks = cells.map(([row, column, share], at) => {
+    const stated = `${rows[row]}, ${columns[column]}: ${percent(share)}`;
+    const mark = draw("rect", { id: `${id}-${at}`, class: "cell", x: left + size * column, y: size * row, width: size, height: size, "fill-opacity": share, "aria-label": stated });
+    for (const event of ["pointerenter", "focus"]) mark.addEventListener(event, () => fill(readout, word(stated)));
+    return mark;
+  });
+  const map = draw("svg", { class: "heat", width: left + width + 1, height: height + margin(columns), role: "group" },
+    draw("rect", { class: "frame", x: left, width, height }), names, marks);
+  return [make("div", { className: "scroll" }, roving(map, ".cell")), make("p", { className: "scale quiet" }, "0%", make("i"), "100%. Sizes are in brackets."), readout];
 }

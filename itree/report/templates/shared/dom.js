@@ -24,6 +24,12 @@ const words = (texts) => texts.map((text) => word(text));
 const quiet = (...content) => make("p", { className: "quiet" }, content);
 const warning = (...content) => make("p", { className: "warning" }, content);
 const part = (title, ...content) => make("div", {}, make("h4", {}, title), content);
+const flag = (text, kind = "") => make("span", { className: `flag ${kind}` }, text);
+
+// Shows a warning where it is seen, or with no `content` takes it away.
+function tell(id, ...content) {
+  fill(byId(id), present(content).length > 0 && warning(content)).firstChild?.scrollIntoView({ block: "nearest" });
+}
 
 function download(name, pieces) {
   make("a", { download: name, href: URL.createObjectURL(new Blob(pieces, { type: "text/plain" })) }).click();

@@ -8,9 +8,11 @@ function terms(query, isKnown = () => false) {
 }
 
 function searchBox(id, name, resets, onEnter) {
-  byId(id).oninput = () => go({ [name]: byId(id).value, ...resets }, { typing: true });
+  byId(id).oninput = () => go({ [name]: byId(id).value, ...resets }, { typing: name });
   byId(id).onkeydown = (event) => {
-    if (event.key === "Enter" && !event.isComposing) onEnter();
+    if (event.key !== "Enter" || event.isComposing) return;
+    event.preventDefault(); // or the same key would press whatever takes the focus
+    onEnter();
   };
 }
 

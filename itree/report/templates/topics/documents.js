@@ -4,36 +4,38 @@ const listedTopic = () => topicNamed(asked("under"));
 const filters = () => data.divisions.map(({ by, values }, at) => [at, values.indexOf(asked(`in-${by}`))]).filter(([, value]) => value >= 0);
 const isFiltered = () => Boolean(listedTopic() || filters().length || asked("doc").trim() || asked("only"));
 
-const isUnder = (own, topic) => Boolean(own) && pathOf(own).includes(topic);
-const lengthOf = (passages) => passages.reduce((sum, { start, end }) => sum + end - start, 0);
+// Of each order: its name in the menu, and the sign that it gives to a document's fit.
+const ORDERS = { best: ["Best fit first", -1], worst: ["Worst fit first", 1], file: ["In the file's order", 0], doubt: ["The most doubtful first", 0] };
+const order = () => (Object.hasOwn(ORDERS, asked("order")) ? asked("order") : asked("only") === "look" ? "doubt" : isFiltered() ? "best" : "file");
 
-// In thousandths: a document's weight in the listed topic with its subtopics, or else in its own.
-// Off its main path, it is the share of its text whose passages are there.
-function weightOf(row, topic) {
-  if (!topic || isUnder(row.topic, topic)) return row.topic ? row.weights.at(topic ? topic.level - 1 : -1) : 0;
-  return Math.round(1000 * lengthOf(row.passages.filter((each) => isUnder(each.topic, topic))) / lengthOf(row.passages));
+// Gives a document's weight, in thousandths: in the listed topic with its subtopics, or else on its main path.
+function weigher(topic) {
+  if (!topic) return (row) => (row.topic ? row.fit : 0);
+  const below = plannedSubtree(topic), isAsInTheRun = !isRearranged();
+  return (row) => (isAsInTheRun && below.has(row.topic) ? row.onPath[topic.level - 1]
+    : row.weights.reduce((sum, [id, weight]) => sum + (below.has(topicOf.get(id)) ? weight : 0), 0));
 }
 
 let latest = {}; // the last list that was asked for
 
 function findDocuments() {
-  const key = JSON.stringify([asked("under"), filters(), asked("doc"), asked("only"), asked("only") === "coded" && edits.code]);
+  const key = JSON.stringify([asked("under"), filters(), asked("doc"), asked("only"), order(), asked("only") === "coded" && edits.code, edits.move, edits.merge, edits.drop]);
   if (latest.key !== key) latest = { key, found: filterDocuments(listedTopic(), filters(), asked("doc"), () => latest.key === key) };
   return latest.found;
 }
 
+// `hidden` counts the search's hits that a filter leaves out.
 async function filterDocuments(topic, chosen, query, isWanted) {
-  if (!topic && !chosen.length && !query.trim() && !asked("only")) return { found: rows, areWhole: true, isInside: false };
+  if (!isFiltered() && order() === "file") return { found: rows, areWhole: true };
   await loadAllRows();
-  const below = new Set(topics.filter((each) => pathOf(each).includes(topic)));
-  let found = rows.filter((row) => (!topic || (row.passages ?? [row]).some((each) => below.has(each.topic))) && chosen.every(([at, value]) => row.values[at] === value));
-  if (asked("only")) found = found.filter((row) => (asked("only") === "coded" ? codesOf(row) : whyLook.has(row.number)));
-  const turn = new Map(asked("only") === "look" ? data.review.map(([number], at) => [number, at]) : []);
-  const inTurn = (a, b) => (turn.get(a.number) ?? 0) - (turn.get(b.number) ?? 0);
-  let areWhole = true, isInside = false;
-  if (query.trim()) ({ found, areWhole, isInside } = await searchDocuments(found, query, isWanted));
-  const typed = fold(query.trim()), named = new Set(typed ? found.filter((row) => fold(row.id) === typed) : []);
-  return { found: found.sort((a, b) => named.has(b) - named.has(a) || inTurn(a, b) || weightOf(b, topic) - weightOf(a, topic)), areWhole, isInside };
+  const hits = query.trim() ? await searchDocuments(rows, query, isWanted) : { found: rows, areWhole: true }, below = plannedSubtree(topic);
+  const found = hits.found.filter((row) => (!topic || (row.passages ?? [row]).some((each) => below.has(each.topic)))
+    && chosen.every(([at, value]) => row.values[at] === value)
+    && (!asked("only") || (asked("only") === "coded" ? codesOf(row) : whyLook.has(row.number))));
+  const turn = new Map(data.review.map(([number], at) => [number, at])), weigh = weigher(topic), sign = ORDERS[order()][1], id = fold(query.trim());
+  const placeOf = order() === "doubt" ? (row) => turn.get(row.number) ?? turn.size : (row) => sign * weigh(row);
+  const places = new Map(found.map((row) => [row, id && fold(row.id) === id ? -1001 : placeOf(row)]));
+  return { ...hits, found: found.sort((a, b) => places.get(a) - places.get(b)), hidden: id ? hits.found.length - found.length : 0 };
 }
 
 // Those with all the query's words whole, or else with them inside longer words. Some scripts do not show where a word ends.
@@ -52,23 +54,25 @@ function documentRow(row, { text, cells }) {
   const cut = (whole, most) => (whole.length > most + 1 ? `${whole.slice(0, most).toWellFormed()}…` : whole);
   const name = readLink(row.number, listedTopic(), word(row.id || "(no id)"));
   name.id = `document-${row.number}`;
+  const others = row.weights.filter(([id, weight]) => weight >= 100 && !pathOf(row.topic).includes(topicOf.get(id))), listed = listedTopic();
   return make("tr", {},
     make("td", {}, name, make("div", { className: "quiet", dir: "auto" }, cut(text, OPENING))),
-    make("td", {}, row.topic ? trail(row.topic) : row.reason),
-    make("td", {}, row.topic && percent(weightOf(row, listedTopic()) / 1000)),
+    make("td", {}, row.topic ? trail(row.topic) : row.reason, others.map(([id, weight]) => quiet(`and ${percent(weight / 1000)} `, link(topicOf.get(id))))),
+    make("td", {}, row.topic && [percent(row.fit / 1000), listed && listed !== row.topic && quiet(`${percent(weigher(listed)(row) / 1000)} in topic\u00a0${listed.id}`)]),
     make("td", {}, codeMenu(row, `code-${row.number}`, "code-notice"), make("div", {}, codesNote(row))),
-    documents.columns.map((_, at) => make("td", { dir: "auto" }, cut(cells[at] ?? "", 60))));
+    documents.columns.map((column, at) => make("td", { dir: "auto" }, make("span", { className: "column quiet" }, word(column)), cut(cells[at] ?? "", 60))));
 }
 
 function drawFilters() {
-  const menu = (id, name, choices) => {
-    const options = choices.map(([value, text]) => make("option", { value, selected: String(value) === asked(name) }, text));
-    return make("select", { id, ariaLabel: choices[0][1], onchange: ({ target }) => go({ [name]: target.value, page: "", list: 1 }) }, options);
+  const menu = (id, name, choices, chosen = asked(name), ariaLabel = choices[0][1]) => {
+    const options = choices.map(([value, text]) => make("option", { value, selected: String(value) === chosen }, text));
+    return make("select", { id, ariaLabel, onchange: ({ target }) => go({ [name]: target.value, page: "", list: 1 }) }, options);
   };
   fill(byId("filters"),
     menu("filter-topic", "under", [["", "Any topic"], ...topics.map((topic) => [topic.id, `${"\u2003".repeat(topic.level - 1)}${topic.id} ${label(topic)}`])]),
     data.divisions.map(({ by, values }, at) => menu(`filter-${at}`, `in-${by}`, [["", `Any ${by}`], ...values.map((value) => [value, value])])),
-    menu("filter-only", "only", [["", "Any document"], ["look", "Worth a look"], ["coded", "Coded by a person"]]));
+    menu("filter-only", "only", [["", "Any document"], ["look", "Worth a look"], ["coded", "Coded by a person"]]),
+    menu("order", "order", Object.entries(ORDERS).map(([value, [text]]) => [value, text]), order(), "Order"));
   showQuery("document-search", "doc");
 }
 
@@ -77,16 +81,17 @@ async function drawDocuments() {
   drawFilters();
   byId("documents").ariaBusy = "true";
   if ((wantedPage + 1) * PAGE > rows.length) await loadAllRows();
-  const { found, areWhole, isInside } = await findDocuments(), total = isFiltered() || allRows ? found.length : documents.count;
+  const { found, areWhole, isInside, hidden } = await findDocuments(), total = isFiltered() || allRows ? found.length : documents.count;
   const last = Math.max(Math.ceil(total / PAGE) - 1, 0), page = Math.min(wantedPage, last), first = page * PAGE;
   const shown = found.slice(first, first + PAGE);
   const contents = await Promise.all(shown.map((row) => (row.opening === undefined ? readDocument(row) : contentOf(row))));
   if (String(view) !== address) return;
   keepingFocus(() => roving(fill(byId("documents"), shown.map((row, at) => documentRow(row, contents[at]))), ".link"));
   byId("documents").ariaBusy = "false";
-  fill(byId("range"), `${count(Math.min(first + 1, total))}–${count(Math.min(first + PAGE, total))} of ${count(total)}${asked("only") === "look" ? ", the most doubtful first" : isFiltered() ? ", heaviest first" : ""}.`,
+  fill(byId("range"), `${count(Math.min(first + 1, total))}–${count(Math.min(first + PAGE, total))} of ${count(total)}${order() === "file" ? "" : `, ${ORDERS[order()][0].toLowerCase()}`}.`,
     isInside && " They match only inside longer words.");
-  fill(byId("lacking"), lackingRows(), !areWhole && warning("Whole texts were not searched. ", whatIsLacking()));
+  fill(byId("lacking"), lackingRows(), !areWhole && warning("Whole texts were not searched. ", whatIsLacking()),
+    hidden > 0 && warning(`The filters hide ${count(hidden)} more. `, linkTo({ ...listing(null), doc: asked("doc") }, null, "Show all that match")));
   for (const [id, next] of [["previous", page - 1], ["next", page + 1]]) {
     const isPossible = next >= 0 && next <= last;
     byId(id).ariaDisabled = String(!isPossible);
@@ -97,18 +102,20 @@ async function drawDocuments() {
 const lackingRows = () => allRows && rows.length < documents.count && warning(
   `This page alone has only the first ${count(rows.length)} of ${count(documents.count)} documents. The rest are in the folder report_files, beside the run's own report.html.`);
 
-// Every document of the list, with its whole text. What a spreadsheet would run as a formula gets a leading apostrophe.
+// Every document of the list, with its whole text. `weight` is that of its main path, as in doc_paths.csv.
+// What a spreadsheet would run as a formula gets a leading apostrophe.
 async function saveDocuments() {
   const cell = (text) => `"${text.replace(/^[=+\-@\t\r](?![\d.]*$)/, "'$&").replaceAll('"', '""')}"`;
-  const topic = listedTopic(), lines = new Map(), own = ["doc", "topic", "weight", "words", "text", "opening"];
+  const topic = listedTopic(), weigh = weigher(topic), lines = new Map(), own = ["doc", "topic", "weight", "words", ...(topic ? [`weight_in_${topic.id}`] : [])];
   await loadAllRows();
   const { found } = await findDocuments();
   const areWhole = await readDocuments(found, (row, { text, cells }) => {
-    const place = row.topic ? [row.topic.id, weightOf(row, topic) / 1000, cell(pathOf(row.topic).map(label).join(" > "))] : ["", "", ""];
+    const place = row.topic ? [row.topic.id, row.fit / 1000, cell(pathOf(row.topic).map(label).join(" > "))] : ["", "", ""];
+    if (topic) place.push(weigh(row) / 1000);
     lines.set(row, `${[cell(row.id), ...place, ...documents.columns.map((_, at) => cell(cells[at] ?? "")), cell(text)].join(",")}\n`);
   });
-  const names = documents.columns.map((name) => cell(own.includes(name) ? `column:${name}` : name));
-  const header = [...own.slice(0, 4), ...names, areWhole ? "text" : "opening"].join(",");
+  const names = documents.columns.map((name) => cell([...own, "text", "opening"].includes(name) ? `column:${name}` : name));
+  const header = [...own, ...names, areWhole ? "text" : "opening"].join(",");
   fill(byId("lacking"), lackingRows(), !areWhole && warning("The file has no whole texts. ", whatIsLacking()));
   download(topic ? `topic-${topic.id}.csv` : "topic-documents.csv", [`\ufeff${header}\n`, ...found.map((row) => lines.get(row))]);
 }

@@ -2,7 +2,7 @@
 function tryEdit(change, notice) {
   const fault = changeEdits(change);
   render();
-  fill(byId(notice), fault && warning(fault));
+  tell(notice, fault);
 }
 
 function editForm(topic) {
@@ -26,8 +26,9 @@ function editForm(topic) {
       if (name === (topic.name ?? "")) delete plan.name[id];
       else plan.name[id] = name;
     }, `name-${id}`);
-    fill(byId("edit-fault"), fault && warning(fault));
-    for (const each of [drawForest, drawPicture, drawEdits, () => drawTitle(topic)]) each();
+    // The form itself stays, with its caret.
+    for (const each of [drawForest, drawPicture, drawEdits, drawTrends, drawDocuments, () => drawTitle(topic)]) each();
+    tell("edit-fault", fault);
   };
   const splits = [["auto", "as many as its documents support"], ...[2, 3, 4, 5, 6, 8, 10].map((children) => [children, `${children} subtopics`])];
   const regroup = (event) => set("group", cleanName(event.target.value) || undefined);
@@ -46,6 +47,9 @@ function drawEdits() {
   const toml = asToml();
   fill(byId("toml"), toml || "No edits are pending.");
   fill(byId("edits-notice"));
+  const toEdits = make("button", { onclick: () => reveal(byId("edits")) }, "See and save them");
+  byId("pending").hidden = !toml;
+  fill(byId("pending"), `Pending edits: ${pendingCount()}. `, isRearranged() && "The forest and the lists show them; words, charts and scores are still the run's. ", toEdits);
   fill(byId("kept"), isStored ? "This browser keeps them until you discard them." : "This browser cannot keep them, so save them before you leave.");
   for (const [id, isPossible] of [["save-edits", toml], ["clear-edits", toml], ["undo-edit", earlierEdits.length]]) {
     byId(id).ariaDisabled = String(!isPossible); // a button that was disabled would lose the focus
@@ -68,9 +72,9 @@ byId("edits-file").onchange = async ({ target }) => {
   try {
     const loaded = fromToml(await file.text()), earlier = asToml();
     tryEdit((plan) => Object.assign(plan, loaded), "edits-notice");
-    if (earlier && earlier !== asToml()) fill(byId("edits-notice"), warning("The file's edits replaced those that were pending. Undo brings them back."));
+    if (earlier && earlier !== asToml()) tell("edits-notice", "The file's edits replaced those that were pending. Undo brings them back.");
   } catch (error) {
-    fill(byId("edits-notice"), warning(word(file.name), `was not loaded: ${error.message.split("\n")[0]}.`));
+    tell("edits-notice", word(file.name), `was not loaded: ${error.message.split("\n")[0]}.`);
   }
   target.value = "";
 };

@@ -73,6 +73,11 @@ function plannedPath(plan, id) {
   return path;
 }
 
+const plannedTrail = (topic) => plannedPath(edits, topic.id).reverse().map((id) => topicOf.get(id));
+const plannedSubtree = (topic) => new Set(topics.filter((each) => plannedTrail(each).includes(topic)));
+const isRearranged = () => [edits.move, edits.merge, edits.drop].some((kind) => Object.keys(kind).length);
+const pendingCount = () => Object.values(edits).reduce((sum, kind) => sum + (typeof kind === "object" ? Object.keys(kind ?? {}).length : Number(typeof kind === "number")), 0);
+
 // The topic above this one whose split would replace it, if any.
 const splitAbove = (plan, id) => plannedPath(plan, id).slice(1).find((above) => above in plan.split && !isGone(plan, above));
 

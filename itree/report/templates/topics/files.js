@@ -1,9 +1,9 @@
 // The documents. The page holds the first of them, with their openings; the rest, and all whole texts, are in scripts
 // beside it, as a page that was opened from a file may read nothing else. See report/documents.py.
 const { documents } = data;
-function asRow([id, topic, weights, values, cuts, codes, opening, cells], number) {
+function asRow([id, topic, fit, onPath, weights, values, cuts, codes, opening, cells], number) {
   const passages = cuts ? cuts.map(([start, end, own]) => ({ start, end, topic: topicOf.get(own) })) : null;
-  return { number, id, topic: topicOf.get(topic), reason: data.reasons[-topic], weights, values, passages, codes: codes || null, opening, cells };
+  return { number, id, topic: topicOf.get(topic), reason: data.reasons[-topic], fit, onPath, weights, values, passages, codes: codes || null, opening, cells };
 }
 
 const rows = documents.rows.map(asRow);

@@ -17,5 +17,5 @@ const link = (topic, text = label(topic)) => linkTo(opening(topic), "detail", wo
 // The address of the documents under a topic, if one is given, that have these values of the dates and groups.
 function listing(topic, values = {}) {
   const filters = Object.fromEntries(data.divisions.map(({ by }) => [`in-${by}`, Object.hasOwn(values, by) ? values[by] : ""]));
-  return { list: 1, under: topic?.id ?? "", doc: "", page: "", read: "", ...filters };
+  return { list: 1, under: topic?.id ?? "", doc: "", page: "", read: "", only: "", ...filters };
 }

@@ -1,5 +1,5 @@
 // One document in full, with the words marked that speak for its topic.
-const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}]/u, LONGEST_UNSPACED = 8;
+const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}]/u, LONGEST_UNSPACED = 8, FIRST_WEIGHTS = 5;
 
 // The [start, end] of each word or phrase of `text` that is one of `telling`.
 function tellingSpans(text, telling, lemmas) {
@@ -42,18 +42,36 @@ function marked(text, topic, lemmas = []) {
 }
 
 const readLink = (number, topic, ...content) => linkTo({ read: number + 1, marks: topic?.id ?? "" }, null, content);
-const trail = (topic) => pathOf(topic).map((each, at) => [at ? "› " : "", link(each)]);
+const trail = (topic) => plannedTrail(topic).map((each, at) => [at ? "› " : "", make(isGone(edits, each.id) ? "s" : "span", {}, link(each))]);
+
+function allWeights({ weights }) {
+  const rest = 1000 - weights.reduce((sum, [, weight]) => sum + weight, 0);
+  const pairs = [...weights, ...(rest >= 10 ? [[null, rest]] : [])];
+  const drawn = (some) => roving(bars(some, (weight) => percent(weight / 1000), (id) => (id === null ? "all other topics" : link(topicOf.get(id))), pairs[0][1]), ".link");
+  return make("div", { id: "weights" }, drawn(pairs.slice(0, FIRST_WEIGHTS)),
+    pairs.length > FIRST_WEIGHTS && make("details", {}, make("summary", {}, "Its other topics"), drawn(pairs.slice(FIRST_WEIGHTS))));
+}
 
 // Each passage under its own topic. Positions count characters, which JavaScript's strings do not.
 function markedPassages(text, passages, chosen, lemmas) {
   const characters = Array.from(text);
-  return passages.map(({ start, end, topic }) => make("section", { className: `passage${chosen && isUnder(topic, chosen) ? " chosen" : ""}` },
+  return passages.map(({ start, end, topic }) => make("section", { className: `passage${chosen && topic && plannedTrail(topic).includes(chosen) ? " chosen" : ""}` },
     quiet(topic ? link(topic) : "no topic"), marked(characters.slice(start, end).join(""), topic, lemmas)));
 }
 
+let openerId, shownDocument;
+
+// The link that opened the reader has been drawn again since, so the browser cannot do this.
+const returnFocus = () => (byId(openerId) ?? byId("document-list")).focus();
+
 async function drawReader() {
   const reader = byId("reader"), wanted = asked("read"), number = Number(wanted) - 1;
-  if (!wanted) return reader.close();
+  if (!reader.open && wanted) [openerId, shownDocument] = [document.activeElement.id, null];
+  if (!wanted && reader.open) {
+    reader.close();
+    returnFocus();
+  }
+  if (!wanted) return;
   if (number >= rows.length) await loadAllRows();
   const quoted = topics.flatMap((topic) => topic.documents).find((each) => each.number === number);
   const row = rows[number] ?? (quoted && { number, id: quoted.doc });
@@ -67,23 +85,26 @@ async function drawReader() {
     document.title = `${row.id} · ${pageTitle}`;
     keepingFocus(() => fill(byId("reading"),
       make("h3", {}, word(row.id)),
-      row.topic ? quiet(trail(row.topic), `· ${percent(row.weights.at(-1) / 1000)} of it`) : row.reason && quiet(`No topic: ${row.reason}.`),
+      row.topic ? [quiet(trail(row.topic)), allWeights(row)] : row.reason && quiet(`No topic: ${row.reason}.`),
       "codes" in row && codeForm(row),
       make("dl", { className: "cells quiet" }, columns.filter(Boolean)),
       !isWhole && warning(whatIsLacking()),
       isWhole && documents.kind === "counts" && quiet("The run was given counts and no texts. These are the document's words."),
-      isWhole && documents.kind === "excerpts" && quiet("Where a text ends in …, an earlier release stored no more of it. Resume the run with its corpus to store the rest."),
+      isWhole && documents.kind === "excerpts" && quiet("Where a text ends in …, the run stores no more of it. Resume the run with its corpus to store the rest."),
       make("div", { id: "text", dir: "auto" }, isCut ? markedPassages(text, row.passages, topicNamed(asked("marks")), lemmas) : marked(shown, topic, lemmas))));
     const areMarked = byId("text").querySelector("mark");
     if (areMarked) byId("reading").append(quiet("Marked words are at least twice as common in ", isCut ? "their passage's topic " : link(topic), "as in the rest of the corpus."));
   }
-  if (reader.open) return;
-  reader.showModal();
+  if (shownDocument === wanted) return;
+  shownDocument = wanted;
+  if (!reader.open) reader.showModal();
   reader.scrollTop = 0;
   reader.querySelector(".passage.chosen")?.scrollIntoView({ block: "center" });
 }
 
 byId("close-reader").onclick = () => byId("reader").close();
 byId("reader").onclose = () => {
-  if (asked("read") && !byId("reader").open) go({ read: "", marks: "" });
+  if (!asked("read") || byId("reader").open) return;
+  go({ read: "", marks: "" });
+  returnFocus();
 };

@@ -4,10 +4,16 @@ const finely = (share) => `${(100 * share).toFixed(1)}%`;
 const signedPoints = (share) => `${share < 0 ? "−" : "+"}${Math.abs(100 * share).toFixed(1)}`;
 const MOST_GROUPS = 20;
 
+function trendOf({ id }) {
+  const point = dates.changes[id], isClear = hasInterval(point) && (point[1] > 0 || point[2] < 0);
+  return `Trend: ${withInterval(point, signedPoints)} points${isClear ? "" : ", may be chance"}`;
+}
+
 function timeChart(id, width, some) {
-  const series = some.filter((topic) => topic.id in dates.shares).map((topic) => ({ name: label(topic), link: link(topic), points: dates.shares[topic.id] }));
-  if (!series.length) return quiet("The run's prevalence.csv has these shares.");
-  const pick = (period) => listing(some.length === 1 ? some[0] : null, { [dates.by]: period });
+  const drawn = some.filter((topic) => topic.id in dates.shares);
+  if (!drawn.length) return quiet("The run's prevalence.csv has these shares.");
+  const series = drawn.map((topic) => ({ name: label(topic), link: link(topic), points: dates.shares[topic.id], note: id !== "subjects" && dates.values.length > 1 && trendOf(topic) }));
+  const pick = (period, line) => listing(drawn[drawn.length === 1 ? 0 : line], { [dates.by]: period });
   const tickFormat = (share) => `${Number((100 * share).toPrecision(3))}%`;
   return lineChart({ id, width, steps: dates.values, series, format: finely, tickFormat, unit: dates.by, fromZero: true, pick });
 }
