@@ -1,6 +1,6 @@
 """The default word classes against gold tags.
 
-Name the parts to run: `python -m benchmarks.word_classes targets ablation tagging seeds`.
+Name the parts to run: `python -m benchmarks.word_classes targets ablation tagging seeds vectors`.
 """
 
 import sys
@@ -9,11 +9,18 @@ from functools import cache
 from statistics import median
 from typing import Any
 
+import numpy as np
 import pandas
+from sklearn.cluster import KMeans
 
 from benchmarks.common import data_path, print_header, print_row
 from itree import Treebank, read_treebank, tagging_scores
+from itree.classes.text_classes import TextClasses
+from itree.data.english_vectors import embed_english
 from itree_samplers import InfiniteTree
+from itree_samplers.tree.data import training_data
+from itree_samplers.tree.engine import late_samples
+from itree_samplers.tree.settings import resolve_settings
 
 WSJ, EWT = "wsj-sample", "UD_English-EWT/en_ewt-ud-train.conllu.gz"
 GERMAN, VIETNAMESE = "UD_German-GSD/de_gsd-ud-dev.conllu", "UD_Vietnamese-VTB/vi_vtb-ud-train.conllu"
@@ -116,6 +123,23 @@ def seeds() -> None:
             right = [sum(own[at].partition("-")[0] == trees.upos[at] for at in others) for own in labellings]
             shares.append(f"{median(right) / len(others):.0%}")
         print_row(name.split("/")[0], len(codebook), *shares)
+
+
+def vectors() -> None:
+    """Pretrained vectors as a further emission: each word's cells in three k-means partitions join its spelling."""
+    print_header("Many-to-one / V-measure, one chain, median of three", "Without", "With word vectors")
+    for name in (WSJ, EWT_DEV, GERMAN, LATIN, VIETNAMESE, CHINESE):
+        column, classes = ("xpos", 45) if name == WSJ else ("upos", 17)
+        trees, settings = treebank(name), resolve_settings(classes=classes)
+        words = sorted(set(trees.words))
+        embedded = embed_english(words)
+        cells = np.array([KMeans(k, random_state=0).fit_predict(embedded) for k in (16, 64, 256)]).T
+        row = []
+        for text in (None, TextClasses(words, cells)):
+            data = training_data(trees, settings, None, text)
+            labels = (late_samples(data, settings, seed, 0)[-1].astype(str).tolist() for seed in SEEDS)
+            row.append(summary([tagging_scores(each, trees.tags(column)) for each in labels]))
+        print_row(name, *row)
 
 
 if __name__ == "__main__":

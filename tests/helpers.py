@@ -3,6 +3,7 @@ import json
 import socket
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -60,6 +61,13 @@ def counted(documents, **settings):
 
 def saved(page, button):
     """The file that a page gives when this button is clicked."""
+    if page.context.browser.browser_type.name == "firefox":  # Playwright does not see its downloads
+        page.evaluate("() => { window.given = new Promise((done) => { URL.createObjectURL = done; }); }")
+        page.evaluate("() => { HTMLAnchorElement.prototype.click = () => {}; }")
+        page.click(button)
+        file = Path(tempfile.mkdtemp()) / "saved"
+        file.write_text(page.evaluate("given.then((blob) => blob.text())"))
+        return file
     with page.expect_download() as download:
         page.click(button)
     return download.value.path()

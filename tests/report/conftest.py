@@ -33,9 +33,10 @@ def visit(browser):
     for event in ("pageerror", "dialog"):
         page.on(event, lambda what: trouble.append(what))
     page.on("console", lambda message: "ERR_FILE_NOT_FOUND" in message.text or trouble.append(message.text))
-    page.on("request", lambda request: request.url.startswith("file:") or trouble.append(request.url))
+    page.on("request", lambda request: request.url.startswith(("file:", "about:")) or trouble.append(request.url))
 
     def open_file(path, address=""):
+        page.goto("about:blank")  # or a new address in the same file would load nothing
         page.goto(path.as_uri() + address)
         return page
 

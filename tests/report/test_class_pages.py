@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 import pytest
 from playwright.sync_api import expect
 
-from helpers import CASES, COMMANDS, DEMO_TREEBANK, NASTY, succeed
+from helpers import CASES, COMMANDS, DEMO_TREEBANK, NASTY, saved, succeed
 from itree import read_report, read_treebank
 from itree_samplers import InfiniteTree
 
@@ -141,9 +141,6 @@ def test_names_and_merges_from_the_page_make_a_new_run(french, visit, tmp_path):
     page.press("#name", "Enter")
     expect(page.locator("#class-1")).to_contain_text("big")
     page.reload()
-    with page.expect_download() as download:
-        page.click("#save-edits")
-    download.value.save_as(tmp_path / "EDITS.toml")
-    succeed(COMMANDS["itree"], "edit", folder, tmp_path / "EDITS.toml", "-o", tmp_path / "named")
+    succeed(COMMANDS["itree"], "edit", folder, saved(page, "#save-edits"), "-o", tmp_path / "named")
     expected = ['The "big" one' if label in ("1", "2") else label for label in model.labels_]
     assert read_treebank(tmp_path / "named/tagged.conllu").misc("Class") == expected

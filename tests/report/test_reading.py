@@ -94,7 +94,7 @@ def test_the_reader_keeps_the_search_and_gives_back_the_focus(study, visit, size
     expect(page.locator("#range")).to_contain_text("best fit")
     page.keyboard.press("Enter")
     expect(page.locator("#text")).to_be_visible()
-    page.go_back()
+    page.evaluate("history.back()")
     expect(page.locator("#reader")).to_be_hidden()
     assert (page.input_value("#document-search"), focused(page)) == ("referee", "document-search")
     page.fill("#document-search", "zebra")

@@ -90,7 +90,7 @@ def test_back_shows_each_result_with_its_own_search(study, visit):
         expect(page.locator("#search")).to_have_value(query)
         assert f"Topic {ids[subject]} ·" in page.inner_text("#detail")
         assert page.title().startswith(page.inner_text("#title").strip())
-        page.go_back()
+        page.evaluate("history.back()")
     expect(page.locator("#search")).to_have_value("")
     assert page.get_attribute(f"a#box-{ids['sky']}", "href") == f"#topic={ids['sky']}"
 
@@ -112,7 +112,7 @@ def test_a_document_is_read_whole_with_its_words_marked(study, visit):
     marks = set(page.locator("#text mark").all_inner_texts())
     assert marks >= {"Goal", "referee"} and not marks & {"The", "zebra"}
     assert "note 0" in page.inner_text("#reader")
-    page.go_back()
+    page.evaluate("history.back()")
     expect(page.locator("#reader")).to_be_hidden()
 
 
@@ -259,6 +259,8 @@ def test_searching_documents_by_id_by_parts_of_words_and_in_chinese(tmp_path, vi
 
 
 def test_a_first_tap_on_a_chart_shows_its_values(study, browser):
+    if browser.browser_type.name == "firefox":
+        pytest.skip("Playwright sends Firefox no touches")
     with browser.new_page(has_touch=True) as page:
         page.goto((study[0] / "report.html").as_uri())
         page.tap("#own-trend-2")
@@ -320,7 +322,7 @@ def test_documents_are_coded_in_the_list_and_the_reader(study, visit, tmp_path):
     page.select_option("#code-also", str(ids["baking"]))
     expect(page.locator("#codes")).to_contain_text("coded by a person")
     page.click("#close-reader")
-    page.goto(f"{(run / 'report.html').as_uri()}#topic={ids['sky']}")
+    page = visit(run / "report.html", f"#topic={ids['sky']}")
     page.click("#edit-drop")
     expect(page.locator("#edit-fault")).to_contain_text("while a document is coded")
     page.fill("#edit-group", 'Far "away"')

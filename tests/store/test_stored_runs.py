@@ -18,7 +18,7 @@ from helpers import CASES, COMMANDS, DEMO_DOCUMENTS, ROOT, refusal, succeed
 MODELS = {"tree": itree_samplers.InfiniteTree, "nested": itree_samplers.NestedHDP, "hlda": itree_samplers.HLDA}
 
 
-STORED = sorted(ROOT.glob("tests/stored_runs/*/*/"))
+STORED = sorted(run for run in ROOT.glob("tests/stored_runs/*/*/") if not run.name.startswith("items"))
 
 
 def shown_by(run):
@@ -112,3 +112,11 @@ def test_an_earlier_neural_run_resumes_with_no_total(tmp_path):
     run = shutil.copytree(ROOT / "tests/stored_runs/format-2/nfntm-embedded", tmp_path / "run")
     succeed(COMMANDS["nfntm"], "train", DEMO_DOCUMENTS, "-o", run, "--resume")
     assert len(nfntm.NFNTM.load(run).forest_) == 4
+
+
+def test_a_stored_run_of_numbers_opens_whole_and_resumes(tmp_path):
+    run = shutil.copytree(ROOT / "tests/stored_runs/format-4/items-gaussian", tmp_path / "run")
+    treebank, model = itree.read_treebank(run / "tagged.conllu"), itree_samplers.InfiniteTree.load(run)
+    data = [np.array(treebank.words, float)]
+    assert model.labels_ == treebank.misc("Class") == model.predict(data)
+    assert len(model.set_params(sweeps=21).fit(data, run=run, resume=True).trace_) == 21
