@@ -46,7 +46,8 @@ def classes() -> None:
                 same = renamed(theirs, ours, one_to_one=True) == ours
                 trials[f"`ClassProb`, {kind}"].append((run.own_probabilities, same))
                 found = kappas(as_groups(ours), as_groups(theirs)).max(1) >= SAME_GROUP
-                trials[f"Support, {kind}"].append((np.array([run.support[label] for label in labels]), found))
+                stated = np.array([run.support.get(label, np.nan) for label in labels])
+                trials[f"Support, {kind}"].append((stated[~np.isnan(stated)], found[~np.isnan(stated)]))
             tags = np.array(runs[0].trained(treebank(name).upos))
             pairs = list(combinations([run.numbered[1] for run in runs], 2))
             scopes = [tags != "", *(tags == tag for tag in TAGS)]

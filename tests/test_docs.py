@@ -55,7 +55,9 @@ def test_the_tutorial_on_treebanks_finds_what_it_says(data, tmp_path):
         (tmp_path / f"en_ewt-ud-{split}.conllu").write_bytes(
             gzip.decompress(content) if file.suffix == ".gz" else content
         )
-    printed = run_examples("word-classes", lambda code: code.replace("--chains 4", "--chains 1 --sweeps 30"))
+    printed = run_examples(
+        "word-classes", lambda code: code.replace("simultaneous", "simultaneous --chains 1 --sweeps 30")
+    )
     assert float(re.search(r"UPOS, on .* many-to-one ([\d.]+)", printed)[1]) > 75
     assert float(re.search(r'"uas": ([\d.]+)', printed)[1]) > 78
 
