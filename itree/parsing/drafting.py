@@ -79,7 +79,8 @@ class Drafter:
             by_rescorer[cells] = self._rescorer(words, likeliest(fitting), head, child)
             by_rescorer = log_softmax(by_rescorer, axis=1)
             if prune:
-                seen = (by_rescorer[cells] > np.log(RESCORER_THRESHOLD)) | (head == NOBODY) | (head == child - 1)
+                least = np.log(RESCORER_THRESHOLD * self.model.strictness)
+                seen = (by_rescorer[cells] > least) | (head == NOBODY) | (head == child - 1)
         is_kept = np.zeros(len(head), bool) if kept is None else kept[child] == cells[1]
         # The grammar needs some projective tree, so a kept head only makes the word's others unlikely.
         seen, favour = seen | is_kept, np.where(is_kept, _KEPT_ARC, 1.0)

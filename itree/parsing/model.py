@@ -13,7 +13,7 @@ from itree.parsing.arcs import ArcWeights
 from itree.parsing.derivations import derivations
 from itree.parsing.grammar import Grammar, number_classes
 from itree.parsing.lattice import Lattice
-from itree.parsing.training import Trees
+from itree.parsing.training import SMALL, Trees
 from itree.parsing.word_factors import HeadWords, TagContext, lemma_numbers
 from itree.parsing.words import Words
 
@@ -31,6 +31,7 @@ ARC_THRESHOLD = 0.01
 LATER_ARC_THRESHOLD = 0.02
 # Without the classifiers the early passes are less sure, and all three thresholds are this much lower.
 _ALONE = 0.2
+_IF_SMALL = 0.4  # likewise for the arcs' thresholds, with a small treebank
 # The weight of the analyser's log probability of a tag, against the rest for the lexicon's.
 ANALYSER_WEIGHT = 0.35
 _LEAST_EMISSION = 0.01
@@ -50,6 +51,7 @@ class Posterior(NamedTuple):
 class GenerativeModel:
     def __init__(self, trees: Trees, tag_count: int, text: TextClasses | None) -> None:
         """Its tags are those that these trees have, numbered anew: `self.tags` has each one's number in the run."""
+        self.strictness = _IF_SMALL if len(trees) < SMALL else 1.0
         first, self._tag_count = trees.words.first, tag_count
         self.tags, tags = np.unique(np.append(0, trees.tags), return_inverse=True)
         tags, events = tags[1:], derivations(first, trees.projective_heads)
@@ -137,7 +139,7 @@ class GenerativeModel:
             if number <= 1:
                 best = found.classes[best_of_groups(found.states, np.searchsorted(found.node, np.arange(nodes + 1)))]
                 least = (LATER_ARC_THRESHOLD if number else ARC_THRESHOLD) * (_ALONE if judged is None else 1)
-                kept = found.arcs >= prune * least
+                kept = found.arcs >= prune * least * self.strictness
                 lattice, pair = lattice.restricted(kept), pair[kept]
         cells, shape = (lattice.word, self.tags[lattice.tag]), (len(words), self._tag_count)
         by_tag, classes = np.zeros(shape), np.zeros(shape, int)

@@ -12,7 +12,9 @@ from itree.errors import InputError
 from itree.parsing.decoding import lifted
 from itree.parsing.words import Words
 
-MOST_GRAMMARS = 2  # one a chain; more take longer, and gain little
+# A treebank of fewer words is small. Its parser is less sure, and gains a point from more grammars and less pruning.
+SMALL = 10_000
+_GRAMMARS, _GRAMMARS_IF_SMALL = 2, 4  # one a chain
 LONGEST_SENTENCE = 300  # to learn from; the cost is the cube of the length
 
 
@@ -50,12 +52,13 @@ class Trees:
         if not (kept := stop - start <= LONGEST_SENTENCE).any():
             raise InputError(f"every sentence has over {LONGEST_SENTENCE} words, too many for a parser; split them")
         heads = np.array(run.trained(treebank.heads))[kept]
+        grammars = _GRAMMARS_IF_SMALL if len(heads) < SMALL else _GRAMMARS
         return cls(
             words[kept],
             heads,
             lifted(words[kept], heads),
             1 + number_values((tags[split] if split else column(run.labels))[kept].tolist())[1],
-            run.samples[: MOST_GRAMMARS if split and not unsplit else 0].transpose(2, 0, 1)[kept],
+            run.samples[: grammars if split and not unsplit else 0].transpose(2, 0, 1)[kept],
             column(run.labels)[kept],
             np.column_stack([*(each.astype(object) for each in tags.values()), column(treebank.column(FEATS))])[kept],
             is_annotated[kept],
