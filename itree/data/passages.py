@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas
 from scipy import sparse
 
 from itree.data.boilerplate import without_speakers
@@ -133,14 +132,20 @@ def learned_rows(blocks: Iterable[Any], cuts: Iterable[Cuts | None]) -> np.ndarr
             keys.append(block.counts @ np.random.default_rng(0).random(block.counts.shape[1]))
         else:
             keys.append(np.array([hash(" ".join(text.lower().split()).strip(".!?")) for text in block.texts], float))
-        sizes.append(np.bincount(own.owners) if own else np.ones(len(block.ids), int))
-    text, passages = np.unique(np.concatenate(keys), return_inverse=True)[1], np.concatenate(sizes)
-    copies, is_learned = np.bincount(text), np.ones(len(text), bool)
-    if len(copies) > 1:
-        usual = np.clip(_MANY * np.median(copies), *np.multiply(_COMMON_SHARES, len(text)))
-        is_common = copies >= max(usual, _MANY)
-        is_learned = pandas.Series(text).groupby(text).cumcount().to_numpy() < np.where(is_common, _MANY, 1)[text]
+        sizes.append(np.bincount(own.owners) if own else np.ones(len(block.ids), np.int32))
+    is_learned, passages = _first_copies(np.concatenate(keys)), np.concatenate(sizes)
     most, is_giant = _MANY * int(np.median(passages)), passages > _MANY * np.median(passages)
     for end, size in zip(passages.cumsum()[is_giant], passages[is_giant], strict=True):
         is_learned[end - size : end] &= np.isin(range(size), sample_of(size, most))
     return is_learned
+
+
+def _first_copies(keys: np.ndarray) -> np.ndarray:
+    """It sorts `keys` in place, as a corpus may have millions."""
+    order = keys.argsort(kind="stable")
+    keys.sort()
+    starts = np.flatnonzero(np.r_[True, keys[1:] != keys[:-1]])
+    copies, is_first = np.diff(starts, append=len(keys)), np.full(len(keys), len(starts) == 1)
+    usual = np.clip(_MANY * np.median(copies), *np.multiply(_COMMON_SHARES, len(keys)))
+    is_first[order[starts]] = is_first[order[starts[copies >= max(usual, _MANY), None] + np.arange(_MANY)]] = True
+    return is_first
