@@ -87,7 +87,7 @@ BUGS = {
         "test_items.py conditional",
     ),
     "a-blocked-sweep-ignores-the-ranks": Bug(
-        f"{KERNELS}/tree/whole_trees.pyx", "row[k] * (rank > m.least_rank[k])", "row[k]", "test_blocked.py enumeration"
+        f"{KERNELS}/tree/whole_trees.pyx", "row[k] * (rank > m.least_rank[k])", "row[k]", "test_blocked.py alone"
     ),
     "class-split-takes-alpha-for-gamma": Bug(
         f"{TREE}/split_merge.py",

@@ -45,6 +45,23 @@ def test_draws_match_enumeration(kind, classes, gaussian):
     assert worst_deviation(draws[50:], oracle.posterior(treebank, kind, emissions, *FIXED.values(), classes)) < SIGMAS
 
 
+@pytest.mark.parametrize("kind", ["independent", "sequence"])
+def test_blocked_sweeps_alone_match_enumeration_given_the_class_count(kind):
+    """With no collapsed sweep between them to hide a fault."""
+    treebank, settings, rng, draws = untagged(TINY), model(kind, None, False, **FIXED), np.random.default_rng(0), []
+    events, node = as_events(treebank, kind, 2)
+    state = sampler.init(events, settings, rng)
+    while len(set(state.z[node])) != 2:
+        state, _ = COLLAPSED(events, state, settings, rng)
+    for _ in range(4000):
+        state, counts = blocked_sweep(events, Trees.of(events), state, settings, rng)
+        state, _ = sampler.redraw_weights(events, state, settings, counts, rng)
+        draws.append(oracle.partition(state.z[node]))
+    emissions = partial(oracle.log_words, treebank, rho=0.4, vocabulary_size=2)
+    exact = {z: p for z, p in oracle.posterior(treebank, kind, emissions, *FIXED.values(), None).items() if max(z) == 2}
+    assert worst_deviation(draws[50:], {z: p / sum(exact.values()) for z, p in exact.items()}) < SIGMAS
+
+
 @every_model
 def test_geweke(kind, classes, monkeypatch):
     monkeypatch.setattr(sampler, "step", step)
