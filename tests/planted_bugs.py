@@ -150,7 +150,7 @@ BUGS = {
         f"{KERNELS}/topics/hlda.pyx",
         "priors[0], priors[1]",
         "priors[1], priors[0]",
-        "test_topic_samplers.py hlda",
+        "test_hlda.py hlda",
     ),
     "encoder-gets-no-gradient": Bug(
         f"{NEURAL}/paper/encoder.py",

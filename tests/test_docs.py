@@ -83,6 +83,7 @@ def test_links(page):
 @pytest.mark.parametrize("name", BUGS)
 def test_each_planted_bug_still_has_its_place(name):
     assert (ROOT / BUGS[name].file).read_text().count(BUGS[name].right) == 1
+    assert len(list(ROOT.glob(f"tests/**/{BUGS[name].tests.split()[0]}"))) == 1
 
 
 def test_the_tutorial_on_a_survey_gives_a_coded_table(data, tmp_path):

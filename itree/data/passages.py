@@ -133,7 +133,7 @@ def learned_rows(blocks: Iterable[Any], cuts: Iterable[Cuts | None]) -> np.ndarr
         else:
             keys.append(np.array([hash(" ".join(text.lower().split()).strip(".!?")) for text in block.texts], float))
         sizes.append(np.bincount(own.owners) if own else np.ones(len(block.ids), np.int32))
-    is_learned, passages = _first_copies(np.concatenate(keys)), np.concatenate(sizes)
+    is_learned, passages = _first_copies(np.concatenate(keys)), np.concatenate(sizes, dtype=np.int32)
     most, is_giant = _MANY * int(np.median(passages)), passages > _MANY * np.median(passages)
     for end, size in zip(passages.cumsum()[is_giant], passages[is_giant], strict=True):
         is_learned[end - size : end] &= np.isin(range(size), sample_of(size, most))
