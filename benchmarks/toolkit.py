@@ -3,11 +3,13 @@
 import sys
 import time
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import replace
 from math import log
 
 import numpy as np
 from arviz_stats.base import array_stats
+from distributed import LocalCluster
 from scipy.special import gammaln
 
 from benchmarks.common import data_path, print_header, print_row
@@ -15,7 +17,9 @@ from benchmarks.dense_tree import DenseSampler
 from benchmarks.tree_speed import Sweeper, microseconds_a_word
 from itree import read_treebank
 from itree.data.items import treebank_of_items
+from itree.training.cluster import Cluster
 from itree_samplers import Emission
+from itree_samplers.placement import Placement
 from itree_samplers.tree.data import TrainingData, training_data
 from itree_samplers.tree.emissions.items import Items
 from itree_samplers.tree.engine import TreeEngine
@@ -34,8 +38,8 @@ def planted(settings: Settings, chains: int, length: int) -> TrainingData:
     return training_data(treebank_of_items(symbols, sequence=True, vectors=False), settings)
 
 
-def stepper(settings: Settings, data: TrainingData, threads: int = 1) -> Callable[[], np.ndarray]:
-    engine, done = TreeEngine(settings, threads), iter(range(10**9))
+def stepper(settings: Settings, data: TrainingData, placement: Placement = Placement()) -> Callable[[], np.ndarray]:
+    engine, done = TreeEngine(settings, placement), iter(range(10**9))
     state = engine.init(data, 0, 0)
 
     def step() -> np.ndarray:
@@ -75,19 +79,24 @@ def hmm() -> None:
 
 
 def threads() -> None:
-    print_header("One chain, 10,000 sequences of 50", "Seconds: one thread", "Two", "Ratio")
-    for classes in (15, 45, None):
-        settings = resolve_settings(sequence=True, items=True, classes=classes, initial_classes=None if classes else 4)
-        data = planted(settings, 10_000, 50)
-        steps, seconds = [stepper(settings, data, count) for count in (1, 2)], np.zeros(2)
-        for _ in range(40 if classes else 8):
-            for at, step in enumerate(steps):  # in turns, so that a change in the machine's pace falls on both
-                start = time.perf_counter()
+    print_header("One chain, 10,000 sequences of 50", "Seconds: one thread", "Two", "Ratio", "Two shards", "Ratio")
+    local = LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
+    with local, closing(Cluster(local.scheduler_address)) as cluster:
+        placements = Placement(1), Placement(2), Placement(1, 2, cluster=cluster)
+        for classes in (15, 45, None):
+            start = None if classes else 4
+            settings = resolve_settings(sequence=True, items=True, classes=classes, initial_classes=start)
+            data = planted(settings, 10_000, 50)
+            steps, seconds = [stepper(settings, data, each) for each in placements], np.zeros(3)
+            for step in steps:  # which sends the shards
                 step()
-                seconds[at] += time.perf_counter() - start
-        print_row(
-            f"{classes or 'Inferred'} states", *(f"{each:.1f}" for each in seconds), f"{np.divide(*seconds):.2f}×"
-        )
+            for _ in range(40 if classes else 8):
+                for at, step in enumerate(steps):  # in turns, so that a change in the machine's pace falls on all
+                    begun = time.perf_counter()
+                    step()
+                    seconds[at] += time.perf_counter() - begun
+            cells = [cell for each in seconds[1:] for cell in (f"{each:.1f}", f"{seconds[0] / each:.2f}×")]
+            print_row(f"{classes or 'Inferred'} states", f"{seconds[0]:.1f}", *cells)
 
 
 def emission() -> None:

@@ -239,3 +239,21 @@ def test_shards_give_the_local_chain_even_when_a_worker_is_killed(cluster, tmp_p
     model.set_params(shards=2, scheduler=address).fit(corpus, run=tmp_path / "remote")
     assert steps == [2] * 40
     assert outcome(tmp_path / "remote") == outcome(tmp_path / "local")
+
+
+def test_shards_give_the_local_tree_chain(cluster, monkeypatch):
+    rng, step, pieces = np.random.default_rng(0), RemoteShards.step, []
+    monkeypatch.setattr(RemoteShards, "step", lambda self, *a: pieces.append(len(self._pieces)) or step(self, *a))
+    symbols = [(rng.integers(9, size=6), [2, 0, 2, 5, 2, 5]) for _ in range(40)]
+    vectors = list(rng.normal(size=(2, 30, 2)))
+    for data, options in (symbols, {"classes": 4}), (vectors, {"sequence": True, "emissions": "gaussian"}):
+        model = InfiniteTree(sweeps=6, chains=1, random_state=0, **options)
+        local = [row["log_joint"] for row in model.fit(data).trace_], model.labels_
+        model.set_params(shards=3, scheduler=cluster[0]).fit(data)
+        assert ([row["log_joint"] for row in model.trace_], model.labels_) == local
+    assert pieces == [3] * 6 + [2] * 6  # there are only two sequences
+
+
+def test_words_refuse_shards(tmp_path):
+    line = refusal(sample, DEMO_TREEBANK, "-o", tmp_path / "run", "--shards=2", "--scheduler=tcp://127.0.0.1:1")
+    assert "only symbols or Gaussian vectors" in line

@@ -10,7 +10,11 @@ from weights cimport draw, rescale
 cnp.import_array()
 
 cdef struct Model:
-    Events events
+    uint32_t *word  # (nodes,), like the next three
+    uint32_t *parent
+    uint32_t *side
+    uint32_t *z
+    bint sequence
     intp width  # of every vector over classes: whole blocks, with the boundary first
     int64_t *order
     double *by_head  # (side, head, outcome) π
@@ -35,7 +39,7 @@ def count_pairs(events, z, intp width, intp first, intp last):
     return result
 
 
-def redraw(events, z, trees, drawn, intp first, intp last):
+def redraw(trees, z, drawn, intp first, intp last):
     """Redraw the nodes `trees.order[first:last]`, which are whole trees, each with its heads before their children.
 
     Going up, inside_t(k) = φ_k(w_t) π_k(stops) Π_children Σ_j π_k(j) inside_child(j). Going down, a node with a head
@@ -46,22 +50,22 @@ def redraw(events, z, trees, drawn, intp first, intp last):
     cdef intp width = drawn.pi.shape[1]
     by_outcome = np.ascontiguousarray(drawn.pi.transpose(0, 2, 1))
     cdef Model m = Model(
-        view_events(events, z), width, int64s(trees.order), doubles(drawn.pi), doubles(by_outcome), doubles(drawn.emitted),
+        uint32s(trees.word), uint32s(trees.parent), uint32s(trees.side), uint32s(z), trees.sequence, width,
+        int64s(trees.order), doubles(drawn.pi), doubles(by_outcome), doubles(drawn.emitted),
         doubles(drawn.rank), doubles(drawn.least_rank), doubles(drawn.uniform), uint32s(trees.place),
         <double *> zeros(owner, (trees.longest + 1) * width, sizeof(double)),
     )
-    cdef intp longest = trees.longest, start = first, stop
+    cdef intp nodes = len(trees.word), longest = trees.longest, start = first, stop
     with nogil:
         while start < last:
             stop = start + 1
-            while stop < last and m.events.parent[m.order[stop]] != m.events.nodes:
+            while stop < last and m.parent[m.order[stop]] != nodes:
                 stop += 1
             redraw_tree(&m, start, stop, m.inside + longest * width)
             start = stop
 
 
 cdef vectorised redraw_tree(Model *m, intp start, intp stop, double *work) noexcept nogil:
-    cdef Events *e = &m.events
     cdef intp width = m.width, at, node, k, j
     cdef double *own
     cdef double *above
@@ -69,23 +73,23 @@ cdef vectorised redraw_tree(Model *m, intp start, intp stop, double *work) noexc
     cdef double rank
     for at in range(start, stop):
         node, own = m.order[at], m.inside + (at - start) * width
-        row, rank = m.emitted + e.word[node] * width, m.rank[node]
+        row, rank = m.emitted + m.word[node] * width, m.rank[node]
         for k in range(width):
             own[k] = row[k] * (rank > m.least_rank[k])
-        if rank == m.least_rank[e.z[node]]:
+        if rank == m.least_rank[m.z[node]]:
             for k in range(width):
-                own[k] = k == e.z[node]
-    if e.sequence:  # only its last node stops
+                own[k] = k == m.z[node]
+    if m.sequence:  # only its last node stops
         for k in range(width):
             m.inside[(stop - 1 - start) * width + k] *= m.by_outcome[k]
     for at in range(stop - 1, start, -1):
         node, own = m.order[at], m.inside + (at - start) * width
-        above = m.inside + (m.place[e.parent[node]] - start) * width
+        above = m.inside + (m.place[m.parent[node]] - start) * width
         for k in range(width):
             work[k] = 0
         for j in range(1, width):
             if own[j]:
-                row = m.by_outcome + (e.own_side[node] * width + j) * width
+                row = m.by_outcome + (m.side[node] * width + j) * width
                 for k in range(width):
                     work[k] += own[j] * row[k]
         for k in range(width):
@@ -93,7 +97,7 @@ cdef vectorised redraw_tree(Model *m, intp start, intp stop, double *work) noexc
         rescale(above, width)
     for at in range(start, stop):
         node, own = m.order[at], m.inside + (at - start) * width
-        row = m.by_head + (e.own_side[node] * width + e.z[e.parent[node]]) * width
+        row = m.by_head + (m.side[node] * width + m.z[m.parent[node]]) * width
         for k in range(width):
             work[k] = row[k] * own[k]
-        e.z[node] = draw(work, width, m.uniform[node])
+        m.z[node] = draw(work, width, m.uniform[node])

@@ -53,6 +53,7 @@ class _ManyTexts(Command):
 @click.option("--sweeps", type=int, metavar="N", help="Sweeps in all.  [default: by preset]")
 @click.option("--skip-invalid", is_flag=True, help="Leave sentences that are no trees unlabelled.")
 @click.option("--threads", type=int, metavar="N", help="Of one chain, with Gaussian emissions.  [default: all]")
+@click.option("--shards", type=int, metavar="N", help="Spread such a chain over so many workers of --scheduler.")
 @encoding_option
 @click.version_option(package_name="infinite-tree")
 def main(treebanks: tuple[Path, ...], run: Path, resume: bool, overwrite: bool, quiet: bool, **options: Any) -> None:

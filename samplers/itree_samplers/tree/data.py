@@ -1,7 +1,6 @@
 """A treebank as the sampler sees it: numbers, and no tags but those being split."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,6 @@ from itree.data.items import vectors_of
 from itree.data.treebank import Sentence, Treebank, number_values, sentence_starts, word_positions
 from itree.errors import InputError
 from itree.store.manifest import fingerprint
-from itree_samplers.tree.blocked import Trees
 from itree_samplers.tree.emissions.frames import with_frames
 from itree_samplers.tree.emissions.items import Emission, Gaussian, Items
 from itree_samplers.tree.emissions.spelling import fold_case, spelling_features
@@ -32,10 +30,6 @@ class TrainingData:
     description: dict[str, Any]  # for run.json
     vocabulary: list[str]
     frames: Frames | None = None  # that its tokens emit
-
-    @cached_property
-    def trees(self) -> Trees:
-        return Trees.of(self.events)
 
     def with_seeds(self, seed: np.ndarray) -> "TrainingData":
         """`seed` has a number for each used word, as in `WordTypes`."""

@@ -8,15 +8,15 @@ import numpy as np
 from joblib import cpu_count
 
 from itree.classes.consensus import align
-from itree.errors import check_number
 from itree.settings import chosen
 from itree.store.checkpoints import Checkpoint, TraceRow
 from itree.store.files import Arrays
 from itree_samplers.engine import Sampler, SamplerState, burn_in_length, generator_array, restore_generator
 from itree_samplers.metropolis import Acceptance
+from itree_samplers.placement import Placement
 from itree_samplers.stored import check_tree
 from itree_samplers.tree import sampler
-from itree_samplers.tree.blocked import blocked_sweep
+from itree_samplers.tree.blocked import BlockedSweep
 from itree_samplers.tree.data import TrainingData
 from itree_samplers.tree.emissions.types import WordTypes
 from itree_samplers.tree.joint import log_joint
@@ -33,6 +33,7 @@ class TreeState(SamplerState):
     data: TrainingData
     sample: State
     earlier: np.ndarray  # the late samples before the current one, a row each
+    blocked: BlockedSweep | None = None  # made when it is first needed
 
 
 class LateSamples(NamedTuple):
@@ -43,7 +44,6 @@ class LateSamples(NamedTuple):
 @dataclass(frozen=True)
 class TreeEngine(Sampler):
     settings: Settings
-    threads: int = 1
     name = "itree-sample"
 
     def init(self, data: TrainingData, seed: int, chain: int) -> TreeState:
@@ -87,7 +87,8 @@ class TreeEngine(Sampler):
         if not model.is_blocked or not 0 < (model.classes or 0) <= _MOST_BLOCKED or done % _COLLAPSED_EVERY == 0:
             sample, sweep = sampler.step(events, sample, model, rng, word_types)
         if model.is_blocked and len(sample.beta) - 1 <= _MOST_BLOCKED:
-            sample, counts = blocked_sweep(events, state.data.trees, sample, model, rng, self.threads)
+            state.blocked = state.blocked or BlockedSweep(events, self.placement)
+            sample, counts = state.blocked(sample, model, rng)
             sample, sweep = sampler.redraw_weights(events, sample, model, counts, rng)
         return sample, sweep
 
@@ -108,9 +109,8 @@ class TreeEngine(Sampler):
 
 
 def new_engine(values: Mapping[str, Any]) -> TreeEngine:
-    check_number("threads", values.get("threads"), 1, 1000, whole=True)
     settings = resolve_settings(**chosen(Settings, values))
-    return TreeEngine(settings, values.get("threads") or (cpu_count() if settings.chains == 1 else 1))
+    return TreeEngine(settings, Placement.of(values, cpu_count() if settings.chains == 1 else 1))
 
 
 def late_samples(data: TrainingData, settings: Settings, seed: int, chain: int) -> np.ndarray:

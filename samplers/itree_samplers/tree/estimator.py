@@ -78,6 +78,7 @@ class InfiniteTree(Estimator[TreeResult]):
         chains: int | None = None,
         workers: int | None = None,
         threads: int | None = None,
+        shards: int | None = None,
         scheduler: str | None = None,
         random_state: int | None = None,
     ) -> None:

@@ -42,6 +42,11 @@ def fit_classes(plan: Plan, treebank: Treebank) -> TreeResult:
         raise InputError(
             "tags and text go with words, and these emissions take numbers; leave out --split-tags and --text"
         )
+    if plan.values.get("shards") and not engine.settings.is_blocked:
+        raise InputError(
+            "--shards spreads only symbols or Gaussian vectors, with independent children or --sequence; "
+            "leave it out, and the cluster runs whole --chains"
+        )
     if engine.settings.completes_trees and not engine.settings.sequence:
         treebank = completed_trees(treebank)
     inputs = [*filter(Path.exists, treebank.files), *as_paths(plan.values.get("text", ()))]
@@ -58,7 +63,9 @@ def fit_classes(plan: Plan, treebank: Treebank) -> TreeResult:
         execution = replace(execution, write_given=lambda folder: text.save(folder / TEXT_CLASSES))
     settings, description, reading = asdict(engine.settings), data.description | source, {"encoding": treebank.encoding}
     manifest = new_manifest(engine.name, CLASSES, settings, plan.seed, description, engine.library, reading)
-    result = replace(_estimated(treebank, data, fit(engine, data, manifest, execution)), text=text)
+    with engine.connected() as connected:
+        run = fit(connected, data, manifest, execution)
+    result = replace(_estimated(treebank, data, run), text=text)
     return replace(result, run=replace(result.run, metrics=_metrics(result, data))).with_scores()
 
 

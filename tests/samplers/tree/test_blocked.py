@@ -11,7 +11,7 @@ import tree_oracle as oracle
 from itree_samplers import InfiniteTree
 from itree_samplers.checks import SIGMAS, worst_deviation
 from itree_samplers.tree import sampler
-from itree_samplers.tree.blocked import Trees, blocked_sweep
+from itree_samplers.tree.blocked import BlockedSweep
 from tree_cases import FIXED, TINY, as_events, model, untagged
 
 COLLAPSED = sampler.step
@@ -24,7 +24,7 @@ def step(events, state, settings, rng):
     """In the infinite tree, a collapsed sweep must open and close the classes."""
     if settings.classes is None:
         state, _ = COLLAPSED(events, state, settings, rng)
-    state, counts = blocked_sweep(events, Trees.of(events), state, settings, rng)
+    state, counts = BlockedSweep(events)(state, settings, rng)
     return sampler.redraw_weights(events, state, settings, counts, rng)
 
 
@@ -54,7 +54,7 @@ def test_blocked_sweeps_alone_match_enumeration_given_the_class_count(kind):
     while len(set(state.z[node])) != 2:
         state, _ = COLLAPSED(events, state, settings, rng)
     for _ in range(4000):
-        state, counts = blocked_sweep(events, Trees.of(events), state, settings, rng)
+        state, counts = BlockedSweep(events)(state, settings, rng)
         state, _ = sampler.redraw_weights(events, state, settings, counts, rng)
         draws.append(oracle.partition(state.z[node]))
     emissions = partial(oracle.log_words, treebank, rho=0.4, vocabulary_size=2)

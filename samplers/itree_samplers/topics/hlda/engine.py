@@ -1,7 +1,6 @@
 """hLDA as a `TopicEngine`."""
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -30,9 +29,6 @@ from itree_samplers.topics.tokens import as_tokens, word_distributions
 class HLDAEngine(Sampler):
     settings: HLDASettings
     name, is_default, usual_chains = "itree-topics", False, 1
-
-    def connected(self) -> AbstractContextManager[Any]:
-        return nullcontext(self)
 
     def prepared(self, data: TrainingCounts) -> TrainingCounts:
         return data

@@ -1,7 +1,6 @@
 """The tree's sampler as a `TopicEngine`."""
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -15,7 +14,6 @@ from itree.topics.engine import Found, Pooled, TrainingCounts
 from itree.topics.forest.support import Placing
 from itree.topics.model.fitted import ForestInference, Placer, Topics, forest_result, named_arrays, stored_record
 from itree.topics.model.sample import Sample, sample_rows, with_places
-from itree.training.cluster import Cluster
 from itree.training.run import Run
 from itree.training.seeds import chain_seed
 from itree_samplers.engine import Sampler, SamplerState, burn_in_length, generator_array, restore_generator
@@ -24,7 +22,7 @@ from itree_samplers.stored import check_nested
 from itree_samplers.topics.nested import sampler
 from itree_samplers.topics.nested.estimate import central_leaves, estimate
 from itree_samplers.topics.nested.sampler import Target, Tree
-from itree_samplers.topics.nested.words import Placement, WordSampler
+from itree_samplers.topics.nested.words import WordSampler
 from itree_samplers.topics.settings import NestedSettings
 from itree_samplers.topics.tokens import as_tokens, token_count
 
@@ -45,16 +43,7 @@ class NestedState(SamplerState):
 @dataclass(frozen=True)
 class NestedEngine(Sampler):
     settings: NestedSettings
-    placement: Placement = field(default_factory=Placement)
     name, is_default, usual_chains = "itree-topics", True, 4
-
-    def chain_places(self, workers: int | None, scheduler: str | None) -> tuple[int | None, str | None]:
-        return (1, None) if self.placement.scheduler else (workers, scheduler)
-
-    @contextmanager
-    def connected(self) -> Iterator["NestedEngine"]:
-        with closing(Cluster(self.placement.scheduler)) if self.placement.scheduler else nullcontext() as cluster:
-            yield replace(self, placement=replace(self.placement, cluster=cluster))
 
     def prepared(self, data: TrainingCounts) -> TrainingCounts:
         token_count(data.counts)

@@ -4,7 +4,6 @@ Given φ, documents are independent, and each has its own random stream. So thre
 """
 
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from functools import reduce
 from itertools import pairwise
 from typing import NamedTuple
@@ -12,24 +11,14 @@ from typing import NamedTuple
 import numpy as np
 
 from itree.topics.model.fitted import Topics
-from itree.training.cluster import Cluster
 from itree.training.shards import LocalShard, RemoteShards
 from itree_samplers.kernels.tallies import count_pairs
 from itree_samplers.kernels.words import redraw_tokens
+from itree_samplers.placement import Placement
 from itree_samplers.topics.tokens import Tokens, word_distributions
 
 _LEAST_TOKENS = 50_000  # that are worth a thread
 _LEAST_PHI = 1e-20  # keeps single precision clear of denormal numbers
-
-
-@dataclass(frozen=True)
-class Placement:
-    """Where the tokens are sampled."""
-
-    threads: int = 1
-    shards: int = 1
-    scheduler: str | None = None  # of the shards
-    cluster: Cluster | None = None  # while it is connected
 
 
 class Conditional(NamedTuple):
