@@ -77,7 +77,7 @@ def wanted_columns(treebank: Treebank, column: str | None, tags: str | None = No
     filled, file = _filled_columns(treebank), treebank.sentences[0].file
     if not filled or column not in (None, *filled):
         remedy = f"give --column {filled[0]}" if filled else "give an annotated treebank"
-        raise InputError(f"{file}: no {(column or 'annotation').upper()} to check; {remedy}")
+        raise InputError(f"{file}: no {column.upper() if column else 'annotation'} to check; {remedy}")
     return [column] if column else [name for name in filled if name == (tags or filled[0]) or name not in TAG_COLUMNS]
 
 

@@ -45,8 +45,10 @@ def _checked(result: TreeResult, merge: Any, name: Any) -> tuple[list[list[str]]
     lists = list | tuple
     if not isinstance(merge, lists) or not all(isinstance(each, lists) and len(each) > 1 for each in merge):
         raise InputError(f"merge is not well formed; write it as in merge = {_FORMS['merge']}")
-    if not isinstance(name, Mapping) or not all(isinstance(each, str) and each.strip() for each in name.values()):
+    if not isinstance(name, Mapping):
         raise InputError(f"name is not well formed; write it as in name = {_FORMS['name']}")
+    if blank := [key for key, text in name.items() if not (isinstance(text, str) and text.strip())]:
+        raise InputError(f"the name of class {blank[0]} is empty or no text; write it as in name = {_FORMS['name']}")
     groups = [list(map(str, group)) for group in merge]
     names = {str(key): printable(tag_name(" ".join(text.split()))) for key, text in name.items()}
     merged = [label for group in groups for label in group]

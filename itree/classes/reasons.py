@@ -65,8 +65,8 @@ def label_reasons(
         shared = " and ".join(dict.fromkeys(_phrase(name, columns[name][word]) for name in groups[group]))
         wanted, given = ("the suggested features", "these") if column == "feats" else (wanted, given)
         reasons.append(
-            f"Of {total[group, at]:,} other words with {shared}, {agreeing[group, at]:,} have {wanted} "
-            f"and {disagreeing[group, at]:,} {given}."
+            f"Of {counted(total[group, at], 'other word')} with {shared}, {agreeing[group, at]:,} "
+            f"{'has' if agreeing[group, at] == 1 else 'have'} {wanted} and {disagreeing[group, at]:,} {given}."
         )
     return reasons
 

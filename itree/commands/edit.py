@@ -9,7 +9,7 @@ import click
 from itree.commands.options import PATH, Command, new_run_options, quiet_option
 from itree.commands.printing import print_table, say
 from itree.commands.topics import check_new_run
-from itree.report.numbers import counted
+from itree.numerals import counted
 
 
 @click.command(cls=Command)

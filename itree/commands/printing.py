@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from itree.errors import printable
-from itree.report.numbers import number
+from itree.numerals import number
 
 
 def say(text: str) -> None:

@@ -17,7 +17,7 @@ from itree.commands.options import (
 )
 from itree.commands.printing import print_chains, say
 from itree.errors import InputError
-from itree.report.numbers import counted
+from itree.numerals import counted
 
 if TYPE_CHECKING:
     from itree.estimators.topics import TopicModel
@@ -160,12 +160,12 @@ def update_topics(
         result = updated(open_topics(run, engine, **given), corpus, document_embeddings, given["day_first"])
     save_result(result, output, overwrite)
     if not quiet:
-        forest, added = result.forest, len(result.run.metrics["new_topics"])
+        forest, added, page = result.forest, len(result.run.metrics["new_topics"]), output / "report.html"
         above: Any = forest.lineage()[len(forest) - added :].any(0)  # the new topics, and those that they are under
         for topic, line in zip(walk(forest.parents), result.draw().split("\n"), strict=True):
             if above[topic]:
                 click.echo(line)
-        say(f"{added} new topics, and {len(forest)} in all, written to {output}; open {output / 'report.html'}")
+        say(f"{counted(added, 'new topic')}, and {len(forest)} in all, written to {output}; open {page}")
 
 
 def check_new_run(output: Path, source: Path, overwrite: bool) -> None:

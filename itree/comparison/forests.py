@@ -52,7 +52,7 @@ class ForestJudge:
             )
         if len(shared) < max(map(len, vocabularies)):
             shares = [
-                f"{len(shared) / len(words):.0%} of {entry.name}'s"
+                f"{len(shared) / len(words):.0%} of those of {entry.name}"
                 for entry, words in zip(entries, vocabularies, strict=True)
             ]
             self.warnings.append(
@@ -84,7 +84,7 @@ class ForestJudge:
         scores |= {"leaves": int((shown.lineage().sum(0) == 1).sum()), "roots": shown.parents.count(None)}
         scores |= {"doubt": self._entries[name].doubt}
         for kind, values in (("support", shown.support), ("edge_support", shown.edge_support)):
-            scores[kind] = None if values is None else float(values.mean())
+            scores[kind] = None if values is None or np.isnan(values).all() else float(np.nanmean(values))
         rows = np.flatnonzero(~is_empty(self._counts) & np.array(labels or [""], bool))
         if labels and len({labels[row] for row in rows}) > 1:
             scores |= label_scores(forest.lineage(), self._placed(name)[rows], [labels[row] for row in rows])

@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from itree.numerals import number
 from itree.report.glossary import LOWER, term
-from itree.report.numbers import number
 
 # The first of these that two groups can fairly be told apart by. Gold labels come first.
 _YARDSTICKS = {

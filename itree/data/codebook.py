@@ -88,4 +88,6 @@ def _check(codebook: list[Category], owner: object) -> None:
         if parent == at:
             raise InputError(f"{owner}: {each.name!r} is under itself, a cycle; change a parent")
         if not (each.words or each.examples or at in parents):
-            raise InputError(f"{owner}: {each.name!r} has nothing to go by; fill its column words or example")
+            raise InputError(
+                f"{owner}: {each.name!r} has nothing to go by; fill its column words, or for topics example"
+            )

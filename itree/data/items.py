@@ -28,6 +28,10 @@ def holds_items(data: Any) -> bool:
 
 def treebank_of_items(data: Iterable[Any], *, sequence: bool, vectors: bool) -> Treebank:
     """Each of `data` is (values, heads), or in a `sequence` the values alone."""
+    if vectors and isinstance(data, np.ndarray) and data.ndim == 2:
+        raise InputError(
+            "a matrix X is ambiguous; give [X] for one sequence of its rows, or list(X) for a sequence a row"
+        )
     treebank, length = Treebank(), None
     for number, each in enumerate(data, 1):
         name = f"{'sequence' if sequence else 'tree'} {number}"
@@ -63,6 +67,8 @@ def treebank_of_items(data: Iterable[Any], *, sequence: bool, vectors: bool) -> 
         treebank.word_lines += range(line, line + len(words))
         treebank.words += words
         treebank.heads += heads
+    if not treebank.words:
+        raise InputError(f"{_SOURCE}: no {'sequences' if sequence else 'trees'}; give a list of at least one")
     treebank.upos, treebank.xpos = ["_"] * len(treebank.words), ["_"] * len(treebank.words)
     return treebank
 

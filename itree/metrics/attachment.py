@@ -1,6 +1,7 @@
 """How well a parse agrees with gold trees."""
 
 import io
+import logging
 from itertools import zip_longest
 
 import numpy as np
@@ -12,13 +13,14 @@ from itree.errors import InputError
 _SPANS = {"token_f1": "Tokens", "sentence_f1": "Sentences", "word_f1": "Words"}
 _COLUMNS = {"upos": ("UPOS", UPOS), "xpos": ("XPOS", XPOS), "feats": ("UFeats", FEATS), "lemmas": ("Lemmas", LEMMA)}
 _COLUMNS |= {"uas": ("UAS", HEAD), "las": ("LAS", DEPREL)}
+_log = logging.getLogger(__name__)
 
 
 def attachment_scores(gold: Treebank, predicted: Treebank) -> dict[str, float | None]:
     """In percent, as UD's scorer gives them: the two may split the same text differently.
 
     A relation's subtype is ignored. A score is None if the gold trees lack its column, and those without punctuation
-    are None unless both have the same words.
+    are None unless both have the same words. A gold head or relation that is `_` is not scored.
     """
     if max(gold.heads) < 0:
         raise InputError(f"{gold.sentences[0].file}: no word has a head; give gold trees")
@@ -58,19 +60,22 @@ def _aligned_scores(gold: Treebank, predicted: Treebank) -> dict[str, float | No
 def _word_by_word(gold: Treebank, predicted: Treebank) -> dict[str, float | None]:
     attached = np.equal(gold.heads, predicted.heads)
     relations = [[relation.partition(":")[0] for relation in each.column(DEPREL)] for each in (gold, predicted)]
-    labelled = attached & (np.array(relations[0]) == np.array(relations[1])) if set(relations[0]) != {"_"} else None
+    labelled = attached & (np.array(relations[0]) == np.array(relations[1]))
+    has_head = np.array(gold.heads) >= 0
+    has_relation = has_head & (np.array(relations[0]) != "_")
+    if not has_head.all():
+        _log.warning(f"Only {has_head.sum():,} of the {len(has_head):,} gold words have a head, and they are scored.")
     # CoNLL-X has other tags in the column of UPOS, and then a word's characters say what is punctuation.
     has_upos = "PUNCT" in gold.upos
     tagged = zip(gold.words, gold.upos, strict=True)
     words = np.array([tag != "PUNCT" if has_upos and tag != "_" else not is_punctuation(word) for word, tag in tagged])
 
-    def percent(right: np.ndarray | None, counted: np.ndarray) -> float | None:
-        return float(100 * right[counted].mean()) if right is not None and counted.any() else None
+    def percent(right: np.ndarray, counted: np.ndarray) -> float | None:
+        return float(100 * right[counted].mean()) if counted.any() else None
 
-    every = np.ones_like(words)
     return {
-        "uas": percent(attached, every),
-        "uas_without_punctuation": percent(attached, words),
-        "las": percent(labelled, every),
-        "las_without_punctuation": percent(labelled, words),
+        "uas": percent(attached, has_head),
+        "uas_without_punctuation": percent(attached, has_head & words),
+        "las": percent(labelled, has_relation),
+        "las_without_punctuation": percent(labelled, has_relation & words),
     }

@@ -10,8 +10,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, UndefinedError
 from itree.data.files import PathLike
 from itree.data.writing import writing
 from itree.errors import printable
+from itree.numerals import counted, number
 from itree.report.glossary import term
-from itree.report.numbers import counted, number
 
 # A longer word or id is cut on a page, which bounds the page's size.
 LONGEST_SHOWN = 60

@@ -46,6 +46,8 @@ class TopicReport(Report):
         tens = [set(row[:10].tolist()) for row in top]
 
         is_empty = forest.subtree_weights() == 0
+        lineage = forest.lineage() & (forest.weights == 0)  # a mere heading has its children's words
+        is_exempt = np.eye(len(forest), dtype=bool) | lineage | lineage.T
 
         def describe(topic: int, parent: int | None) -> dict[str, Any]:
             contrast = phi[topic] * np.log(phi[topic] / (corpus if parent is None else phi[parent]))
@@ -53,7 +55,7 @@ class TopicReport(Report):
             duplicates = [
                 forest.ids[other]
                 for other, ten in enumerate(tens)
-                if other != topic and len(ten & tens[topic]) >= CLONE_WORDS
+                if not is_exempt[topic, other] and len(ten & tens[topic]) >= CLONE_WORDS
             ]
             described = {
                 "id": forest.ids[topic],
@@ -106,12 +108,13 @@ class TopicReport(Report):
 
     def table_rows(self) -> dict[str, Table]:
         header = ["id", "parent", "level", "weight", "npmi", "collapsed"]
-        last = [*self.result.forest.support_of(0), *(["name"] if any(self.result.forest.names) else [])]
+        last = [] if self.result.forest.support is None else ["support", "edge_support"]
+        last += ["name"] if any(self.result.forest.names) else []
         last += ["drafted_by"] if self.result.forest.drafted_by else []
         rows = [
             [*map(topic.get, header), " ".join(word for word, _ in topic["words"])]
             + [" ".join(topic[words]) for words in ("distinctive", "summary")]
-            + [topic[name] for name in last]
+            + [topic.get(name) for name in last]
             for topic in self._topics
         ]
         topics = [*header, "words", "distinctive", "summary", *last], rows

@@ -6,7 +6,7 @@ from itertools import product
 from typing import Any
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import expit, softmax
 
 from itree.errors import InputError
 from itree_samplers.kernels.predictives import add_in_turn
@@ -21,7 +21,7 @@ from itree_samplers.tree.split_merge import SplitMerge
 from itree_samplers.tree.state import State
 
 SIGMAS = 4.6  # a right sampler passes this on all of a test's statistics, but for a chance of about one in ten thousand
-_CHAINS, _SWEEPS, _HEADS = 500, 3000, np.array([3, 3, 0, 3, 4])
+_TRIALS, _CHAINS, _SWEEPS, _HEADS = 10_000, 500, 3000, np.array([3, 3, 0, 3, 4])
 Simulate = Callable[[int, np.random.Generator], Any]
 
 
@@ -35,28 +35,68 @@ def check_emission(
     """
     settings = Settings(children=children, emissions="custom", alpha=0.8, gamma=2.0, zeta=1.0)
     rng = np.random.default_rng(random_state)
-    found = {
-        "enumeration": _against_enumeration(emission, simulate_class, settings, rng),
-        "geweke": _geweke(emission, simulate_class, settings, rng),
+    tests = {
+        "predictive": (_calibration, "`log_predictive` is not that of the model which was simulated"),
+        "enumeration": (_against_enumeration, "The draws do not match enumeration: the items' order may matter"),
+        "geweke": (_geweke, "Geweke's test fails: the chain drifts from the model which was simulated"),
     }
-    causes = {
-        "enumeration": "The draws do not match enumeration: `remove` may not undo `add`, or the items' order matters",
-        "geweke": "Geweke's test fails: `log_predictive` is not that of the model which was simulated",
-    }
-    for test, error in found.items():
-        if not error < SIGMAS:
-            raise AssertionError(f"{causes[test]} ({error:.1f} standard errors).")
+    if isinstance(emission, Emission) and not _is_undone(emission, _simulated(simulate_class, 20, rng)):
+        raise AssertionError("`remove` does not undo `add`.")
+    found = {}
+    for name, (test, cause) in tests.items():
+        found[name] = test(emission, simulate_class, settings, rng)
+        if not found[name] < SIGMAS:
+            raise AssertionError(f"{cause} ({found[name]:.1f} standard errors).")
     return found
+
+
+def _simulated(simulate_class: Simulate, count: int, rng: np.random.Generator) -> np.ndarray:
+    rows = np.asarray(simulate_class(count, rng), float)
+    if rows.shape[:1] != (count,):
+        raise InputError("simulate_class(count, rng) must return `count` items")
+    return rows.reshape(count, -1)
+
+
+def _is_undone(emission: Emission, items: np.ndarray) -> bool:
+    """Whether a class that gains all the items and loses the first half predicts as one with the second half."""
+    emission.check(items := np.ascontiguousarray(items))
+    changed, plain = np.zeros((2, emission.statistics))
+    first, second = np.array_split(items, 2)
+    for change, statistics, own in (
+        (emission.add, changed, items),
+        (emission.remove, changed, first),
+        (emission.add, plain, second),
+    ):
+        for item in own:
+            change(statistics, item)
+    return np.allclose(*([emission.log_predictive(own, item) for item in items] for own in (changed, plain)))
+
+
+def _calibration(emission: Any, simulate_class: Simulate, settings: Settings, rng: np.random.Generator) -> float:
+    """With r = p(x | some items) / p(x), E[f / (1 + r)] for an x of their class is E[f r / (1 + r)] for any other."""
+    sizes = rng.integers(1, 6, _TRIALS).tolist()
+    values = np.concatenate([_simulated(simulate_class, count, rng) for size in sizes for count in (size + 1, 1)])
+    items = Items(values, emission).like(values)
+
+    def weighed(earlier: np.ndarray, last: int, sign: int) -> np.ndarray:
+        rows = np.append(earlier, last)
+        log_r = add_in_turn(items, rows, 0 * rows)[1] - add_in_turn(items, rows, rows == last)[1]
+        return expit(sign * log_r) * np.r_[1, np.tanh(log_r), np.arcsinh(values[last])]
+
+    own, other = [], []
+    for end, size in zip(np.cumsum(np.add(sizes, 2)), sizes, strict=True):
+        earlier = np.arange(end - 2 - size, end - 2)
+        own.append(weighed(earlier, end - 2, -1).tolist())
+        other.append(weighed(earlier, end - 1, 1).tolist())
+    return worst_drift(own, other)
 
 
 def _with_items(
     events: Events, z: np.ndarray, emission: Any, simulate_class: Simulate, rng: np.random.Generator
 ) -> Events:
     """New items for nodes of these classes."""
-    rows = [np.asarray(simulate_class(int(count), rng), float) for count in np.unique(z, return_counts=True)[1]]
-    if sum(map(len, rows)) != len(z):
-        raise InputError("simulate_class(count, rng) must return `count` items")
-    values = np.concatenate(rows).reshape(len(z), -1)[np.argsort(np.argsort(z, kind="stable"))]
+    rows = [_simulated(simulate_class, int(count), rng) for count in np.unique(z, return_counts=True)[1]]
+    values = np.concatenate(rows)[np.argsort(np.argsort(z, kind="stable"))]
     return events._replace(word=np.arange(len(z), dtype=np.uint32), items=Items(values, emission).like(values))
 
 

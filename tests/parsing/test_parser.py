@@ -217,3 +217,15 @@ def test_splits_help_on_german_and_score_as_the_reference_scorer_says(data, tmp_
         scores.append(json.loads(succeed(itree, "eval", parsed, "--reference", held_out))["uas"])
     assert scores[1] > scores[0] + 2
     assert scores[1] == pytest.approx(reference_scores(data, "parse", held_out, parsed)["uas"], abs=1e-4)
+
+
+def test_heads_that_the_reference_lacks_are_not_scored(tmp_path):
+    def tree(name, *arcs):
+        rows = (f"{at}\tw\t_\tX\t_\t_\t{head}\t{relation}\t_\t_\n" for at, (head, relation) in enumerate(arcs, 1))
+        (tmp_path / name).write_text("".join(rows) + "\n")
+        return read_treebank(tmp_path / name)
+
+    gold = tree("gold.conllu", (2, "nsubj"), (0, "root"), ("_", "_"), (2, "_"), (2, "obj"))
+    found = tree("found.conllu", (2, "nsubj"), (0, "root"), (2, "obj"), (2, "obl"), (4, "obj"))
+    scores = attachment_scores(gold, found)
+    assert (scores["uas"], scores["las"]) == pytest.approx((75, 200 / 3))

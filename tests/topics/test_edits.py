@@ -86,7 +86,7 @@ def test_an_update_adds_new_subjects_and_only_those(trained, files, tmp_path):
     model, command, _ = trained
     last = model.forest_.ids[-1]
     (old := model.edit(name={0: NAME}, drop=[last])).save(tmp_path / "old")
-    assert "new topics" in succeed(command, "update", tmp_path / "old", files / "new.txt", "-o", tmp_path / "new")
+    assert "new topic" in succeed(command, "update", tmp_path / "old", files / "new.txt", "-o", tmp_path / "new")
     new, size = type(model).load(tmp_path / "new"), len(old.forest_)
     assert (new.forest_.ids[:size], new.forest_.names[0]) == (old.forest_.ids, NAME)
     assert min(new.metrics_["new_topics"]) > last

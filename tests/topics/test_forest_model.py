@@ -101,6 +101,13 @@ def test_eight_documents_on_a_new_subject_get_a_topic(kind):
     assert model.document_weights(DEMO_DOCUMENTS)[new].max() < 0.05
 
 
+def test_a_few_new_documents_get_a_stick_among_thousands_of_old_ones(data):
+    old = fitted(NFNTM, list(gold(data, "tasks")["text"]), epochs=2)
+    model = old.update(music := DEMO_DOCUMENTS.with_name("new-documents.csv"))
+    (new,) = model.metrics_["new_topics"]
+    assert (model.paths(music)["topic"] == new).mean() > 0.9
+
+
 @engines
 def test_a_small_survey_has_subjects_and_the_options_act_on_it(kind, data):
     texts = list(gold(data, "causes")["text"])

@@ -84,7 +84,7 @@ def test_a_word_that_chains_disagree_on_is_unsure():
     classes = np.repeat([0, 1], 20)
     samples = np.tile(classes, (4, 3, 1))
     samples[:2, :, 0] = 1  # each chain is sure of it
-    halves = consensus.half_estimates(samples, np.zeros(40, int), fixed_count=False)
+    halves = consensus.half_estimates(samples, lambda own: consensus.estimate(own, np.zeros(40), fixed_count=False))
     probabilities = consensus.word_probabilities(classes, samples, halves).toarray()
     assert 0.25 < probabilities[0, 0] < 0.75
     np.testing.assert_allclose(probabilities[1:].max(1), sureness(4))
@@ -145,5 +145,18 @@ def test_draws_of_documents_and_their_words(kind, tmp_path):
 
 def test_draws_of_word_classes():
     posterior = InfiniteTree(sweeps=20, chains=2, random_state=0).fit(DEMO_TREEBANK).posterior(2)
-    chosen = posterior.items.query("form in ['the', 'a', '.']").drop_duplicates("form").sort_values("form")
+    chosen = posterior.items.query("form in ['he', 'she', '.']").drop_duplicates("form").sort_values("form")
     assert posterior.co_clustering(chosen).to_numpy().tolist() == [[1, 0, 0], [0, 1, 1], [0, 1, 1]]
+
+
+def test_what_an_edit_made_has_no_support(tmp_path):
+    model = NestedHDP(sweeps=20, chains=2, random_state=0).fit(DEMO_DOCUMENTS)
+    first, second = model.topics().nlargest(2, "share").index
+    model.edit(group={"Both": [first, second]}).save(tmp_path / "run")
+    edited = NestedHDP.load(tmp_path / "run")
+    table = edited.topics()
+    assert table.query("name == 'Both'")["support"].isna().all()
+    assert table["support"][first] > 0.9 and np.isnan(table["edge_support"][first])
+    assert "nan" not in (drawn := str(edited.forest_)).split("(")[-1] and " 0%" not in drawn
+    assert '"duplicates":[]' in (page := (tmp_path / "run/report.html").read_text().replace(" ", ""))
+    assert page.count('"duplicates":[]') == len(table)

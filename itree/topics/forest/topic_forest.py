@@ -50,7 +50,7 @@ class TopicForest:
     `weights` are the topics' shares of the corpus, equal if not given. `background` is one more word distribution,
     outside the forest. `inherited` is the share of a child's words that come from its parent, where the weights do not
     count those as the parent's. `support` and `edge_support` have the share of the draws, or of the other chains, that
-    have each topic and its edge to its parent; with neither they are None.
+    have each topic and its edge to its parent; with neither they are None. What an edit or update made has NaN.
     """
 
     def __init__(
@@ -107,7 +107,8 @@ class TopicForest:
             words = spelled(self.summary(topic)[:8])
             lines.append(printable(f"{start}[{self.ids[topic]}] {shares[topic]:.1%}{count}  {name}{words}"))
             if found := self.support_of(topic):
-                lines[-1] += "  (support {support:.0%}, edge {edge_support:.0%})".format(**found)
+                shown = (f"{name.removesuffix('_support')} {share:.0%}" for name, share in found.items())
+                lines[-1] += f"  ({', '.join(shown)})"
         return "\n".join(lines)
 
     def label(self, topic: int) -> str:
@@ -147,7 +148,8 @@ class TopicForest:
     def support_of(self, topic: int) -> dict[str, float]:
         if self.support is None or self.edge_support is None:
             return {}
-        return {"support": float(self.support[topic]), "edge_support": float(self.edge_support[topic])}
+        found = {"support": float(self.support[topic]), "edge_support": float(self.edge_support[topic])}
+        return {name: share for name, share in found.items() if not np.isnan(share)}
 
     def top_words(self, topic: int, count: int = 10) -> list[str]:
         ranked = np.argsort(-self.topic_word[topic], kind="stable")[:count]
@@ -238,8 +240,10 @@ def extended(
     )
     forest.ids, forest.names = [*old.ids, *range(old.next_id, old.next_id + count)], old.names + [None] * count
     forest.next_id, forest.drafted_by = old.next_id + count, old.drafted_by
-    if old.support is not None and old.edge_support is not None:  # no chain proposed the new ones
-        forest.support, forest.edge_support = np.pad(old.support, (0, count)), np.pad(old.edge_support, (0, count))
+    if old.support is not None and old.edge_support is not None:  # no chain judged the new ones
+        forest.support, forest.edge_support = (
+            np.append(own, [np.nan] * count) for own in (old.support, old.edge_support)
+        )
     return forest
 
 
@@ -289,9 +293,9 @@ def read_forest(folder: Path) -> tuple[TopicForest, Arrays]:
     forest.next_id, forest.inherited = stored.get("next_id", len(forest)), stored.get("inherited", 0.0)
     if all("summary" in topic for topic in topics):
         forest.summaries = [topic["summary"] for topic in topics]
-    if all("support" in topic for topic in topics):
-        forest.support = np.array([topic["support"] for topic in topics], float)
-        forest.edge_support = np.array([topic["edge_support"] for topic in topics], float)
+    if any("support" in topic for topic in topics):
+        forest.support = np.array([topic.get("support") for topic in topics], float)
+        forest.edge_support = np.array([topic.get("edge_support") for topic in topics], float)
     return forest, arrays
 
 

@@ -219,11 +219,10 @@ def _restructured(result: TopicResult, edits: Edits) -> TopicResult:
     forest.drafted_by = {key: model for key, model in old.drafted_by.items() if key in forest.ids}
     sources = result.sources._replace(node_topics=np.append(target, -1)[result.sources.node_topics])
     if old.support is not None and old.edge_support is not None:
-        # No chain proposed a merged topic or a moved edge.
-        forest.support = np.where(joins.sum(1) > 1, 0, old.support[kept])
-        forest.edge_support = np.minimum(old.edge_support[kept], forest.support) * [
-            parents[t] == old.parents[t] for t in kept
-        ]
+        # No chain judged a merged topic or a moved edge.
+        forest.support = np.where(joins.sum(1) > 1, np.nan, old.support[kept])
+        is_moved = [parents[t] != old.parents[t] for t in kept]
+        forest.edge_support = np.where(is_moved, np.nan, np.minimum(old.edge_support[kept], forest.support))
     weights = Spool(
         WeightBlock(ids, *moved_weights(own, target, forest, reasons), cuts)
         for ids, reasons, own, cuts in result.model_weights

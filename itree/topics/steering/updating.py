@@ -120,7 +120,7 @@ def _columns_like(old: Metadata | None, block: Corpus, day_first: bool | None) -
     names = {*map(fold, block.columns), *(["label"] if block.labels else [])}
     for name in old.table:
         if fold(name) not in names:
-            _log.warning(f"{block.source} has no column {name!r}, so its documents have no such value.")
+            _log.warning(f"{block.source}: no column {name!r}, so these documents have no such value.")
     date, cluster = (name if name and fold(name) in names else None for name in (old.date, old.cluster))
     groups, shown = ([name for name in own if fold(name) in names] for own in (old.groups, old.shown))
     return MetadataSettings(date, groups, cluster, day_first=day_first, show_column=shown)

@@ -118,7 +118,7 @@ def _find_topic(forest: TopicForest, names: list[str | None], text: str, place: 
             raise InputError(f"{place}: several topics are called {text!r}; give one's id, as in #{ids[rows[0]]}")
         if rows:
             return rows[0]
-    raise InputError(f"{place}: no topic has the id or name {text!r}; use one from the sheet Topics, or {NONE}")
+    raise InputError(f"{place}: no topic has the id or name {text!r}; use just one from the sheet Topics, or {NONE}")
 
 
 def _merges(path: Path, forest: TopicForest, heir: dict[int, int]) -> list[list[int]]:

@@ -29,7 +29,7 @@ from nfntm.default.training import TERMS, Schedule, Trainer, stored_leaves
 from nfntm.devices import seeded, torch_defaults
 from nfntm.engine import NeuralEngine
 
-_LEAST_FOR_A_STICK = 2  # documents
+_LEAST_FOR_A_STICK, _FEWEST_FREE = 2, 5  # documents; sticks
 _FIRMNESS = 3.0  # on κ, so that the leaves that were asked for stay apart
 
 
@@ -62,12 +62,15 @@ class DefaultEngine(NeuralEngine):
 
     @torch_defaults()
     def init(self, data: TrainingCounts, seed: int, chain: int) -> State:
-        """A stick starts at a random document's place, or at the mean of those that are observed at it."""
+        """A stick starts at the mean of the documents that are observed at it, or at a random one of the others."""
         settings, placed, seed, device = self.settings, data.placed, chain_seed(seed, chain), self._device()
         with seeded(seed, 0, device) as rng:
             sticks = 2 * settings.leaves if settings.leaves else settings.max_topics
-            free = min(sticks, math.ceil(len(placed.rows) / _LEAST_FOR_A_STICK))
-            vectors = placed.places[rng.choice(len(placed.rows), free if placed.places.any() else 1, replace=False)]
+            unobserved = np.flatnonzero(placed.categories[: len(placed.rows)] == NO_CATEGORY)
+            # Too many sticks among a few unobserved documents would each be too short to hold them from the old leaves.
+            share = max(math.ceil(sticks * len(unobserved) / len(placed.rows)), _FEWEST_FREE)
+            free = min(sticks if placed.places.any() else 1, share, math.ceil(len(unobserved) / _LEAST_FOR_A_STICK))
+            vectors = placed.places[rng.choice(unobserved, free, replace=False)]
             if (is_observed := placed.categories != NO_CATEGORY).any():
                 own = members(renumbered(placed.categories[is_observed]))
                 vectors = np.vstack([own @ placed.places[is_observed] / own.sum(1)[:, None], vectors])

@@ -12,6 +12,7 @@ from itree.data.items import vectors_of
 from itree.data.treebank import Sentence, Treebank, number_values, sentence_starts, word_positions
 from itree.errors import InputError
 from itree.store.manifest import fingerprint
+from itree_samplers.kernels.predictives import add_in_turn
 from itree_samplers.tree.emissions.frames import with_frames
 from itree_samplers.tree.emissions.items import Emission, Gaussian, Items
 from itree_samplers.tree.emissions.spelling import fold_case, spelling_features
@@ -80,6 +81,9 @@ def training_data(
     if settings.emits_vectors and (model := Gaussian() if settings.emissions == "gaussian" else emission):
         items = Items.of(vectors_of(data.vocabulary, sentences[0].file), np.bincount(data.events.word), model)
         data = replace(data, events=data.events._replace(items=items))
+        if emission:  # a run stores no code, so it knows the emission again by its probability of the items
+            every = np.arange(len(items.values))
+            data.description["emission"] = f"{add_in_turn(items, every, 0 * every)[1]:.5e}"
     if codebook:
         data = data.with_seeds(seed_numbers(codebook, fold_case(forms, sentence_starts(sentences))))
         data = replace(data, description=data.description | {"codebook": codebook})

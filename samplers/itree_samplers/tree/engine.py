@@ -48,7 +48,7 @@ class TreeEngine(Sampler):
 
     def init(self, data: TrainingData, seed: int, chain: int) -> TreeState:
         rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=[chain]))
-        burn_in = burn_in_length(self.settings) if data.word_types or self.settings.kind.burns_in_as else 0
+        burn_in = burn_in_length(self.settings) if data.word_types or self.settings.burns_in_as else 0
         overshoot, seeds = (
             self.settings.overshoot if burn_in and data.word_types else 1,
             data.word_types.seed if data.word_types else None,
@@ -62,8 +62,8 @@ class TreeEngine(Sampler):
             state.earlier = np.vstack([state.earlier, sample.z[:-1]])[1 - settings.samples :]
         acceptance, proposals = Acceptance(), settings.proposals * (settings.classes is None)
         model = settings
-        if done < state.burn_in and settings.kind.burns_in_as:
-            model = replace(settings, children=settings.kind.burns_in_as)
+        if done < state.burn_in and settings.burns_in_as:
+            model = replace(settings, children=settings.burns_in_as)
         merging = merging_sweeps(settings, state.burn_in)
         if word_types and done < merging.stop:  # senses that part early hold needless classes apart
             word_types = word_types._replace(most_senses=1)

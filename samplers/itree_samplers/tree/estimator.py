@@ -224,7 +224,7 @@ def _listed(data: Any) -> Any:
 
 def _treebank(data: Any, settings: Settings, encoding: str = "utf-8") -> Treebank:
     is_file = isinstance(data, Treebank | str | os.PathLike) or (
-        isinstance(data, list) and all(isinstance(each, str | os.PathLike) for each in data)
+        isinstance(data, list) and data and all(isinstance(each, str | os.PathLike) for each in data)
     )
     if not is_file and (settings.items or holds_items(data)):
         return treebank_of_items(data, sequence=settings.sequence, vectors=settings.emits_vectors)

@@ -56,6 +56,8 @@ def fit_classes(plan: Plan, treebank: Treebank) -> TreeResult:
     data = training_data(
         treebank, engine.settings, tags, None, codebook, _emission(engine.settings, plan.values.get("emissions"))
     )
+    if plan.resumed:
+        _check_same_emission(data, plan.resumed.manifest["data"])
     text, source = _text_classes(plan, treebank, engine.settings)
     if text and data.word_types:  # whose spelling has the text's classes too
         data = training_data(treebank, engine.settings, tags, text, codebook)
@@ -71,7 +73,15 @@ def fit_classes(plan: Plan, treebank: Treebank) -> TreeResult:
 
 def data_of(result: TreeResult, emissions: object) -> TrainingData:
     """What it was trained on. `emissions` is the estimator's."""
-    return _stored_data(result, _emission(result.run.engine.settings, emissions))
+    data = _stored_data(result, _emission(result.run.engine.settings, emissions))
+    _check_same_emission(data, result.run.manifest["data"])
+    return data
+
+
+def _check_same_emission(data: TrainingData, stored: dict[str, Any]) -> None:
+    own = data.description
+    if own["fingerprint"] == stored["fingerprint"] and own.get("emission") != stored.get("emission"):
+        raise InputError("the run was trained with another Emission; pass that one as emissions=")
 
 
 def description_of(result: TreeResult) -> dict[str, Any]:
@@ -151,9 +161,8 @@ def _estimated(treebank: Treebank, data: TrainingData, run: Run) -> TreeResult:
         """Each word's class, and its tag or name."""
         tags = given
         if profiles and data.word_types:
-            tags = name_shares(spaced_draws(chains), data.word_types.seed[data.node], profiles, some_free=True).argmax(
-                1
-            )
+            seed = data.word_types.seed[data.node]
+            tags = name_shares(spaced_draws(chains), seed, profiles, some_free=True).argmax(1)
         classes = estimate(chains, tags, fixed_count=bool(settings.classes))
         is_joined = data.frames and settings.detailed_frames and not settings.classes
         return data.frames.joined(classes, tags) if data.frames and is_joined else classes, tags

@@ -105,6 +105,11 @@ class Settings:
         return self.items and is_plain and self.preset != "paper"
 
     @property
+    def burns_in_as(self) -> str | None:
+        """The paper's chain has its own kind of children from the start."""
+        return None if self.preset == "paper" else self.kind.burns_in_as
+
+    @property
     def has_frames(self) -> bool:
         return bool(self.frame_copies and self.split_tags and self.emissions == "tokens" and self.kind.emits_frames)
 

@@ -118,8 +118,12 @@ POISSON = Emission(add, remove, poisson, 2)
 
 @pytest.mark.parametrize(
     ("emission", "scale", "message"),
-    [(Emission(add, add, poisson, 2), 5, "enumeration"), (POISSON, 25, "Geweke")],
-    ids=["no-removal", "another-prior"],
+    [
+        (Emission(add, add, poisson, 2), 5, "does not undo"),
+        (POISSON, 25, "log_predictive"),
+        (POISSON, 7, "log_predictive"),
+    ],
+    ids=["no-removal", "another-prior", "a-near-prior"],
 )
 def test_the_check_catches_planted_errors(emission, scale, message):
     with pytest.raises(AssertionError, match=message):
@@ -136,6 +140,11 @@ def test_a_run_with_its_own_emission_needs_it_again(tmp_path):
     with pytest.raises(InputError, match="pass that again"):
         InfiniteTree.load(tmp_path / "run").predict(counts)
     assert InfiniteTree.load(tmp_path / "run", emissions=POISSON).score(counts) == fitted.score(counts)
+    other = Emission(remove, add, lambda statistics, item: -item[0], 2)
+    with pytest.raises(InputError, match="another Emission"):
+        InfiniteTree.load(tmp_path / "run", emissions=other).predict(counts)
+    with pytest.raises(InputError, match="another Emission"):
+        InfiniteTree(emissions=other).fit(counts, run=tmp_path / "run", resume=True)
     resumed = InfiniteTree(emissions=POISSON, sweeps=121, workers=1).fit(counts, run=tmp_path / "run", resume=True)
     assert len(resumed.trace_) == 121
     assert "emit numbers" in refusal(
@@ -246,3 +255,9 @@ def test_a_class_of_words_has_its_words_in_phi(options):
 def test_bad_data_get_a_clear_error(options, data, message):
     with pytest.raises(InputError, match=message):
         InfiniteTree(**options).fit(data)
+
+
+@pytest.mark.parametrize(("data", "message"), [(VALUES, r"give \[X\] for one sequence"), ([], "the data: no ")])
+def test_a_bare_matrix_and_nothing_are_refused(data, message):
+    with pytest.raises(InputError, match=message):
+        InfiniteTree(sequence=True, emissions="gaussian").fit(data)

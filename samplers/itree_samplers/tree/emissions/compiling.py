@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numba
 import numpy as np
+from click import unstyle
 from numba.core.errors import NumbaError
 
 from itree.errors import InputError
@@ -23,7 +24,7 @@ def _jitted(function: Any, returns: Any) -> Any:
     try:
         return numba.njit(returns(_ARRAY, _ARRAY), boundscheck=True, error_model="numpy")(function)
     except (NumbaError, TypeError) as error:
-        cause = " ".join([line for line in str(error).splitlines() if line and "pipeline" not in line][:1])
+        cause = " ".join([line for line in unstyle(str(error)).splitlines() if line and "pipeline" not in line][:1])
         name = getattr(function, "__name__", function)
         raise InputError(f"Numba cannot compile {name} ({cause}); use arithmetic, `math` and two arrays") from error
 
