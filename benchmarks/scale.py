@@ -1,14 +1,17 @@
 """Large corpora of 30-word documents, from raw text: `python -m benchmarks.scale pipeline memory [DOCUMENTS]`."""
 
+import re
+import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
 from sklearn.feature_extraction.text import CountVectorizer
 
-from benchmarks.common import command, peak_megabytes, print_header, print_row
+from benchmarks.common import command, print_header, print_row
 from benchmarks.corpora import texts
 from itree_samplers import NestedHDP
 from nfntm import NFNTM
@@ -38,7 +41,7 @@ def pipeline(folder: Path, count: int = 100_000) -> None:
 
 
 def memory(folder: Path, count: int = 500_000) -> None:
-    print_header(f"{count:,} documents", "Minutes", "Peak MB")
+    print_header(f"{count:,} documents", "Minutes", "Peak MB", "Less mapped files")
     path = write_documents(folder / "documents.txt", count)
     for name in ("itree-topics", "nfntm"):
         steps = {
@@ -47,8 +50,19 @@ def memory(folder: Path, count: int = 500_000) -> None:
         }
         for step, arguments in list(steps.items())[: 1 + (count <= 500_000)]:
             start = time.perf_counter()
-            peak = peak_megabytes([command(name), step, *arguments, "--quiet"])
-            print_row(f"`{name} {step}`", f"{(time.perf_counter() - start) / 60:.1f}", f"{peak:.0f}")
+            peaks = _peaks([command(name), step, *arguments, "--quiet"])
+            print_row(f"`{name} {step}`", f"{(time.perf_counter() - start) / 60:.1f}", *map(round, peaks))
+
+
+def _peaks(arguments: list[object]) -> tuple[float, float]:
+    """Resident megabytes, with and without the pages of files, which the system takes back at need. For Linux."""
+    process, peaks = subprocess.Popen(list(map(str, arguments)), stdout=subprocess.DEVNULL), Counter[str]()
+    while process.poll() is None:
+        status = Path(f"/proc/{process.pid}/status").read_text()
+        peaks |= Counter({name: int(size) for name, size in re.findall(r"(VmHWM|RssAnon):\s+(\d+)", status)})
+        time.sleep(0.05)
+    assert process.returncode == 0
+    return peaks["VmHWM"] / 1024, peaks["RssAnon"] / 1024
 
 
 if __name__ == "__main__":

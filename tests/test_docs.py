@@ -5,8 +5,10 @@ import re
 import shlex
 import subprocess
 import sys
+from collections import Counter
 
 import pytest
+from pandas import read_csv
 
 from helpers import COMMANDS, ROOT, succeed
 from planted_bugs import BUGS
@@ -80,6 +82,14 @@ def test_links(page):
             assert anchor in [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings]
 
 
+def test_no_two_pages_write_to_one_place():
+    pages = [page.read_text() for page in (ROOT / "README.md", *ROOT.glob("docs/*.md"))]
+    written = Counter(
+        path for page in pages for path in set(re.findall(r'(?:-o |--export |save\("|run=")(runs/[\w.-]+)', page))
+    )
+    assert [path for path, count in written.items() if count > 1] == []
+
+
 @pytest.mark.parametrize("name", BUGS)
 def test_each_planted_bug_still_has_its_place(name):
     assert (ROOT / BUGS[name].file).read_text().count(BUGS[name].right) == 1
@@ -88,5 +98,8 @@ def test_each_planted_bug_still_has_its_place(name):
 
 def test_the_tutorial_on_a_survey_gives_a_coded_table(data, tmp_path):
     (tmp_path / "causes.csv").write_bytes(gzip.decompress((data / "hierarchies/causes.csv.gz").read_bytes()))
-    assert "4 documents were coded" in run_examples("survey")
+    printed = run_examples("survey")
+    before, after = (read_csv(f"runs/{run}/doc_paths.csv")["topic"] for run in ("causes", "coded"))
+    moved = (before != after).drop([45, 65, 198, 271]).sum()
+    assert f"4 documents were coded, and {moved} others moved" in printed
     assert (tmp_path / "runs/final/doc_codes.csv").read_text().count(",user,") == 4

@@ -6,6 +6,7 @@ import numpy as np
 import pandas
 
 from itree.classes.contexts import NOBODY
+from itree.numerals import counted
 
 _PHRASES = {
     "form": "the form “{}”",
@@ -39,19 +40,19 @@ def _phrase(fact: str, value: str) -> str:
 def label_reasons(
     facts: pandas.DataFrame,
     column: str,
-    counted: np.ndarray,
+    is_counted: np.ndarray,
     words: np.ndarray,
     suggested: np.ndarray,
     shown: Sequence[tuple[str, str]],
 ) -> list[str]:
-    """For each of `words`, the group of other `counted` words in which the suggested value most clearly prevails."""
+    """For each of `words`, the group of other counted words in which the suggested value most clearly prevails."""
     unusable = {column, *(name for name in _PHRASES if facts[name].isin(["_", ""]).all())}
     groups = [names for group in _GROUPS[column].split() if not unusable & set(names := group.split("+"))] or [["form"]]
     label, values = pandas.factorize(facts[column])
     counts = np.zeros((len(groups), 3, len(words)), int)  # all others, those with the suggested value, and the given
     for row, names in zip(counts, groups, strict=True):
         group = facts.groupby(names, sort=False).ngroup().to_numpy()
-        cells = np.sort((group * len(values) + label)[counted])
+        cells = np.sort((group * len(values) + label)[is_counted])
         for at, (low, size) in enumerate(((0, len(values)), (values.get_indexer(suggested), 1), (label[words], 1))):
             first = group[words] * len(values) + low
             row[at] = np.searchsorted(cells, first + size) - np.searchsorted(cells, first) - (at != 1)

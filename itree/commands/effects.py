@@ -74,6 +74,8 @@ def effects(
     strict = fitted.table(contrast, (), simultaneous=True)
     # One coefficient of a spline means nothing alone.
     clear = strict[(strict["low"] * strict["high"] > 0) & ~strict["term"].str.contains(r"^Intercept$|\)\[\d+\]")]
+    # A contrast with the first value says again what that value's coefficient does.
+    clear = clear[~clear.assign(size=clear["estimate"].abs().round(9)).duplicated(["topic", "size"], keep="last")]
     forest = result.forest
     rows = [
         [f"[{key}] {forest.label(forest.ids.index(key))}", term, *(f"{100 * each:+.3g}" for each in numbers)]

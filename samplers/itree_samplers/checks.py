@@ -69,7 +69,8 @@ def _is_undone(emission: Emission, items: np.ndarray) -> bool:
     ):
         for item in own:
             change(statistics, item)
-    return np.allclose(*([emission.log_predictive(own, item) for item in items] for own in (changed, plain)))
+    found, wanted = ([emission.log_predictive(own, item) for item in items] for own in (changed, plain))
+    return np.allclose(found, wanted)
 
 
 def _calibration(emission: Any, simulate_class: Simulate, settings: Settings, rng: np.random.Generator) -> float:

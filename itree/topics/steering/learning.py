@@ -32,16 +32,19 @@ def learned(result: TopicResult) -> tuple[TopicResult, int, set[int]]:
     if not (observed := _observed(result)):
         return result, 0, set()
     correction, is_open = _correction(result, observed)
-    return _applied(result, correction, np.flatnonzero(is_open), list(observed))
+    return _applied(result, correction, np.flatnonzero(is_open))
+
+
+def _passage_counts(result: TopicResult) -> np.ndarray:
+    return np.concatenate(
+        [np.bincount(each.cuts.owners) if each.cuts else np.ones(len(each.ids), int) for each in result.model_weights]
+    )
 
 
 def _observed(result: TopicResult) -> dict[int, int]:
     """The topic of each passage that is a whole document with one code. The random sample teaches nothing."""
     sampled = set(result.coding.coded_documents.tolist()) if result.coding else set()
-    sizes = np.concatenate(
-        [np.bincount(each.cuts.owners) if each.cuts else np.ones(len(each.ids), int) for each in result.model_weights]
-    )
-    passages = sizes.cumsum() - 1
+    passages = (sizes := _passage_counts(result)).cumsum() - 1
     single = {row: topics[0] for row, topics in result.decisions.items() if len(topics) == 1 and row not in sampled}
     return {int(passages[row]): topic for row, topic in sorted(single.items()) if sizes[row] == 1}
 
@@ -75,10 +78,10 @@ def _correction(result: TopicResult, observed: dict[int, int]) -> tuple[Correcti
     return Correction(place_map, *fitted_groups(directions[is_free], topics[rows[is_free]], known)), is_open
 
 
-def _applied(
-    result: TopicResult, correction: Correction, topics: np.ndarray, observed: list[int]
-) -> tuple[TopicResult, int, set[int]]:
+def _applied(result: TopicResult, correction: Correction, topics: np.ndarray) -> tuple[TopicResult, int, set[int]]:
     forest, weights, moved = result.forest, Spool[WeightBlock](), 0
+    sizes = _passage_counts(result)
+    is_decided = np.isin(range(len(sizes)), list(result.decisions)).repeat(sizes)
     flows, words = np.zeros((len(forest), len(forest))), np.zeros(forest.topic_word.shape)
     for (block, span), old in zip(with_rows(result.given.passages), result.model_weights, strict=True):
         embeddings = result.stored.embeddings(block, span.start, np.arange(len(block.ids)))
@@ -89,7 +92,7 @@ def _applied(
         weights.append(new := old._replace(weights=old.weights * (1 - gained.sum(1, keepdims=True)) + gained))
         before, after = old.weights.argmax(1), new.weights.argmax(1)
         np.add.at(flows, (before[~old.empty], after[~old.empty]), 1)
-        moved += int(((before != after) & ~np.isin(range(span.start, span.stop), observed)).sum())
+        moved += int(((before != after) & ~is_decided[span]).sum())
         words += gained.T @ block.counts
 
     # A topic's words become those of the documents that stayed, and of those that came, less their common words.
