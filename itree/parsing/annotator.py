@@ -73,7 +73,7 @@ class Annotator:
         del analysers, rest, own, drafter  # the last drafter needs their memory
         self._learn_from(trees[np.concatenate(held_out)], Draft.joined(drafts))
         self.drafter = Drafter(self.analyses, analyser, trees, guessed, text, generative)
-        self.lemmatiser = lemmatiser and lemmatiser.result()
+        self.lemmatiser = lemmatiser.result() if lemmatiser else None
         self._rules = Rules(self.analyses, trees, self.drafter.relations.names)
 
     def _learn_from(self, trees: Trees, draft: Draft) -> None:
