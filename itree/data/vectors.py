@@ -94,8 +94,8 @@ def _text_entries(path: Path, wanted: set[str]) -> Iterator[tuple[str, np.ndarra
             continue
         if not size:
             fields = line.split()
-            if len(fields) == 2 and all(map(str.isdecimal, fields)):
-                size = int(fields[1])
+            if len(fields) == 2 and all(map(str.isdecimal, fields)) and float(fields[1]) <= _MOST_DIMENSIONS:
+                size = int(float(fields[1]))
                 continue
             size = _trailing_numbers(fields)
         # Not any white space: some vocabularies have a no-break space as a word.

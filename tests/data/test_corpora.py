@@ -164,7 +164,10 @@ def test_vector_files(tmp_path, name, content):
     assert 0 < np.linalg.norm(vectors[2]) < 0.5
 
 
-@pytest.mark.parametrize(("content", "message"), [(GLOVE + "emu 1\n", ":6: not a word and 3"), ("x 1 2\n", "none of")])
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [(GLOVE + "emu 1\n", ":6: not a word and 3"), ("x 1 2\n", "none of"), (f"2 {10**30}\ncat 1 2\nx\n", "not a word")],
+)
 def test_bad_vector_files(tmp_path, content, message):
     with pytest.raises(InputError, match=message):
         word_vectors(str(save(tmp_path, "v.txt", content)), ["cat"], None, 50, np.random.default_rng(0))
