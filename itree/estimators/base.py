@@ -16,10 +16,9 @@ from itree.metrics.convergence import late_draws
 from itree.report.reading import report_of
 from itree.report.report import Report
 from itree.store.checkpoints import TraceRow
-from itree.store.files import MANIFEST, reading_run_file
+from itree.store.files import MANIFEST, MAX_CHAINS, reading_run_file
 from itree.store.manifest import read_manifest
 from itree.topics.result import TopicResult
-from itree.training.chains import MAX_CHAINS
 
 Result = TypeVar("Result", TopicResult, TreeResult)
 Model = TypeVar("Model", bound="Estimator")

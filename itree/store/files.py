@@ -14,7 +14,7 @@ import numpy as np
 
 from itree.data.writing import writing
 from itree.engines import CLASSES, TOPICS
-from itree.errors import InputError
+from itree.errors import InputError, check_number
 
 MANIFEST, LOCK, GRID_TABLE = "run.json", ".lock", "grid.csv"
 PENDING = ".training"  # where a run trains while its folder still holds an earlier one
@@ -39,11 +39,14 @@ DOC_METADATA, PREVALENCE, DIFFERENCES = "doc_metadata.csv", "prevalence.csv", "d
 _RESULTS = {CLASSES: (TAGGED, SAMPLES, CLASS_TABLE), TOPICS: (FOREST, FOREST_ARRAYS, DOC_TOPICS, DOC_PATHS, EVIDENCE)}
 OWN_FILE = re.compile(r"((chains|parts)/\d+/|report_files/)?\w+\.\w+")
 
+MAX_CHAINS = 1000
+
 Arrays = dict[str, np.ndarray]
 
 
 def chain_folders(folder: Path, chains: int) -> list[Path]:
     """Where each chain keeps its checkpoint and trace."""
+    check_number("chains", chains, 1, MAX_CHAINS, whole=True)
     return [folder] if chains == 1 else [folder / "chains" / str(number + 1) for number in range(chains)]
 
 

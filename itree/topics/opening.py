@@ -57,7 +57,10 @@ def open_topics(folder: Path, engine: str | None = None, documents: bool = True,
 
     parts = list(map(read_checkpoint, files.part_folders(folder, len(sources.part_words) - 1)))
     embedding = record(files.CORPUS_EMBEDDING, CorpusEmbedding) or explained_source(run.manifest["settings"])
-    learned = arrays.get("adjacency"), parts, embedding, record(files.NOVELTY, Novelty), coding, doubt, decisions
+    if novelty := record(files.NOVELTY, Novelty):
+        with reading_run_file(folder / files.NOVELTY):
+            novelty.check(len(forest.vocabulary))
+    learned = arrays.get("adjacency"), parts, embedding, novelty, coding, doubt, decisions
     result = TopicResult(run, Given(forest.vocabulary, {}, ()), forest, sources, (), *learned, found)
     if manifest["format"] < formats.FIRST_WITH_DOCUMENTS:
         result = formats.with_documents(result, evidence.get("metadata"))

@@ -21,7 +21,6 @@ from itree.training.engine import Engine, total_steps
 from itree.training.loop import Chain
 from itree.training.workers import Workers
 
-MAX_CHAINS = 1000
 _QUICK_SECONDS = 8.0  # for all chains
 # A Dask worker may have several threads, and torch's generator belongs to the whole process.
 WORKER_LOCK = threading.Lock()

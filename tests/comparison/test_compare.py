@@ -50,7 +50,7 @@ def test_different_vocabularies_are_compared_on_what_they_share():
     rows = TRUTH.topic_word[:, :59:-1]
     smaller = TopicForest(rows / rows.sum(1, keepdims=True), TRUTH.vocabulary[:59:-1], TRUTH.parents)
     summary = Comparison({"a": TRUTH, "b": smaller}, CORPUS).summary
-    assert "240 shared words: 80% of a's, 100% of b's" in summary["warnings"][0]
+    assert "240 shared words: 80% of those of a, 100% of those of b" in summary["warnings"][0]
     assert summary["runs"]["a"]["perplexity"] == pytest.approx(summary["runs"]["b"]["perplexity"])
     with pytest.raises(InputError, match="share fewer"):
         Comparison({"a": TRUTH, "b": TopicForest(np.eye(2), ["x", "y"], [None, 0])}, CORPUS)

@@ -3,7 +3,9 @@
 import errno
 import fcntl
 import gzip
+import json
 import os
+import re
 import resource
 import shutil
 import subprocess
@@ -193,6 +195,25 @@ def test_a_stored_value_out_of_range_is_refused(run, name, value, uses, tmp_path
         shutil.copy(treebank, tmp_path)
     for use in uses.split():
         assert "checkpoint.npz: damaged" in refusal(*commands[use])
+
+
+@pytest.mark.parametrize(("name", "value"), [("effective_dimensions", 0), ("background", 9), ("chains", 10**9)])
+def test_a_stored_setting_out_of_range_is_refused(name, value, tmp_path):
+    run = shutil.copytree(ROOT / "tests/stored_runs/format-4/nested-hdp", tmp_path / "run")
+    manifest = json.loads((run / "run.json").read_text())
+    manifest["settings"][name] = value
+    (run / "run.json").write_text(json.dumps(manifest))
+    assert f"{name} is {value}" in refusal(TOPICS, "infer", run, DEMO_DOCUMENTS, "-o-")
+
+
+@pytest.mark.parametrize(
+    ("file", "name"), [("novelty.npz", "sizes"), ("novelty.npz", "idf"), ("forest.npz", "background")]
+)
+def test_a_stored_array_that_is_too_short_is_refused(file, name, tmp_path):
+    run = shutil.copytree(ROOT / "tests/stored_runs/format-4/nested-hdp", tmp_path / "run")
+    arrays = dict(np.load(run / file))
+    np.savez(run / file, **arrays | {name: arrays[name][:-1]})
+    assert re.search("damaged|background", refusal(TOPICS, "infer", run, DEMO_DOCUMENTS, "-o-"))
 
 
 def test_a_changed_parser_is_made_anew(here):

@@ -78,7 +78,9 @@ def _group_turns(counts: Any, is_decided: np.ndarray) -> np.ndarray:
     cosines = (vectors[rows] @ vectors[rows].T).toarray()
     neighbour = min(2 + int(_GROUP_SHARE * len(rows)), len(rows))
     density, turns = np.partition(cosines, -neighbour)[:, -neighbour], np.full(len(is_decided), np.inf)
-    nearest = (vectors[rows] @ vectors[is_decided].T).max(1).toarray() if is_decided.any() else np.zeros(len(rows))
+    nearest = np.zeros(len(rows))
+    if is_decided.any():
+        nearest = (vectors[rows] @ vectors[is_decided].T).max(1).toarray().ravel()
     for turn in range(1, REVIEWED + 1):
         if (gains := density - nearest).max() <= 0:
             break

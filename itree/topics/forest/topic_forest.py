@@ -72,6 +72,8 @@ class TopicForest:
             raise InputError("the rows of topic_word are not distributions; divide each by its sum")
         self.weights = np.full(len(self), 1 / len(self)) if weights is None else np.asarray(weights)
         self.background = None if background is None else np.asarray(background)
+        if self.background is not None and self.background.shape != (len(self.vocabulary),):
+            raise InputError("background needs an entry for each word")
         self.inherited = inherited
         self.support: np.ndarray | None = None
         self.edge_support: np.ndarray | None = None

@@ -54,6 +54,12 @@ class Novelty(NamedTuple):
             idf, means[0], means[1], sizes, np.array(usual), np.array(least_length), _checksums(sample.counts[rows])
         )
 
+    def check(self, words: int) -> None:
+        """Of arrays that were stored."""
+        shapes, leaves = (self.idf.shape, self.by_word.shape, self.by_embedding.shape[1:]), len(self.sizes)
+        if shapes != ((words,), (words, leaves), (leaves,)) or self.usual.shape != (2, 101):
+            raise ValueError("the arrays do not fit one another")
+
     def ranks(self, counts: Any, unknown: np.ndarray, embeddings: np.ndarray | None) -> np.ndarray:
         """The share of the run's documents that were less likely to open a new leaf than each of these."""
         if embeddings is None or not len(self.by_embedding):

@@ -42,8 +42,16 @@ class ModelSettings:
         check_number("depth", self.depth, 1, MAX_DEPTH, whole=True)
         check_number("leaves", self.leaves, 1, MAX_LEAVES, whole=True)
         check_number("concentration", self.concentration, 1e-3, 10**6)
-        for name in ("gamma", "alpha", "eta"):
-            check_number(name, getattr(self, name), 1e-6, 10**6)
+        # The kernels trust these, and a stored run may hold anything.
+        for names, low, high in (
+            ("gamma alpha eta usual_precision usual_noise effective_dimensions top_variance", 1e-6, 10**6),
+            ("usual_leaf_concentration own_words other_share most_clearness first_heat", 1e-6, 10**6),
+            ("height_step inherited background", 1e-6, 1 - 1e-6),
+        ):
+            for name in names.split():
+                check_number(name, getattr(self, name), low, high)
+        for name in ("most_documents", "widest", "example_copies"):
+            check_number(name, getattr(self, name), 1, 10**6, whole=True)
 
     def precision(self, noise: float) -> float:
         """κ, for documents with this much noise. Four times the concentration gives about twice the leaves."""

@@ -23,6 +23,8 @@ class NestedSettings(ModelSettings):
     def __post_init__(self) -> None:
         self.check_model()
         check_number("initial_topics", self.initial_topics, 1, MAX_INITIAL_TOPICS, whole=True)
+        check_number("word_sweeps", self.word_sweeps, 1, 10**4, whole=True)
+        check_number("most_word_documents", self.most_word_documents, 1, whole=True)
         check_number("sweeps", self.sweeps, 1, whole=True)
 
     def trained_on(self) -> tuple[str, ...]:
