@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from itree.errors import check_number
 from itree.topics.model.settings import ModelSettings
 from nfntm.settings import Settings
 
@@ -33,6 +34,7 @@ class DefaultSettings(Settings, ModelSettings):
     def __post_init__(self) -> None:
         super().__post_init__()
         self.check_model()
+        check_number("least_steps", self.least_steps, 1, 10**4, whole=True)
 
     @property
     def levels(self) -> int | None:
