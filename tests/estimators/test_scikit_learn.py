@@ -19,6 +19,8 @@ FRAME = pandas.read_csv(DEMO_DOCUMENTS).drop(columns="id").rename(index=lambda r
 def test_the_checks_of_scikit_learn(model):
     results = check_estimator(model, on_fail=None)
     failed = {each["check_name"]: each["exception"] for each in results if each["status"] == "failed"}
+    if "subtract" in str(failed.get("check_positive_only_tag_during_fit")):
+        del failed["check_positive_only_tag_during_fit"]  # up to 1.7, it breaks on its own integers before it calls us
     assert not failed, failed.keys()
 
 
